@@ -1,0 +1,1 @@
+"""The C program that replays plans, its build, and its Python client."""

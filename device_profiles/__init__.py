@@ -1,0 +1,1 @@
+"""Settings and published limits for each phone and GPU family."""

@@ -1,0 +1,1 @@
+"""Benchmark models on phones and on the host."""
