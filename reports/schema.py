@@ -1,0 +1,186 @@
+"""The four tables of a run, one dataclass a row.
+
+Stored runs must open in every later release. So a column is never renamed, retyped or given a new
+meaning, and a new one needs a default, which runs stored without it then get. None means unknown.
+"""
+
+from collections.abc import Iterable
+from dataclasses import MISSING, dataclass, fields
+from datetime import datetime
+from typing import Any, get_args
+
+import pandas as pd
+import pyarrow as pa
+
+FORMAT_VERSION = 1
+AXES = ("precision", "storage", "workgroup", "tiling", "robust")
+
+
+@dataclass(kw_only=True)
+class ResultRow:
+    """One case: a model with one input shape, on one device, built as one variant."""
+
+    case: int  # counts from 0 in a run; samples and layers refer to it
+    group: int = 0  # cases that took turns in the same rounds: one model, shape and device
+    model: str
+    shape: str = ""
+    device: str  # "host", or the phone's name
+    gpu: str = ""  # the GPU that really ran it
+    driver: str = ""
+    profile: str = ""
+    precision: str
+    storage: str = "buffer"
+    workgroup: int = 64
+    tiling: str = "n/a"
+    robust: str = "off"  # "on", "off" or "n/a"
+    status: str  # ok, imprecise, wrong, failed or unsupported
+    reason: str = ""  # why it is not ok
+
+    median_ms: float | None = None
+    p90_ms: float | None = None
+    gpu_ms: float | None = None
+    load_ms: float | None = None
+    pipeline_ms: float | None = None
+    first_ms: float | None = None  # the first inference
+    memory_bytes: int | None = None
+
+    max_rel_error: float | None = None
+    snr_db: float | None = None
+    cosine: float | None = None
+    top1_agreement: float | None = None
+    non_finite: int | None = None
+    outputs: str | None = None  # the path of the saved .npz
+
+    mediump_honoured: bool | None = None
+    highp_demoted: bool | None = None
+    synthetic: bool = False  # the weights are seeded, not trained
+    host: bool = False  # measured on the host's GPU, not a phone's
+    rehearsal: bool = False  # on the host, under a phone's profile
+    emulated: bool = False  # mediump lowered to half arithmetic: the times are not the driver's
+    gpu_mismatch: bool = False  # the GPU is not the one that the profile describes
+    profile_choice: bool = False  # the precision is the profile's own choice
+    throttled: bool = False  # some of the rounds that count were throttled
+    steady: bool | None = None  # warm-up reached a steady time
+    quick: bool = False  # measured with few samples
+
+    run: str
+    started: datetime  # when the run started, with a time zone
+    serial: str | None = None
+    device_model: str = ""
+    os_build: str = ""
+    model_hash: str = ""
+    input_hash: str = ""
+    shader_hash: str = ""
+    version: str = ""  # of vkbench
+
+
+@dataclass(kw_only=True)
+class SampleRow:
+    """One timed inference. Warm-up is not stored."""
+
+    case: int
+    process: int = 0  # which of the group's runner processes
+    round: int  # counts from 0 in a group, across its processes
+    position: int = 0  # the case's turn in the round, from 0
+    wall_ms: float
+    gpu_ms: float | None = None
+    chain: int = 1  # the times are the mean of this many inferences, submitted together
+
+
+@dataclass(kw_only=True)
+class RoundRow:
+    """The conditions of one round of one group."""
+
+    group: int = 0
+    round: int
+    process: int = 0
+    elapsed_s: float  # from the start of the group to the start of the round, waits included
+    duration_s: float | None = None
+    waited_s: float = 0.0  # for the phone to cool or charge, just before this round
+    wait_reason: str = ""
+    # A discarded round. It keeps its number and its samples, which no statistic uses.
+    redone: bool = False
+    # A slice of a long run of a single case. Its samples are charted but never compared.
+    sustained: bool = False
+    throttled: bool | None = None
+    thermal_status: int | None = None  # Android's, 0 to 6
+    skin_c: float | None = None
+    gpu_c: float | None = None
+    cpu_c: float | None = None
+    battery_c: float | None = None
+    battery_percent: float | None = None
+    charging: bool | None = None
+    screen_on: bool | None = None
+    gpu_mhz: float | None = None
+    cpu_mhz: float | None = None  # of the fastest core
+
+
+@dataclass(kw_only=True)
+class LayerRow:
+    """The GPU time of one fused layer of one case, from a pass of its own."""
+
+    case: int
+    layer: int  # in order of execution
+    nodes: list[str]  # the model's own node names
+    kernel: str
+    gpu_ms: float | None = None
+    flops: int = 0
+    bytes_moved: int = 0
+
+
+TABLES: dict[str, type] = {
+    "results": ResultRow,
+    "samples": SampleRow,
+    "rounds": RoundRow,
+    "layers": LayerRow,
+}
+
+_ARROW_TYPES: dict[Any, pa.DataType] = {
+    bool: pa.bool_(),
+    int: pa.int64(),
+    float: pa.float64(),
+    str: pa.string(),
+    datetime: pa.timestamp("us", tz="UTC"),
+    list[str]: pa.list_(pa.string()),
+}
+
+
+def frame(table: str, rows: Iterable[Any] = ()) -> pd.DataFrame:
+    """A typed DataFrame of the table's row objects. With no rows, it still has its columns."""
+    given = pd.DataFrame([vars(row) for row in rows])
+    return to_pandas(table, to_arrow(table, given))
+
+
+def to_arrow(table: str, rows: pd.DataFrame) -> pa.Table:
+    """The rows under the table's schema. Columns left out get their defaults."""
+    unknown = set(rows.columns) - {field.name for field in fields(TABLES[table])}
+    if unknown:
+        raise ValueError(f"the {table} table has no column {', '.join(sorted(unknown))}")
+    return conform(table, pa.Table.from_pandas(rows, preserve_index=False))
+
+
+def conform(table: str, stored: pa.Table) -> pa.Table:
+    """Exactly this release's columns, in order and typed, whichever release wrote the table."""
+    columns = {}
+    for field in fields(TABLES[table]):
+        kind = _ARROW_TYPES[get_args(field.type)[0] if _nullable(field.type) else field.type]
+        if stored.num_rows == 0:
+            columns[field.name] = pa.array([], kind)
+        elif field.name in stored.column_names:
+            columns[field.name] = stored[field.name].cast(kind)
+        elif field.default is MISSING:
+            raise ValueError(f"the {table} table lacks its {field.name} column")
+        else:
+            columns[field.name] = pa.repeat(pa.scalar(field.default, kind), stored.num_rows)
+    return pa.table(columns)
+
+
+def to_pandas(table: str, stored: pa.Table) -> pd.DataFrame:
+    """A conformed table as a DataFrame, whose column types do not depend on what is unknown."""
+    masked = {bool | None: "boolean", int | None: "Int64"}
+    types = {f.name: masked[f.type] for f in fields(TABLES[table]) if f.type in masked}
+    return stored.to_pandas().astype(types)
+
+
+def _nullable(annotation: Any) -> bool:
+    return type(None) in get_args(annotation)
