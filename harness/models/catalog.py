@@ -1,0 +1,53 @@
+"""From what the user typed to a model file."""
+
+import difflib
+import hashlib
+from pathlib import Path
+
+from backend.cache import cached_file
+from backend.errors import InputError
+
+BUILTIN = {
+    "mobilenet_v2": "MobileNetV2, 1x3x224x224, synthetic weights",
+    "mobilenet_v3_small": "MobileNetV3-small, 1x3x224x224, synthetic weights",
+    "resnet18": "ResNet-18, 1x3x224x224, synthetic weights",
+}
+
+
+def is_builtin(name: str) -> bool:
+    return name in BUILTIN
+
+
+def builtin_path(name: str, size: int = 224) -> Path:
+    """The ONNX file of a built-in model for images of `size` x `size`, made on first use."""
+
+    def make(path: Path) -> None:
+        from harness.models import architectures
+
+        path.write_bytes(getattr(architectures, name)(size).SerializeToString())
+
+    # Keyed by the builders' source, so that an upgrade never meets a stale model.
+    here = Path(__file__).parent
+    source = b"".join((here / file).read_bytes() for file in ("architectures.py", "network.py"))
+    version = hashlib.sha256(source).hexdigest()[:12]
+    return cached_file(f"models/{version}-{size}", f"{name}.onnx", make)
+
+
+def resolve_model(name_or_path: str) -> Path:
+    """A built-in name wins over a file of the same name, which `./NAME` still reaches."""
+    if is_builtin(name_or_path):
+        return builtin_path(name_or_path)
+    path = Path(name_or_path)
+    try:
+        if path.is_file():
+            return path
+        if name_or_path and path.is_dir():
+            raise InputError(f"'{path}' is a folder. Give the path of an .onnx file.")
+        neighbours = sorted(str(file) for file in path.parent.glob("*.onnx"))
+    except OSError as error:
+        raise InputError(f"Cannot read the model '{path}': {error.strerror}.") from error
+    nearest = difflib.get_close_matches(name_or_path, [*BUILTIN, *neighbours], n=1)
+    hint = f" Did you mean '{nearest[0]}'?" if nearest else ""
+    raise InputError(
+        f"'{name_or_path}' is neither a file nor a built-in model ({', '.join(BUILTIN)}).{hint}"
+    )
