@@ -1,0 +1,63 @@
+"""What commands print. Names and messages are shown as they are, never read as markup."""
+
+import json
+import math
+import sys
+from collections.abc import Collection, Iterable, Sequence
+from typing import Any
+
+from rich.cells import cell_len
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+out = Console(markup=False, emoji=False, highlight=False, soft_wrap=True)
+err = Console(markup=False, emoji=False, highlight=False, soft_wrap=True, stderr=True)
+
+GAP = 2  # between columns
+
+
+def console(json_output: bool) -> Console:
+    """Where text for people goes: under --json, stdout is kept for the object."""
+    return err if json_output else out
+
+
+def print_json(value: object) -> None:
+    sys.stdout.write(json.dumps(_plain(value), indent=2, allow_nan=False, default=str) + "\n")
+
+
+def _plain(value: Any) -> Any:
+    """JSON has no NaN or infinity, so they become null."""
+    if isinstance(value, dict):
+        return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    if isinstance(value, float) and not math.isfinite(value):
+        return None
+    return value
+
+
+def table(
+    headers: Sequence[str],
+    rows: Iterable[Sequence[str | Text]],
+    *,
+    right: Collection[str] = (),
+    to: Console = out,
+) -> None:
+    """Print a table. A narrow terminal folds cells; a pipe gets one whole line a row."""
+    cells = [[cell if isinstance(cell, Text) else Text(cell) for cell in row] for row in rows]
+    grid = Table(box=None, padding=(0, GAP, 0, 0), pad_edge=False)
+    for header in headers:
+        grid.add_column(
+            Text(header), justify="right" if header in right else "left", overflow="fold"
+        )
+    for row in cells:
+        grid.add_row(*row)
+    width = to.width
+    if not to.is_terminal:
+        columns = zip(headers, *cells, strict=True)
+        width = sum(max(cell_len(str(cell)) for cell in column) + GAP for column in columns)
+    for line in to.render_lines(grid, to.options.update(width=width), pad=False):
+        text = Text.assemble(*((part.text, part.style or "") for part in line))
+        text.rstrip()
+        to.print(text)
