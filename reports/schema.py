@@ -42,7 +42,10 @@ class ResultRow:
     load_ms: float | None = None
     pipeline_ms: float | None = None
     first_ms: float | None = None  # the first inference
+    warmup_ms: float | None = None
     memory_bytes: int | None = None
+    rounds: int = 0  # that count: neither redone nor sustained
+    stopped: str = ""  # why measuring ended, in words
 
     max_rel_error: float | None = None
     snr_db: float | None = None
@@ -69,6 +72,7 @@ class ResultRow:
     device_model: str = ""
     os_build: str = ""
     model_hash: str = ""
+    input: str = ""  # the input file's name, or "seeded"
     input_hash: str = ""
     shader_hash: str = ""
     version: str = ""  # of vkbench
@@ -149,6 +153,11 @@ def frame(table: str, rows: Iterable[Any] = ()) -> pd.DataFrame:
     """A typed DataFrame of the table's row objects. With no rows, it still has its columns."""
     given = pd.DataFrame([vars(row) for row in rows])
     return to_pandas(table, to_arrow(table, given))
+
+
+def records(table: str, rows: pd.DataFrame) -> list[Any]:
+    """The reverse of `frame`: row objects, with None for whatever is unknown."""
+    return [TABLES[table](**row) for row in to_arrow(table, rows).to_pylist()]
 
 
 def to_arrow(table: str, rows: pd.DataFrame) -> pa.Table:
