@@ -1,0 +1,80 @@
+"""Our files on a phone. Each is named by its SHA-256, so no user's text ever reaches a shell."""
+
+import hashlib
+from functools import partial
+from pathlib import Path
+
+from backend.errors import ToolError
+from harness.devices.link import Link
+
+FOLDER = "/data/local/tmp/vkbench"
+KEEP_DAYS = 30  # after a file's last use; every new model and precision adds one
+BLOCK_BYTES = 1 << 20
+HASH_SECONDS = 120.0  # for a phone to hash the largest model that fits its GPU
+
+
+class Files:
+    """Use it only while holding the phone's lock."""
+
+    def __init__(self, link: Link) -> None:
+        self._link = link
+        self._verified: set[str] = set()
+
+    def place(self, local: Path) -> str:
+        """The path of a verified copy of `local` on the phone. It is pushed only if need be."""
+        with local.open("rb") as file:
+            digest = hashlib.file_digest(file, "sha256").hexdigest()
+        remote = f"{FOLDER}/{digest}"
+        if remote not in self._verified:
+            found = self._link.run(f"touch -c {remote}; sha256sum {remote}", seconds=HASH_SECONDS)
+            if not found.stdout.startswith(digest):
+                self._push(local, remote, digest)
+            self._verified.add(remote)
+        return remote
+
+    def _push(self, local: Path, remote: str, digest: str) -> None:
+        # Through `cat`, since adb's own push has no timeout and gives no reason when it fails.
+        # The second `cat` takes the rest of the input, so that the first one's complaint arrives.
+        draft = f"{remote}.part"
+        write = f"cat >{draft} && chmod 755 {draft} && sha256sum {draft} || cat >/dev/null"
+        command = (
+            f'trap "rm -f {draft}" EXIT HUP; sum=$({write}); '
+            f'[ "${{sum%% *}}" = {digest} ] && mv -f {draft} {remote}'
+        )
+        with local.open("rb") as file:
+            pushed = self._link.run(
+                command, iter(partial(file.read, BLOCK_BYTES), b""), HASH_SECONDS
+            )
+        if pushed.status == 0:
+            return
+        what = f"Could not copy {local.stat().st_size / 1e6:.1f} MB to phone {self._link.serial}"
+        if pushed.stderr:
+            raise storage_error(what, pushed.stderr)
+        raise ToolError(f"{what}: it arrived damaged. Try another cable or USB port.")
+
+    def sweep(self) -> None:
+        """Remove what killed runs left half written, and what has long gone unused."""
+        self._link.run(f"rm -f {FOLDER}/{_HASH}.part; find {_OURS} -mtime +{KEEP_DAYS} -delete")
+
+    def remove_all(self) -> int:
+        """Remove our files, and our folder unless it holds others. Returns the bytes freed."""
+        removed = self._link.run(
+            f"find {_OURS} -exec stat -c %s {{}} + && find {_OURS} -delete && "
+            f"rm {FOLDER}/lock && {{ rmdir {FOLDER} 2>/dev/null || true; }}"
+        )
+        if removed.status:
+            raise storage_error(f"Could not clean phone {self._link.serial}", removed.stderr)
+        self._verified.clear()
+        return sum(map(int, removed.stdout.split()))
+
+
+_HASH = "[0-9a-f]" * 64
+_OURS = f"{FOLDER} -maxdepth 1 -type f -name '{_HASH}'"
+
+
+def storage_error(what: str, stderr: str) -> ToolError:
+    if "No space left" in stderr:
+        return ToolError(f"{what}: its storage is full. Run `bench clean`, or free some space.")
+    return ToolError(
+        f"{what}: {stderr.rstrip('.')}. If {FOLDER} was made after `adb root`, remove it as root."
+    )

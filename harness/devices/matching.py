@@ -1,0 +1,57 @@
+"""Which profile a device gets, and what a GPU looks like under a profile's limits."""
+
+from dataclasses import replace
+
+from backend.gpu import Gpu, Limits
+from device_profiles import Profile, all_profiles, load_profile
+from harness.devices.device import Device
+
+
+def choose_profile(device: Device, gpu: Gpu, override: str | None) -> Profile:
+    """The user's choice, else the phone's own profile, else its GPU family's, else generic.
+
+    A known phone keeps its profile whatever GPU answers; `Profile.matches_gpu` tells of that.
+    """
+    if override is not None:
+        return load_profile(override)
+    if device.is_host:
+        return load_profile("generic")
+    return device.named_profile or phone_profile(device) or family_profile(gpu)
+
+
+def phone_profile(device: Device) -> Profile | None:
+    return next((p for p in all_profiles() if p.matches_phone(device.properties)), None)
+
+
+def family_profile(gpu: Gpu) -> Profile:
+    families = (p for p in all_profiles() if not p.names_a_phone and p.gpu.vendor_id is not None)
+    fitting = (family for family in families if family.matches_gpu(gpu.vendor_id, gpu.name))
+    return next(fitting, None) or load_profile("generic")
+
+
+def rehearsal_gpu(profile: Profile, gpu: Gpu | None) -> Gpu:
+    """`gpu` held to the profile's limits as well as its own. With None, the profile's alone."""
+    if gpu is None:
+        limits = Limits(**{str(name): value for name, value in profile.limits.items()})
+        return Gpu(
+            name=profile.name,
+            vendor_id=profile.gpu.vendor_id or 0,
+            limits=limits,
+            shader_float16=profile.gpu.float16,
+            robust_buffer_access=True,
+            # Only a driver can say whether it has these, so nothing is ruled out here.
+            linear_images=dict.fromkeys(("rgba32f", "rgba16f"), limits.image_2d),
+        )
+    tighter = {
+        str(name): (max if name.endswith("alignment") else min)(value, getattr(gpu.limits, name))
+        for name, value in profile.limits.items()
+    }
+    limits = replace(gpu.limits, **tighter)
+    return replace(
+        gpu,
+        limits=limits,
+        shader_float16=gpu.shader_float16 and profile.gpu.float16,
+        linear_images={
+            kind: min(side, limits.image_2d) for kind, side in gpu.linear_images.items()
+        },
+    )

@@ -1,0 +1,96 @@
+"""An Android phone over adb."""
+
+import re
+from contextlib import ExitStack
+from typing import Self
+
+from backend.errors import ToolError
+from backend.runner.build import runner_binary
+from backend.runner.client import Runner
+from harness.devices.adb import READY, Server
+from harness.devices.channel import PhoneChannel
+from harness.devices.device import Device
+from harness.devices.files import Files
+from harness.devices.link import Link, not_ready
+from harness.devices.lock import Lock
+
+TARGETS = {"arm64-v8a": "android-arm64", "x86_64": "android-x86_64"}
+OLDEST_SDK = 28  # Android 9, the first with Vulkan 1.1
+
+
+class Phone(Device):
+    """A phone that adb lists, in any state. One that is not ready fails when it is entered."""
+
+    serial: str
+
+    def __init__(self, server: Server, serial: str, state: str) -> None:
+        self.serial = serial
+        self.state = state
+        self.problem = "" if state == READY else not_ready(serial, state)
+        self._link = Link(server, serial)
+        self._lock = Lock(self._link)
+        self._runners = ExitStack()
+        self.files = Files(self._link)
+        if not self.problem:
+            try:
+                listing = self.shell("getprop")
+                self.properties = dict(re.findall(r"^\[(.+?)\]: \[(.*)\]$", listing, re.MULTILINE))
+            except ToolError as error:
+                self.state, self.problem = "not answering", str(error)
+        self.name = self.model or serial
+
+    @property
+    def model(self) -> str:
+        return self.properties.get("ro.product.model", "")
+
+    @property
+    def os_build(self) -> str:
+        return self.properties.get("ro.build.fingerprint", "")
+
+    @property
+    def android(self) -> str:
+        return self.properties.get("ro.build.version.release", "")
+
+    @property
+    def hardware_serial(self) -> str:
+        """The same over USB and Wi-Fi, where `serial` is an address."""
+        return self.properties.get("ro.serialno") or self.serial
+
+    def shell(self, command: str) -> str:
+        """The command's standard output, whatever its exit status. ToolError if the link fails."""
+        return self._link.run(command).stdout
+
+    def runner_target(self) -> str:
+        abi = self.properties.get("ro.product.cpu.abi", "unknown")
+        sdk = self.properties.get("ro.build.version.sdk", "")
+        if abi not in TARGETS or (sdk.isdecimal() and int(sdk) < OLDEST_SDK):
+            raise ToolError(
+                f"{self.name} has Android {self.android} on {abi}. vkbench needs Android 9 or "
+                f"later on {' or '.join(TARGETS)}."
+            )
+        return TARGETS[abi]
+
+    def start_runner(self) -> Runner:
+        binary = runner_binary(self.runner_target())
+        self._claim()  # a link that dropped and came back has let go of the lock
+        channel = PhoneChannel(self._link, self.files.place(binary))
+        self._runners.callback(channel.close)
+        return Runner(channel, self.files.place)
+
+    def __enter__(self) -> Self:
+        self._claim()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        try:
+            self._runners.close()
+        finally:
+            self._lock.release()
+
+    def _claim(self) -> None:
+        if self.problem:
+            raise ToolError(self.problem)
+        if not self._lock.held:
+            self._lock.take()
+            self.files = Files(self._link)  # another run may have changed them meanwhile
+            self.files.sweep()
