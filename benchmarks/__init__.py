@@ -1,0 +1,1 @@
+"""Scripts behind the published figures. They run from a checkout and are not installed."""
