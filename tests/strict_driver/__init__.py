@@ -1,0 +1,87 @@
+"""A Vulkan driver for the tests: lavapipe, made to behave like a phone.
+
+It is a driver and not a layer, so the validation layers judge us against the phone's limits.
+It always fills new memory with garbage, and keeps non-coherent memory apart from the GPU's until
+it is flushed or invalidated. Misuse gives wrong results and a `strict driver:` line on stderr.
+
+    environment = strict_driver.install(tmp_path, "powervr", fault="hang", after_loads=8)
+
+Settings are those in gpus.py, and:
+
+    robust=0, float16=0     withhold the feature
+    linear_images           "none", or "corrupt" to sample wrong values from them
+    honour_mediump=True     compute RelaxedPrecision in half, as Mali does
+    drop_upload=N           lose the Nth copy of each load, counting from 1
+    memory_limit=BYTES      run out of memory
+    delay_ms=MS             slow every submit down
+    trace=1                 name each device's features and each image's tiling on stderr
+    fault                   at a submit: "crash", "lost" (device), "hang" (the fence times out),
+                            "stuck" (the call never returns) or "skip" (the work is dropped)
+      after_loads=N           only once more than N plans have been loaded
+      until_loads=N           and no more than N
+      tally=PATH              count loads in this file, across processes
+      after_submits=N         spare the first N submits that are due
+      only_with               "float16" or "robust": only on a device with that feature
+"""
+
+import functools
+import hashlib
+import json
+import platform
+import shutil
+import subprocess
+from pathlib import Path
+
+from backend.cache import cached_file
+
+from .gpus import GPUS
+
+SOURCE = Path(__file__).parent
+LIBRARY = "libstrict.so"
+MANIFEST = "strict.json"
+# Add these to an environment for the validation layers. Their messages reach the runner's stderr.
+VALIDATION = {
+    "VK_INSTANCE_LAYERS": "VK_LAYER_KHRONOS_validation",
+    "VK_LAYER_ENABLES": "VK_VALIDATION_FEATURE_ENABLE_SYNCHRONIZATION_VALIDATION_EXT",
+}
+
+
+def install(folder, gpu="mali", *, honour_mediump=False, **settings):
+    """Puts the driver in `folder`, and returns the environment that makes it the only one.
+
+    Call it again to change the settings: each new process reads them. The folder may be mounted
+    elsewhere, as in a virtual phone; name its MANIFEST in VK_ICD_FILENAMES there.
+    """
+    folder.mkdir(parents=True, exist_ok=True)
+    if not (folder / LIBRARY).exists():
+        shutil.copy(_library(), folder / LIBRARY)
+    driver = {"library_path": f"./{LIBRARY}", "api_version": "1.3.0"}
+    (folder / MANIFEST).write_text(json.dumps({"file_format_version": "1.0.0", "ICD": driver}))
+    lavapipe = json.loads(lavapipe_manifest().read_text())["ICD"]["library_path"]
+    settings = {"lavapipe": lavapipe, **GPUS[gpu], **settings}
+    if honour_mediump:
+        settings["spirv_opt"] = shutil.which("spirv-opt") or "spirv-opt"
+    lines = [
+        f"{key}={' '.join(map(str, value)) if isinstance(value, tuple) else value}\n"
+        for key, value in settings.items()
+    ]
+    (folder / f"{LIBRARY}.settings").write_text("".join(lines))
+    return dict.fromkeys(("VK_ICD_FILENAMES", "VK_DRIVER_FILES"), str(folder / MANIFEST))
+
+
+def lavapipe_manifest():
+    folder = Path("/usr/share/vulkan/icd.d")
+    found = [*folder.glob(f"lvp_icd.{platform.machine()}.json"), *folder.glob("lvp_icd.json")]
+    assert found, "lavapipe is missing: sudo apt-get install mesa-vulkan-drivers"
+    return found[0]
+
+
+@functools.cache
+def _library():
+    files = sorted(SOURCE.glob("*.[ch]"))
+    digest = hashlib.sha256(b"".join(path.read_bytes() for path in files)).hexdigest()[:16]
+    command = ["cc", "-O2", "-shared", "-fPIC", "-fvisibility=hidden", "-D_GNU_SOURCE"]
+    command += ["-Wall", "-Werror", *(path for path in files if path.suffix == ".c"), "-ldl"]
+    return cached_file(
+        "strict-driver", digest, lambda path: subprocess.run([*command, "-o", path], check=True)
+    )

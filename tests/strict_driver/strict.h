@@ -1,0 +1,40 @@
+/* A Vulkan driver for the tests: lavapipe, made to behave like a phone. See __init__.py. */
+#pragma once
+#define VK_NO_PROTOTYPES
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <vulkan/vulkan.h>
+
+/* Each of these is defined as strict_NAME, and reaches lavapipe's as real.NAME. */
+#define HOOKS(X) \
+  X(AllocateMemory) X(CmdCopyBuffer) X(CmdDispatch) X(CmdPushConstants) X(CreateDescriptorPool) \
+  X(CreateDevice) X(CreateImage) X(CreateImageView) X(CreatePipelineLayout) X(CreateShaderModule) \
+  X(EnumerateDeviceExtensionProperties) X(FlushMappedMemoryRanges) X(FreeMemory) \
+  X(GetBufferMemoryRequirements) X(GetDeviceProcAddr) X(GetImageMemoryRequirements) \
+  X(GetPhysicalDeviceFeatures) X(GetPhysicalDeviceFeatures2) X(GetPhysicalDeviceFormatProperties) \
+  X(GetPhysicalDeviceMemoryProperties) X(GetPhysicalDeviceProperties) \
+  X(GetPhysicalDeviceProperties2) X(GetPhysicalDeviceQueueFamilyProperties) X(GetQueryPoolResults) \
+  X(InvalidateMappedMemoryRanges) X(MapMemory) X(QueueSubmit) X(UpdateDescriptorSets) \
+  X(WaitForFences)
+
+#define DECLARE_POINTER(name) PFN_vk##name name;
+#define DECLARE_HOOK(name) __typeof__(*(PFN_vk##name)0) strict_##name;
+extern struct Real { HOOKS(DECLARE_POINTER) } real;
+HOOKS(DECLARE_HOOK)
+
+/* The settings file's value for a key: NULL or `otherwise` if it has none. */
+const char *setting(const char *key);
+double number(const char *key, double otherwise);
+bool setting_is(const char *key, const char *value);
+
+/* A number kept with a Vulkan handle. The newest wins, since handles are reused. */
+void remember(const void *handle, uintptr_t value);
+uintptr_t recall(const void *handle);
+
+/* What a phone would do silently is also said on stderr, for tests to find. */
+#define COMPLAIN(...) (fprintf(stderr, "strict driver: " __VA_ARGS__), fputc('\n', stderr))
+
+uint32_t memory_types(VkMemoryType *types);
