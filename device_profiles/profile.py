@@ -6,7 +6,6 @@ from typing import Annotated, Literal, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
-
 Positive = Annotated[int, Field(gt=0)]
 Setting = Literal["precision", "storage", "workgroup", "tiling", "robust", "reuse_memory", "lanes"]
 SETTINGS: tuple[Setting, ...] = get_args(Setting)

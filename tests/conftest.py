@@ -1,0 +1,58 @@
+"""Fixtures for every test: the CLI, virtual phones, and a wall around the user's own things."""
+
+import os
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from tests.lab import Lab, ListingServer, build_tools
+from tests.lab.bench import Bench
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _private_environment(tmp_path_factory):
+    """No test, in this process or a child, finds the user's adb server, or can start one."""
+    shared = tmp_path_factory.getbasetemp()
+    if "PYTEST_XDIST_WORKER" in os.environ:
+        shared = shared.parent
+    with ListingServer() as server, pytest.MonkeyPatch.context() as patch:
+        for name in list(os.environ):
+            if name.startswith(("ADB_", "ANDROID_ADB_", "ANDROID_SERIAL", "VKBENCH_")):
+                patch.delenv(name)
+        cache = os.environ.get("TEST_CACHE") or shared / "cache"
+        settings = {
+            **server.env,
+            "ADBUTILS_ADB_PATH": shared / "no-adb",
+            "VKBENCH_CACHE": Path(cache).resolve(),
+            "COLUMNS": 200,
+        }
+        for name, value in settings.items():
+            patch.setenv(name, str(value))
+        yield
+
+
+@pytest.fixture(scope="session")
+def lab_tools(tmp_path_factory):
+    return build_tools(tmp_path_factory.mktemp("lab-tools"))
+
+
+@pytest.fixture
+def lab(lab_tools, tmp_path_factory):
+    """An adb server of this test's own, with no phone yet: see Lab.phone."""
+    with closing(Lab(lab_tools, tmp_path_factory.mktemp("lab"))) as lab:
+        yield lab
+
+
+@pytest.fixture
+def phone(lab):
+    """A virtual Pixel 10, attached."""
+    return lab.phone("Pixel 10")
+
+
+@pytest.fixture
+def bench(request, tmp_path):
+    """The CLI, run in tmp_path. It sees the lab if the test uses it, and otherwise no phone."""
+    lab = request.getfixturevalue("lab") if "lab" in request.fixturenames else None
+    with closing(Bench(tmp_path, lab)) as bench:
+        yield bench
