@@ -17,7 +17,7 @@ class Group:
     title: str
     cases: list[ResultRow]
     samples: pd.DataFrame  # only those that count: no redone or sustained round's
-    sustained: pd.DataFrame  # the samples of sustained rounds
+    all_samples: pd.DataFrame
     rounds: pd.DataFrame
     layers: pd.DataFrame
 
@@ -70,7 +70,7 @@ def groups(run: Run) -> list[Group]:
                 title=f"{model} [{shape}] on {device}" if swept else f"{model} on {device}",
                 cases=cases,
                 samples=samples[~redone & ~sustained],
-                sustained=samples[sustained],
+                all_samples=samples,
                 rounds=rounds,
                 layers=all_layers[all_layers["case"].isin(ids)],
             )

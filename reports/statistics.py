@@ -18,11 +18,11 @@ CONFIDENCE = 0.95
 TRIM = 0.2
 # Added to both ends of every interval, for biases that no number of rounds averages out, such as
 # where a variant's memory lies. It also pays for stopping on a spread that was low by chance.
-BIAS_ALLOWANCE = 0.003
+BIAS_ALLOWANCE = 0.002
 # Variants whose whole interval lies within this of each other are the same for any practical end.
 SAME_WITHIN = 0.02
 # The half-width at which measuring may stop: a 3% difference then shows over 9 times in 10.
-TIGHT = 0.015
+TIGHT = 0.014
 # Fewer rounds estimate the spread too loosely to stop on it.
 MIN_ROUNDS = 12
 # Fewer rounds than this give no interval at all.

@@ -1,0 +1,119 @@
+"""What a run found: the comparisons worth making in each group, and the answer in words."""
+
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import product
+
+from reports import wording
+from reports.cases import Group, groups, is_right, labels
+from reports.comparison import Comparison, compare_cases
+from reports.schema import ResultRow
+from reports.selection import alike
+from reports.store import Run
+
+# A sentence that names more variants than this is no longer read.
+MOST_NAMED = 3
+
+
+@dataclass
+class Findings:
+    group: Group
+
+    @cached_property
+    def timed(self) -> list[ResultRow]:
+        """The cases whose times mean something: right, and not emulated."""
+        return [
+            case
+            for case in self.group.cases
+            if is_right(case) and not case.emulated and case.median_ms is not None
+        ]
+
+    @cached_property
+    def against_baseline(self) -> list[Comparison]:
+        """Every other case against the first whose time means something."""
+        if not self.timed:
+            return []
+        baseline = self.timed[0]
+        others = [case for case in self.group.cases if case is not baseline]
+        return [compare_cases(self.group, baseline, case) for case in others]
+
+    @cached_property
+    def mediump(self) -> list[Comparison]:
+        """Each mediump case against the highp case that is otherwise the same."""
+        return [
+            compare_cases(self.group, a, b)
+            for a, b in product(self.group.cases, repeat=2)
+            if (a.precision, b.precision) == ("highp", "mediump") and alike(a, b, {"precision"})
+        ]
+
+    @cached_property
+    def fastest(self) -> Comparison | None:
+        """The case that does best against the baseline."""
+        ratios = [(c.times.ratio, c) for c in self.against_baseline if c.times and not c.emulated]
+        return min(ratios, key=lambda pair: pair[0])[1] if ratios else None
+
+    @cached_property
+    def main(self) -> Comparison | None:
+        """The comparison to lead with. Of several mediump pairs it is not the luckiest."""
+        measured = [c for c in self.mediump if c.times]
+        emulated = [c for c in self.against_baseline if c.times and c.emulated]
+        return next(iter(measured or self.mediump), self.fastest or next(iter(emulated), None))
+
+    @cached_property
+    def speedups(self) -> list[Comparison]:
+        """The comparisons that may be shown as a change of speed."""
+        pairs = {(c.case_a.case, c.case_b.case): c for c in self.mediump + self.against_baseline}
+        return [c for c in pairs.values() if c.times and not c.emulated]
+
+    @property
+    def labels(self) -> list[str]:
+        return list(dict.fromkeys(label for case in self.group.cases for label in labels(case)))
+
+    @property
+    def driver(self) -> str:
+        probed = [case for case in self.group.cases if case.mediump_honoured is not None]
+        return wording.driver(probed[0] if probed else self.group.first)
+
+    def answer(self) -> str:
+        """One sentence."""
+        if self.main and self.main.times:
+            return self.main.sentence()
+        right = [case for case in self.group.cases if is_right(case)]
+        if self.main and right:
+            return self.main.sentence()
+        if not right:
+            return "No variant gave a right answer."
+        case = right[0]
+        time = "" if case.emulated else f"takes {wording.figure(case.median_ms)} ms and "
+        return f"{self.group.name(case)} {time}has an error of {wording.error(case.max_rel_error)}."
+
+    def problems(self) -> list[str]:
+        """A sentence for each status other than ok, the worst first."""
+        said = []
+        for status in ("wrong", "failed", "imprecise", "unsupported"):
+            names = [self.group.name(case) for case in self.group.cases if case.status == status]
+            more = f" and {len(names) - MOST_NAMED} more" if len(names) > MOST_NAMED else ""
+            if names:
+                said.append(f"{status.capitalize()}: {', '.join(names[:MOST_NAMED])}{more}.")
+        return said
+
+    def context(self) -> list[str]:
+        """What to know in order to read the answer rightly."""
+        said = [self.driver] if self.mediump else []
+        if len(self.mediump) > 1:
+            verdicts = Counter(c.verdict for c in self.mediump)
+            tally = ", ".join(f"{count} {verdict}" for verdict, count in verdicts.most_common())
+            said.append(f"Of {len(self.mediump)} mediump and highp pairs: {tally}.")
+        best = self.fastest
+        if best and best is not self.main and best.verdict == "faster" and len(self.timed) > 2:
+            said.append(f"Lowest time: {best.sentence()}")
+        if any(case.throttled for case in self.group.cases):
+            said.append("Some rounds that count were throttled.")
+        if any(case.steady is False for case in self.group.cases):
+            said.append("Times were still changing when warm-up ended.")
+        return said
+
+
+def findings(run: Run) -> list[Findings]:
+    return [Findings(group) for group in groups(run)]

@@ -1,0 +1,97 @@
+"""Writes a run's report: one self-contained page, and beside it the files made for sharing."""
+
+import base64
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+import jinja2
+
+from reports import conditions, layers, summary, tables
+from reports.charts import canvas, variants
+from reports.charts.layers import layers as layers_chart
+from reports.charts.timeline import timeline
+from reports.findings import Findings, findings
+from reports.store import Run, StoreError
+
+
+@dataclass(frozen=True)
+class Picture:
+    title: str
+    svg: bytes
+
+    @property
+    def source(self) -> str:
+        return f"data:image/svg+xml;base64,{base64.b64encode(self.svg).decode()}"
+
+
+@dataclass(frozen=True)
+class Section:
+    """One group's part of the page."""
+
+    found: Findings
+    profile: layers.Profile | None
+    pictures: dict[str, Picture]
+
+
+def write_report(run: Run, folder: Path, *, png: bool = False) -> Path:
+    """Write report.html, summary.md, trace.json and charts/, and return the page's path.
+
+    Charts are SVG. `png` adds a PNG of each, which takes as long again.
+    """
+    all_found = findings(run)
+    files = {"summary.md": summary.markdown(run.id, all_found).encode()}
+    if len(run.layers):
+        files["trace.json"] = layers.trace([found.group for found in all_found]).encode()
+    sections = []
+    with canvas.style():
+        for number, found in enumerate(all_found, 1):
+            section = Section(found, layers.profile(found), {})
+            stem = re.sub(r"[^A-Za-z0-9_]+", "-", f"{number} {found.group.title}")[:80].strip("-")
+            for chart in _charts(section):
+                svg = files[f"charts/{stem}-{chart.name}.svg"] = chart.render("svg")
+                section.pictures[chart.name] = Picture(chart.title, svg)
+                if png:
+                    files[f"charts/{stem}-{chart.name}.png"] = chart.render("png")
+            sections.append(section)
+    files["report.html"] = _page(run, sections).encode()
+    try:
+        (folder / "charts").mkdir(parents=True, exist_ok=True)
+        for name, content in files.items():
+            (folder / name).write_bytes(content)
+    except OSError as error:
+        raise StoreError(f"Cannot write the report in {folder}: {error.strerror}.") from error
+    return folder / "report.html"
+
+
+def _charts(section: Section) -> list[canvas.Chart]:
+    found = section.found
+    charts = [
+        variants.speedup(found),
+        variants.latency(found),
+        variants.error(found),
+        variants.tradeoff(found),
+        variants.distribution(found),
+        layers_chart(found, section.profile) if section.profile else None,
+        timeline(found, sustained=False),
+        timeline(found, sustained=True),
+    ]
+    return [chart for chart in charts if chart]
+
+
+def _page(run: Run, sections: list[Section]) -> str:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("reports"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    return environment.get_template("report.html").render(
+        run_id=run.id,
+        first=sections[0].found.group.first,
+        sections=sections,
+        tables=tables,
+        conditions=conditions,
+        discrepancies=layers.discrepancies,
+    )

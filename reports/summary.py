@@ -1,0 +1,44 @@
+"""A run in brief: headlines for the terminal, and Markdown for a pull request."""
+
+import re
+
+from reports import conditions, tables
+from reports.findings import Findings, findings
+from reports.store import Run
+
+
+def headlines(run: Run) -> list[str]:
+    """The answer for each model, shape and device."""
+    return [f"{found.group.title}: {found.answer()}" for found in findings(run)]
+
+
+def markdown(run_id: str, all_found: list[Findings]) -> str:
+    blocks = [f"## vkbench run {_text(run_id)}"]
+    for found in all_found:
+        group = found.group
+        labels = f" ({'; '.join(found.labels)})" if found.labels else ""
+        notes = [*found.problems(), *found.context(), *conditions.events(group)]
+        blocks += [
+            f"### {_text(group.title + labels)}",
+            f"**{_text(found.answer())}** {_text(' '.join(notes))}".rstrip(),
+            _table(tables.variants(found)),
+            _text(f"{group.first.gpu}, driver {group.first.driver or 'unknown'}."),
+        ]
+    return "\n\n".join(blocks) + "\n"
+
+
+def _table(table: tables.Table) -> str:
+    lines = [
+        [_text(heading) for heading in table.headings],
+        ["---:" if column in table.numeric else "---" for column in range(len(table.headings))],
+        *([_text(cell) for cell in row] for row in table.rows),
+    ]
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+
+def _text(text: str) -> str:
+    """Names come from users' files: they must not become markup, links or table cells."""
+    # An underscore inside a word is plain already, and models' names are full of them.
+    return re.sub(
+        r"[\\`*\[\]<>|&~$#@]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", " ".join(text.split())
+    )

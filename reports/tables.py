@@ -1,0 +1,116 @@
+"""The tables of a report as plain text cells, for the page and the Markdown summary alike."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from reports import wording
+from reports.cases import Group, variant_name
+from reports.comparison import Comparison
+from reports.findings import Findings
+from reports.layers import Profile, billions_a_second
+from reports.schema import AXES, ResultRow
+from reports.wording import UNKNOWN, figure
+
+NOT_RUN = ("failed", "unsupported")
+
+
+@dataclass(frozen=True)
+class Table:
+    headings: list[str]
+    rows: list[list[str]]
+    numeric: Sequence[int]  # the columns that are aligned right
+
+
+def variants(found: Findings) -> Table:
+    group = found.group
+    headings = ["Variant", "Status", "Median ms", "p90 ms", "GPU ms", "Max error", "SNR dB"]
+    against = {c.case_b.case: c for c in found.against_baseline}
+    if against:
+        headings += [f"Time against {group.name(found.timed[0])}", "Verdict"]
+    rows = []
+    for case in group.cases:
+        row = [group.name(case) + (" (profile's choice)" if case.profile_choice else "")]
+        row.append(case.status + (", throttled" if case.throttled else ""))
+        if case.status not in NOT_RUN:
+            row += map(figure, (case.median_ms, case.p90_ms, case.gpu_ms))
+            row += [wording.error(case.max_rel_error), figure(case.snr_db)]
+            if against:
+                row += _against(against.get(case.case))
+        rows.append(row + [""] * (len(headings) - len(row)))
+    return Table(headings, rows, numeric=range(2, 8))
+
+
+def details(group: Group) -> Table:
+    headings = ["Variant", "Cosine", "Top-1 agreement", "Non-finite", "Load ms", "Pipelines ms"]
+    headings += ["First inference ms", "Memory MiB", "Shaders"]
+    rows = [
+        [
+            group.name(case),
+            _shown(case.cosine, ".6f"),
+            _shown(case.top1_agreement, ".0%"),
+            _shown(case.non_finite, "d"),
+            *map(figure, (case.load_ms, case.pipeline_ms, case.first_ms)),
+            figure(None if case.memory_bytes is None else case.memory_bytes / 2**20),
+            case.shader_hash[:12],
+        ]
+        for case in group.cases
+        if case.status not in NOT_RUN
+    ]
+    return Table(headings, rows, numeric=range(1, 8))
+
+
+def layers(profile: Profile) -> Table:
+    name = profile.group.name
+    compared = [f"{name(profile.before)} ms", "Change ms"] if profile.before else []
+    headings = ["Layer", "Kernel", f"{name(profile.case)} ms", *compared, "GFLOP/s", "GB/s"]
+    rows = [
+        [
+            layer.name,
+            layer.row.kernel,
+            figure(layer.ms),
+            *([figure(layer.before_ms), f"{layer.moved_ms:+.3f}"] if compared else []),
+            figure(billions_a_second(layer.row.flops, layer.ms)),
+            figure(billions_a_second(layer.row.bytes_moved, layer.ms)),
+        ]
+        for layer in profile.layers
+    ]
+    return Table(headings, rows, numeric=range(2, len(headings)))
+
+
+def provenance(group: Group) -> dict[str, str]:
+    case = group.first
+    counted = group.samples.drop_duplicates("round")
+    stopped = next((case.stopped for case in group.cases if case.stopped), "")
+    facts = {
+        "Device": " ".join(dict.fromkeys(filter(None, (case.device, case.device_model)))),
+        "GPU": case.gpu,
+        "Driver": case.driver,
+        "OS build": case.os_build,
+        "Profile": case.profile,
+        "Every variant": _shared(case, group.varied) or "n/a",
+        "Input": " ".join(filter(None, (case.shape, case.input, case.input_hash[:12]))),
+        "Model hash": case.model_hash[:12],
+        "Rounds": str(len(counted)),
+        "Runner processes": str(counted["process"].nunique()),
+        "Stopped": stopped,
+    }
+    return {name: value or UNKNOWN for name, value in facts.items()}
+
+
+def _shared(case: ResultRow, varied: tuple[str, ...]) -> str:
+    shared = tuple(axis for axis in AXES if axis not in varied)
+    return variant_name(case, shared).removesuffix("emulated").strip()
+
+
+def _against(comparison: Comparison | None) -> list[str]:
+    if comparison is None:
+        return ["", "baseline"]
+    if comparison.times is None:
+        return ["", comparison.verdict]
+    if comparison.emulated:
+        return ["", "emulated"]
+    return [wording.change(comparison.times), comparison.verdict]
+
+
+def _shown(value: float | None, style: str) -> str:
+    return UNKNOWN if value is None else format(value, style)
