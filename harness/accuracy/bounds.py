@@ -1,0 +1,78 @@
+"""The largest error that an arithmetic explains, for each element of a model's outputs."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import onnx
+
+from harness.accuracy.cpu import Arrays, run_on_cpu
+from harness.accuracy.noisy_graph import Arithmetic, NoisyGraph
+from harness.accuracy.survey import TensorFacts
+
+HALF = Arithmetic(unit=2**-11, smallest=2**-14)
+# Four times binary32's unit: the reference rounds too, and Vulkan's functions may be 3 ulp off.
+SINGLE = Arithmetic(unit=2**-22, smallest=0)
+
+# Standard deviations allowed. Among millions of healthy elements the worst is 5 or 6 away.
+MARGIN = 8
+# Trials exaggerate the noise, and the outcome is scaled back. That reaches values which a ReLU
+# only just hides, and lifts single precision's noise above the simulation's own rounding.
+GAIN = {HALF: 3, SINGLE: 64}
+# Of the drift when every store rounds toward zero, which is a mean and no worst case.
+DRIFT_MARGIN = 2
+# A channel whose spread rests on n samples may be raised 1 + BORROWING / n times, toward the
+# typical channel's, since a few samples can all be small by chance.
+BORROWING = 12
+
+
+def simulate(
+    name: str,
+    proto: onnx.ModelProto,
+    facts: Mapping[str, TensorFacts],
+    inputs: Arrays,
+    reference: Arrays,
+    arithmetic: Arithmetic,
+    trials: int,
+) -> dict[str, np.ndarray]:
+    graph, gain = NoisyGraph(proto, facts, arithmetic), GAIN[arithmetic]
+    controls = [graph.controls(0, 0, truncate=True)]
+    controls += [graph.controls(seed, gain) for seed in range(trials)]
+    drift, squares = {}, {output: np.zeros(array.shape) for output, array in reference.items()}
+    for result in run_on_cpu(name, graph.proto, ({**inputs, **more} for more in controls)):
+        for output, noisy in graph.outputs.items():
+            # A trial that overflows excuses nothing.
+            error = result[noisy].astype(np.float64) - reference[output]
+            error = np.nan_to_num(error, nan=0, posinf=0, neginf=0)
+            if output in drift:
+                squares[output] += error**2
+            else:
+                drift[output] = np.abs(error)
+    floor = arithmetic.smallest or np.finfo(np.float32).smallest_normal
+    return {
+        output: np.asarray(
+            MARGIN / gain * _steadied(squares[output] / trials, trials)
+            + DRIFT_MARGIN * drift[output]
+            + arithmetic.unit * np.abs(reference[output], dtype=np.float64)
+            + floor
+        )
+        for output in reference
+    }
+
+
+def _steadied(variance: np.ndarray, trials: int) -> np.ndarray:
+    """The larger of each element's own standard deviation and its channel's.
+
+    Channels may lie along the second axis (1x84x8400) or the last (1x25200x85). Pooling along the
+    wrong one mixes small channels with large ones, so the smaller answer is the one to trust.
+    """
+    if variance.size <= 1:
+        return np.sqrt(variance)
+    axes = [axis for axis in (1, variance.ndim - 1) if axis < variance.ndim]
+    axes = [axis for axis in axes if variance.shape[axis] > 1] or [int(np.argmax(variance.shape))]
+    pooled = np.full(variance.shape, np.inf)
+    for axis in axes:
+        others = tuple(other for other in range(variance.ndim) if other != axis)
+        channel = np.sqrt(variance.mean(others, keepdims=True))
+        limit = 1 + BORROWING / (trials * variance.size / channel.size)
+        pooled = np.minimum(pooled, np.clip(np.median(channel), channel, limit * channel))
+    return np.maximum(np.sqrt(variance), pooled)

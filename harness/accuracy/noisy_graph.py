@@ -1,0 +1,230 @@
+"""Rewrites a model so that each node errs as it would in a given arithmetic.
+
+After an inexact node, y becomes `y * keep + gain * size * (wave + offset)`:
+
+- `size` is the standard deviation of the node's rounding error, element by element.
+- `wave` is a pseudo-random function of y. Equal values err equally, as they do in real rounding,
+  so errors on a flat image do not average away in later layers.
+- `offset` is shared by a whole channel, like the error of its rounded weights.
+- `keep` is just under 1 to model stores that round toward zero.
+
+The rewrite knows ONNX and nothing of the backend, so it cannot inherit the backend's faults.
+"""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import onnx
+from onnx import helper, numpy_helper
+
+from harness.accuracy.survey import TensorFacts
+
+FLOAT = onnx.TensorProto.FLOAT
+
+# Rounding to nearest errs by this share of the unit roundoff (rms, over a binade), and rounding
+# toward zero loses this share on average.
+ROUNDING_RMS = 0.42
+TRUNCATION_MEAN = 0.72
+# The wave turns by a few radians from one half-precision value to the next.
+FREQUENCIES = (800, 1600)
+# Kernels split long pooling sums: one after another, half additions stall after 2048 terms.
+LONGEST_POOLING_RUN = 256
+
+EXACT = {
+    *("Abs", "Concat", "DepthToSpace", "Dropout", "Expand", "Flatten", "Gather", "GlobalMaxPool"),
+    *("Identity", "MaxPool", "Neg", "ReduceMax", "ReduceMin", "Relu", "Reshape", "Slice"),
+    *("SpaceToDepth", "Split", "Squeeze", "Tile", "Transpose", "Unsqueeze"),
+}
+PRODUCTS = {"Conv", "ConvTranspose", "Gemm", "MatMul"}
+POOLS = {"AveragePool", "GlobalAveragePool", "ReduceMean", "ReduceSum"}
+SUMS = {"Add", "Sub", "Sum", "Mean"}
+# These add or subtract numbers of order 1 on the way, so their error does not vanish with y.
+CANCELLING = {
+    *("Celu", "Cos", "Elu", "Erf", "HardSigmoid", "Log", "LogSoftmax", "Selu", "Sigmoid", "Sin"),
+    *("Softplus", "Tanh", "GroupNormalization", "InstanceNormalization", "LayerNormalization"),
+}
+GATED = {"Gelu", "HardSwish", "Mish"}  # x times a function of that kind
+SEVERAL_STEPS = 4  # roundings allowed to any other op
+
+
+@dataclass(frozen=True)
+class Arithmetic:
+    unit: float  # the largest relative error of one rounding
+    smallest: float  # values below this may be flushed to zero
+
+
+class NoisyGraph:
+    def __init__(
+        self, proto: onnx.ModelProto, facts: Mapping[str, TensorFacts], arithmetic: Arithmetic
+    ) -> None:
+        self.proto = onnx.ModelProto()
+        self.proto.CopyFrom(proto)
+        self._graph, self._facts, self._arithmetic = self.proto.graph, facts, arithmetic
+        del self._graph.node[:], self._graph.output[:]
+        self._noisy: dict[str, str] = {}  # a tensor's name, to that of its disturbed copy
+        self._sites: list[tuple[str, tuple[int, ...], float]] = []
+        self._count = 0
+        # Underflow, in the units of `size` before it is scaled by the unit roundoff.
+        self._flush = (arithmetic.smallest / 3 / (ROUNDING_RMS * arithmetic.unit)) ** 2
+        self._keep = self._input("vkbench/keep", ())
+
+        for port in proto.graph.input:
+            if self._is_rounded(port.name):
+                self._disturb(port.name, None)
+        for original in proto.graph.node:
+            node = onnx.NodeProto()
+            node.CopyFrom(original)
+            node.input[:] = [self._noisy.get(name, name) for name in node.input]
+            if node.op_type in ("Sqrt", "Log"):  # noise must not push a variance below zero
+                node.input[0] = self._op("Abs", node.input[0])
+            self._graph.node.append(node)
+            if node.op_type not in EXACT and self._is_rounded(node.output[0]):
+                self._disturb(node.output[0], original)
+        self.outputs = {o.name: self._noisy.get(o.name, o.name) for o in proto.graph.output}
+        self._graph.output.extend(onnx.ValueInfoProto(name=n) for n in self.outputs.values())
+
+    def controls(self, seed: int, gain: float, truncate: bool = False) -> dict[str, np.ndarray]:
+        """The extra inputs of one trial."""
+        random = np.random.default_rng(seed)
+        amplitude = gain * ROUNDING_RMS * self._arithmetic.unit
+        values: dict[str, Any] = {
+            self._keep: 1 - truncate * TRUNCATION_MEAN * self._arithmetic.unit
+        }
+        for site, shape, shared in self._sites:
+            values[site + "/frequency"] = random.uniform(*FREQUENCIES)
+            values[site + "/phase"] = random.uniform(0, 2 * math.pi)
+            values[site + "/wave"] = amplitude * math.sqrt(2)
+            values[site + "/offset"] = amplitude * shared * random.standard_normal(shape)
+        return {name: np.asarray(value, np.float32) for name, value in values.items()}
+
+    def _is_rounded(self, tensor: str) -> bool:
+        facts = self._facts.get(tensor)
+        return facts is not None and facts.varies and facts.dtype.kind == "f"
+
+    def _disturb(self, tensor: str, node: onnx.NodeProto | None) -> None:
+        facts, op = self._facts[tensor], self._op
+        y = self._float(tensor)
+        square = op("Mul", y, y)
+        variance, steps = self._variance(node, square) if node else (square, 1)
+        if self._flush:
+            # Each step may lose a subnormal, but no more can be lost than there is.
+            everything = op("Mul", variance, 1 / (steps * self._arithmetic.unit**2))
+            lost = op("Min", everything, self._flush * steps)
+            variance = op("Add", variance, lost)
+
+        shape: tuple[int, ...] = ()
+        shared = 0.7
+        if node and node.op_type in PRODUCTS:
+            shared = 1.5
+            convolution = node.op_type.startswith("Conv")
+            shape = (
+                (facts.shape[1],) + (1,) * len(facts.shape[2:]) if convolution else facts.shape[-1:]
+            )
+        site = f"vkbench/site{len(self._sites)}"
+        self._sites.append((site, shape, shared / math.sqrt(steps)))
+
+        angle = op("Mul", op("Log", op("Add", square, 1e-30)), self._input(site + "/frequency", ()))
+        wave = op("Sin", op("Add", angle, self._input(site + "/phase", ())))
+        wave = op("Mul", wave, self._input(site + "/wave", ()))
+        error = op(
+            "Mul", op("Add", wave, self._input(site + "/offset", shape)), op("Sqrt", variance)
+        )
+        noisy = op("Add", op("Mul", y, self._keep), error)
+        if facts.dtype != np.float32:
+            noisy = op("Cast", noisy, to=helper.np_dtype_to_tensor_dtype(facts.dtype))
+        self._noisy[tensor] = noisy
+
+    def _variance(self, node: onnx.NodeProto, square: str) -> tuple[str, int]:
+        """The sum of the squares of the values that `node` rounds, and how many they are."""
+        op, kind = self._op, node.op_type
+        if kind in PRODUCTS or kind in POOLS:
+            return self._accumulation(node, square)
+        if kind in SUMS:
+            for operand in node.input:
+                square = op("Add", square, op("Mul", self._square(operand), 0.5))
+            return square, 2
+        if kind == "BatchNormalization":
+            # Folded into a product and a sum, of which the constant is the result for x = 0.
+            zeros = op("Sub", node.input[0], node.input[0])
+            constant = self._like(node, zeros, *node.input[1:])
+            constant = op("Cast", constant, to=FLOAT)
+            return op("Mul", op("Add", square, op("Mul", constant, constant)), 3.0), 3
+        if kind in ("Cast", "Clip", "Max", "Min", "Pad", "Where"):
+            return square, 1
+        if kind in CANCELLING:
+            square = op("Add", square, 0.25)
+        elif kind in GATED:
+            square = op("Add", square, op("Mul", self._square(node.input[0]), 0.125))
+        steps = 2 if kind == "Mul" else SEVERAL_STEPS
+        return op("Mul", square, float(steps)), steps
+
+    def _accumulation(self, node: onnx.NodeProto, square: str) -> tuple[str, int]:
+        """Each of K additions rounds a partial sum. Those run from the bias to y, and wander
+        about that line by an amount that the sum of the squared terms decides."""
+        op, terms = self._op, self._terms(node)
+        x = self._square(node.input[0])
+        if node.op_type in POOLS:
+            wander = self._like(node, x, *node.input[1:])
+            wander = op("Mul", wander, 1 / 3 if node.op_type == "ReduceSum" else 1 / 3 / terms)
+            terms = min(terms, LONGEST_POOLING_RUN)
+        else:
+            weights = self._square(node.input[1])
+            if self._flush:  # weights underflow too
+                everything = op("Mul", weights, 1 / self._arithmetic.unit**2)
+                lost = op("Min", everything, self._flush)
+                weights = op("Add", weights, op("Mul", lost, 6 / (terms + 2)))
+            biases = [self._square(name) for name in node.input[2:] if name]
+            wander = self._like(node, x, op("Mul", weights, 1 / 3), *biases)
+        steps = terms + 2  # the products, and the store
+        return op("Mul", op("Add", square, wander), steps / 2), steps
+
+    def _terms(self, node: onnx.NodeProto) -> int:
+        shapes = [self._facts[name].shape for name in node.input[:2] if name]
+        attributes = {a.name: helper.get_attribute_value(a) for a in node.attribute}
+        match node.op_type:
+            case "Conv":
+                return math.prod(shapes[1][1:])
+            case "ConvTranspose":
+                return shapes[1][0] // attributes.get("group", 1) * math.prod(shapes[1][2:])
+            case "Gemm" | "MatMul":
+                return shapes[0][0 if attributes.get("transA") else -1]
+            case "AveragePool":
+                return math.prod(attributes["kernel_shape"])
+        return math.prod(shapes[0]) // math.prod(self._facts[node.output[0]].shape)
+
+    def _like(self, node: onnx.NodeProto, *inputs: str) -> str:
+        """The op of `node`, on other inputs."""
+        result = self._op(node.op_type, *inputs)
+        self._graph.node[-1].attribute.extend(node.attribute)
+        for attribute in self._graph.node[-1].attribute:
+            if attribute.name in ("alpha", "beta"):  # Gemm's factors, squared like its operands
+                attribute.f **= 2
+        return result
+
+    def _float(self, tensor: str) -> str:
+        name = self._noisy.get(tensor, tensor)
+        return name if self._facts[tensor].dtype == np.float32 else self._op("Cast", name, to=FLOAT)
+
+    def _square(self, tensor: str) -> str:
+        x = self._float(tensor)
+        return self._op("Mul", x, x)
+
+    def _input(self, name: str, shape: tuple[int, ...]) -> str:
+        self._graph.input.append(helper.make_tensor_value_info(name, FLOAT, shape))
+        return name
+
+    def _op(self, kind: str, *operands: str | float, **attributes: Any) -> str:
+        self._count += 1
+        result, names = f"vkbench/{self._count}", []
+        for index, operand in enumerate(operands):
+            if isinstance(operand, str):
+                names.append(operand)
+            else:
+                names.append(f"{result}/{index}")
+                constant = numpy_helper.from_array(np.array(operand, np.float32), names[-1])
+                self._graph.initializer.append(constant)
+        self._graph.node.append(helper.make_node(kind, names, [result], **attributes))
+        return result

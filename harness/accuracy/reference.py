@@ -1,0 +1,167 @@
+"""The right answer for one model and input, and the verdict on a GPU's."""
+
+from __future__ import annotations
+
+import hashlib
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
+import onnx
+
+from backend.cache import cached_file
+from backend.errors import InputError
+from harness.accuracy import metrics
+from harness.accuracy.bounds import HALF, SINGLE, simulate
+from harness.accuracy.cpu import Arrays, run_on_cpu
+from harness.accuracy.noisy_graph import Arithmetic
+from harness.accuracy.survey import TensorFacts, survey
+
+if TYPE_CHECKING:
+    from backend.onnx_import import Model
+
+DEFAULT_BUDGET = 5e-2
+# A few trials clear an output that is well inside its bound. Only many can call one wrong.
+QUICK_TRIALS, THOROUGH_TRIALS = 3, 24
+CLEARLY_INSIDE = 0.6
+LARGEST_HALF = 65504
+
+
+@dataclass(frozen=True)
+class Accuracy:
+    """A verdict and its measures. With several outputs, each measure is the worst one's."""
+
+    status: Literal["ok", "imprecise", "wrong"]
+    reason: str = ""
+    max_rel_error: float = math.nan
+    snr_db: float = math.nan
+    cosine: float = math.nan
+    top1_agreement: float = math.nan
+    non_finite: int = 0
+    bound_ratio: float = math.nan  # the worst error over its bound; above 1 is wrong
+
+
+class Reference:
+    def __init__(self, model: Model, inputs: Arrays) -> None:
+        self._model, self._inputs = model, inputs
+        self._bounds: dict[tuple[Arithmetic, int], Arrays] = {}
+        (outputs,) = run_on_cpu(model.name, model.proto, [inputs])
+        self.outputs = dict(outputs)
+        for name, array in self.outputs.items():
+            if not np.isfinite(array).all():
+                raise InputError(
+                    f"Output '{name}' of {model.name} is not finite even on the CPU, so results "
+                    "cannot be checked. Give an input that suits the model with --input FILE.npz."
+                )
+
+    def judge(self, outputs: Arrays, precision: str, budget: float = DEFAULT_BUDGET) -> Accuracy:
+        for name, expected in self.outputs.items():
+            if name not in outputs or outputs[name].shape != expected.shape:
+                return Accuracy("wrong", f"no output '{name}' of shape {expected.shape} came back")
+        pairs = {
+            name: (outputs[name].astype(np.float64), expected.astype(np.float64))
+            for name, expected in self.outputs.items()
+            if expected.size
+        }
+        non_finite = sum(int((~np.isfinite(output)).sum()) for output, _ in pairs.values())
+        if non_finite:
+            reason = f"{non_finite} values are not finite{self._overflow(precision)}"
+            return Accuracy("wrong", reason, non_finite=non_finite)
+
+        error = max(metrics.max_rel_error(*pair) for pair in pairs.values())
+        ratio, worst = self._worst(pairs, precision, QUICK_TRIALS) if error else (0.0, "")
+        if ratio > CLEARLY_INSIDE:
+            ratio, worst = self._worst(pairs, precision, THOROUGH_TRIALS)
+        status: Literal["ok", "imprecise", "wrong"] = "ok"
+        reason = ""
+        if ratio > 1:
+            status, reason = "wrong", worst + self._overflow(precision)
+        elif error > budget:
+            status = "imprecise"
+            reason = f"{precision} explains the error of {error:.1e}, but the budget is {budget:g}"
+        return Accuracy(
+            status,
+            reason,
+            max_rel_error=error,
+            snr_db=min(metrics.snr_db(*pair) for pair in pairs.values()),
+            cosine=min(metrics.cosine(*pair) for pair in pairs.values()),
+            top1_agreement=float(
+                np.fmin.reduce([metrics.top1_agreement(*pair) for pair in pairs.values()])
+            ),
+            bound_ratio=ratio,
+        )
+
+    def _worst(
+        self, pairs: dict[str, tuple[np.ndarray, np.ndarray]], precision: str, trials: int
+    ) -> tuple[float, str]:
+        """The largest ratio of an error to its bound, and a description of that element."""
+        bounds, found = self._bounds_for(precision, trials), []
+        for name, (output, expected) in pairs.items():
+            ratios = np.abs(output - expected) / bounds[name]
+            at = np.unravel_index(ratios.argmax(), ratios.shape)
+            description = (
+                f"'{name}'{[int(i) for i in at]} is {output[at]:.7g} instead of {expected[at]:.7g},"
+                f" where {precision} explains an error of {bounds[name][at]:.1e}"
+                f" ({np.sum(ratios > 1)} of {ratios.size} values are beyond their bound)"
+            )
+            found.append((float(ratios[at]), description))
+        return max(found)
+
+    def _bounds_for(self, precision: str, trials: int) -> Arrays:
+        # Some drivers compute highp in half, so all half variants get the same allowance.
+        arithmetic = SINGLE if precision == "fp32" and not self._model_uses_half else HALF
+
+        def make(path: Path) -> None:
+            name, proto = self._model.name, self._model.proto
+            made = simulate(
+                name, proto, self._facts, self._inputs, self.outputs, arithmetic, trials
+            )
+            np.savez(path, *(made[output] for output in self.outputs))
+
+        if (arithmetic, trials) not in self._bounds:
+            key = hashlib.sha256(f"{self._identity} {arithmetic} {trials}".encode()).hexdigest()
+            with np.load(cached_file("bounds", f"{key}.npz", make)) as saved:
+                self._bounds[arithmetic, trials] = dict(
+                    zip(self.outputs, saved.values(), strict=True)
+                )
+        return self._bounds[arithmetic, trials]
+
+    def _overflow(self, precision: str) -> str:
+        """The likeliest cause of a wild result, if the model leaves half's range."""
+        if precision != "fp32":
+            makers = {
+                out: node.name for node in self._model.proto.graph.node for out in node.output
+            }
+            for tensor, facts in self._facts.items():
+                if facts.dtype.kind == "f" and facts.peak > LARGEST_HALF:
+                    return (
+                        f"; '{makers.get(tensor) or tensor}' reaches {facts.peak:.3g}, "
+                        f"and half precision ends at {LARGEST_HALF}"
+                    )
+        return ""
+
+    @cached_property
+    def _facts(self) -> dict[str, TensorFacts]:
+        return survey(self._model.name, self._model.proto, self._inputs)
+
+    @cached_property
+    def _model_uses_half(self) -> bool:
+        """If so, the reference itself is only as good as half precision."""
+        graph, half = self._model.proto.graph, onnx.TensorProto.FLOAT16
+        casts = (
+            a.i for n in graph.node if n.op_type == "Cast" for a in n.attribute if a.name == "to"
+        )
+        return half in (*casts, *(port.type.tensor_type.elem_type for port in graph.input))
+
+    @cached_property
+    def _identity(self) -> str:
+        """Everything that the bounds depend on: the model, its inputs and this package."""
+        digest = hashlib.sha256(f"{self._model.sha256} {list(self.outputs)}".encode())
+        for name, array in sorted(self._inputs.items()):
+            digest.update(f"{name} {array.dtype} {array.shape}".encode() + array.tobytes())
+        for source in sorted(Path(__file__).parent.glob("*.py")):
+            digest.update(source.read_bytes())
+        return digest.hexdigest()

@@ -1,0 +1,68 @@
+"""Finds the shape, type and range of a model's tensors, in one run on the CPU."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import onnx
+from onnx import helper, numpy_helper
+
+from harness.accuracy.cpu import Arrays, run_on_cpu
+
+
+@dataclass(frozen=True)
+class TensorFacts:
+    shape: tuple[int, ...]
+    dtype: np.dtype
+    peak: float  # the largest magnitude
+    varies: bool  # with the inputs' values. What does not is worked out exactly, ahead of time.
+
+
+def survey(name: str, proto: onnx.ModelProto, inputs: Arrays) -> dict[str, TensorFacts]:
+    """Facts about each tensor that depends on the inputs, and each operand of such a tensor."""
+    probed = onnx.ModelProto()
+    probed.CopyFrom(proto)
+    graph = probed.graph
+    del graph.node[:], graph.output[:]
+    graph.initializer.extend(
+        numpy_helper.from_array(np.array(value, np.int64), f"vkbench/{label}")
+        for label, value in (("flat", [-1]), ("nothing", []))
+    )
+    varying = set(inputs)
+    probes: dict[str, str] = {}
+
+    def probe(tensor: str) -> None:
+        if not tensor or tensor in probes:
+            return
+        # Only summaries leave the graph: all of a large model's tensors would not fit in memory.
+        at = probes[tensor] = f"vkbench/{len(probes)}/"
+        graph.node.extend(
+            [
+                helper.make_node("Shape", [tensor], [at + "shape"]),
+                helper.make_node("Reshape", [tensor, "vkbench/flat"], [at + "flat"]),
+                helper.make_node("Gather", [at + "flat", "vkbench/nothing"], [at + "type"]),
+                helper.make_node("Cast", [tensor], [at + "float"], to=onnx.TensorProto.FLOAT),
+                helper.make_node("Abs", [at + "float"], [at + "size"]),
+                helper.make_node("ReduceMax", [at + "size"], [at + "peak"], keepdims=0),
+            ]
+        )
+        graph.output.extend(onnx.ValueInfoProto(name=at + k) for k in ("shape", "type", "peak"))
+
+    for tensor in inputs:
+        probe(tensor)
+    for node in proto.graph.node:
+        graph.node.append(node)
+        if node.op_type not in ("Shape", "Size") and varying.intersection(node.input):
+            varying.update(filter(None, node.output))
+            for tensor in (*node.input, *node.output):
+                probe(tensor)
+
+    (found,) = run_on_cpu(name, probed, [inputs])
+    return {
+        tensor: TensorFacts(
+            tuple(found[at + "shape"].tolist()),
+            found[at + "type"].dtype,
+            float(found[at + "peak"]),
+            tensor in varying,
+        )
+        for tensor, at in probes.items()
+    }
