@@ -3,7 +3,7 @@
 from harness.devices.device import Device, Host
 from harness.devices.matching import choose_profile, rehearsal_gpu
 from harness.devices.phone import Phone
-from harness.devices.selection import attached_phones, select_devices
+from harness.devices.selection import attached_phones, select_devices, select_one
 
 __all__ = [
     "Device",
@@ -13,4 +13,5 @@ __all__ = [
     "choose_profile",
     "rehearsal_gpu",
     "select_devices",
+    "select_one",
 ]

@@ -30,6 +30,10 @@ class Device(ABC):
     @abstractmethod
     def start_runner(self) -> Runner: ...
 
+    @abstractmethod
+    def clean(self) -> int:
+        """Remove what vkbench keeps on the device, and nothing else. Returns the bytes freed."""
+
     def shell(self, command: str) -> str:
         raise NotImplementedError("only phones have a shell")
 

@@ -77,6 +77,9 @@ class Phone(Device):
         self._runners.callback(channel.close)
         return Runner(channel, self.files.place)
 
+    def clean(self) -> int:
+        return self.files.remove_all()
+
     def __enter__(self) -> Self:
         self._claim()
         return self

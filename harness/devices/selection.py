@@ -41,6 +41,13 @@ def select_devices(choice: str | None) -> list[Device]:
     return list(phones)
 
 
+def select_one(choice: str | None) -> Device:
+    devices = select_devices(choice)
+    if len(devices) > 1:
+        raise InputError("This takes one device at a time. `bench devices` lists their serials.")
+    return devices[0]
+
+
 def attached_phones() -> list[Phone]:
     """Everything that adb lists, ready or not."""
     server = Server()

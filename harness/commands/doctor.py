@@ -1,0 +1,47 @@
+"""bench doctor"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from harness.commands import shared_options as shared
+
+EXAMPLES = """\b
+Examples:
+  bench doctor                      this machine's tools, and the phones that it sees
+  bench doctor --device pixel10     each step on that phone, and a report to attach to a bug
+"""
+REPORT = Path("vkbench-doctor.txt")
+
+
+def command(
+    device: Annotated[
+        str | None,
+        typer.Option(help="Try each step on this device: a profile's name, a serial or host."),
+    ] = None,
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help=f"The report's file. [default with --device: {REPORT}]"),
+    ] = None,
+    json_output: shared.Json = False,
+) -> None:
+    """Say what is there, what is missing, and how to get it."""
+    from harness import terminal
+    from harness.devices.doctor import Checkup, check_device, check_machine, check_somewhere_to_run
+
+    console = terminal.console(json_output)
+    checkup = Checkup(show=console.print)
+    check_machine(checkup)
+    if device is None:
+        check_somewhere_to_run(checkup)
+    else:
+        check_device(checkup, device)
+        out = out or REPORT
+    console.print(f"\n{checkup.conclusion()}")
+    if out:
+        checkup.write(out)
+        console.print(f"Wrote {out}, with no serial numbers: attach it to a bug report.")
+    if json_output:
+        terminal.print_json({"checks": [vars(check) for check in checkup.checks], "report": out})
+    raise typer.Exit(checkup.exit_status())
