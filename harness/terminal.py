@@ -3,6 +3,7 @@
 import json
 import math
 import sys
+import textwrap
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
@@ -35,6 +36,17 @@ def _plain(value: Any) -> Any:
     if isinstance(value, float) and not math.isfinite(value):
         return None
     return value
+
+
+def paragraph(text: str, *, indent: int = 0, style: str | None = None, to: Console = out) -> None:
+    """Wrapped between words on a terminal, and one line in a pipe."""
+    margin = " " * indent
+    if to.is_terminal:
+        wrapper = textwrap.TextWrapper(to.width, margin, margin, break_on_hyphens=False)
+        wrapper.break_long_words = False  # a path stays whole, to be copied
+        to.print(wrapper.fill(text), style=style)
+    else:
+        to.print(margin + text)
 
 
 def table(

@@ -1,0 +1,155 @@
+"""One run from start to finish: check the input, measure on each device, store and report."""
+
+import threading
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+
+from backend.errors import ToolError
+from device_profiles import ProfileError, load_profile
+from harness.cases import Group
+from harness.device_run import DeviceRun
+from harness.devices import select_devices
+from harness.files import make_folder, name_part, save_arrays
+from harness.measuring.clock import CancelledError, Clock
+from harness.options import Options
+from harness.progress import live_progress, new_line
+from harness.records import to_run
+from harness.variants import file_name
+from harness.workloads import Workload, load_workloads
+from reports.store import Run, StoreError, new_run_id, report_folder, save_run
+
+STOP_S = 10.0  # how long phones get to stop after Ctrl-C; a hung one is cut off as we exit
+
+
+@dataclass
+class Outcome:
+    run: Run
+    report: Path | None
+    problems: list[str]  # failures that belong to no one result
+    interrupted: bool
+
+    def errors(self) -> list[str]:
+        """Why the exit status is 3, if it is."""
+        statuses = self.run.results["status"]
+        errors = list(self.problems)
+        if self.interrupted:
+            errors.append("Interrupted. What was finished is stored.")
+        elif failed := int((statuses == "failed").sum()):
+            errors.append(f"{failed} of {len(statuses)} variants failed.")
+        elif (statuses == "unsupported").all():
+            errors.append("Nothing ran: the device supports none of these variants.")
+        return errors
+
+    def exit_status(self, strict_error_budget: bool) -> int:
+        if self.errors():
+            return 3
+        statuses = set(self.run.results["status"])
+        return int("wrong" in statuses or (strict_error_budget and "imprecise" in statuses))
+
+
+def benchmark(options: Options) -> Outcome:
+    """Raises if no result could be made. Otherwise whatever was finished is stored."""
+    run_id, started, clock = new_run_id(), datetime.now(UTC), Clock()
+    if options.profile is not None:
+        load_profile(options.profile)
+    with live_progress() as progress:
+        line = new_line(progress)
+        line.status("reading the models")
+        workloads = load_workloads(options)
+        devices = select_devices(options.device)
+        make_folder(options.results, "--results")
+        if options.save_outputs:
+            make_folder(options.save_outputs, "--save-outputs")
+        line.end()
+        runs = [DeviceRun(d, options, clock, new_line(progress).about(d.name)) for d in devices]
+        stopped_by = _execute(runs, workloads, clock)
+
+    groups = [group for run in runs for group in run.groups]
+    problems = [problem for run in runs for problem in run.problems]
+    if not groups:
+        raise stopped_by or ToolError("\n".join(problems))
+    run = to_run(groups, run_id, started, options)
+    if options.save_outputs:
+        problems += _save_outputs(groups, run, options.save_outputs)
+    save_run(options.results, run)
+    interrupted = isinstance(stopped_by, KeyboardInterrupt)
+    if isinstance(stopped_by, ToolError):
+        problems.append(str(stopped_by))
+    elif stopped_by and not interrupted:
+        raise stopped_by
+    return Outcome(run, _report(run, options.results, problems), problems, interrupted)
+
+
+def _execute(
+    runs: Sequence[DeviceRun], workloads: Sequence[Workload], clock: Clock
+) -> BaseException | None:
+    """What stopped the work, if anything. It is returned, so that results are stored first."""
+    try:
+        if len(runs) == 1:
+            runs[0].execute(workloads)  # on this thread, where Ctrl-C breaks any wait at once
+        else:
+            _in_parallel(runs, workloads, clock)
+    except (Exception, KeyboardInterrupt) as error:
+        return error
+    return None
+
+
+def _in_parallel(runs: Sequence[DeviceRun], workloads: Sequence[Workload], clock: Clock) -> None:
+    unexpected: list[Exception] = []
+
+    def work(run: DeviceRun, done: threading.Event) -> None:
+        try:
+            run.execute(workloads)
+        except (ToolError, ProfileError) as error:
+            run.problems.append(f"{run.device.name}: {error}")
+        except CancelledError:
+            pass
+        except Exception as error:
+            unexpected.append(error)
+        finally:
+            done.set()
+
+    endings = [threading.Event() for _ in runs]
+    for run, done in zip(runs, endings, strict=True):
+        threading.Thread(target=work, args=(run, done), daemon=True).start()
+    try:
+        for done in endings:
+            while not done.wait(0.2):  # Windows cannot interrupt an endless wait
+                pass
+    except KeyboardInterrupt:
+        clock.cancel()
+        deadline = time.monotonic() + STOP_S
+        for done in endings:
+            done.wait(deadline - time.monotonic())
+        raise
+    if unexpected:
+        raise unexpected[0]
+
+
+def _save_outputs(groups: Sequence[Group], run: Run, folder: Path) -> list[str]:
+    """The worst outputs of each case. Names hold the run's, so that no run overwrites another's."""
+    cases = [(group, case) for group in groups for case in group.cases]
+    for number, (group, case) in enumerate(cases):
+        if case.check is None or case.check.worst_outputs is None:
+            continue
+        model = name_part(group.workload.name)
+        path = folder.absolute() / f"{run.id}-{number}-{model}-{file_name(case.variant)}.npz"
+        try:
+            save_arrays(path, case.check.worst_outputs)
+        except OSError as error:
+            return [f"Cannot save the outputs in {folder}: {error.strerror}."]
+        run.results.loc[number, "outputs"] = str(path)
+    return []
+
+
+def _report(run: Run, results: Path, problems: list[str]) -> Path | None:
+    from reports.html import write_report  # matplotlib is slow to import
+
+    try:
+        return write_report(run, report_folder(results, run.id)).absolute()
+    except (OSError, StoreError) as error:
+        problems.append(f"The results are stored, but their report was not written: {error}")
+        return None

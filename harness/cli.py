@@ -1,0 +1,105 @@
+"""The `bench` command. Each of its commands is a module of harness.commands."""
+
+import io
+import signal
+import sys
+from functools import wraps
+from importlib import import_module
+from typing import Annotated, Any, NoReturn
+
+import typer
+
+from backend.errors import InputError, ToolError
+
+COMMANDS = (
+    "run",
+    "compare",
+    "report",
+    "build",
+    "devices",
+    "profiles",
+    "models",
+    "doctor",
+    "clean",
+)
+EPILOG = """\b
+Examples:
+  bench run                                 the built-in models, on the phone
+  bench run model.onnx --device pixel10     fp32, highp and mediump, in turns
+  bench compare highp mediump               the speed-up, and what it costs
+  bench doctor                              what is missing, and how to get it
+
+Exit status: 0 fine, 1 a wrong result, 2 bad usage or input, 3 a device or tool failed.
+"""
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from harness.version import own_version
+
+        print(f"vkbench {own_version()}")
+        raise typer.Exit
+
+
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", help="Show the version.", callback=_show_version)
+    ] = False,
+) -> None:
+    """Benchmark Vulkan inference on Android phones: latency and accuracy per shader variant."""
+
+
+def _with_plain_errors(command: Any) -> Any:
+    """What the user can act on is one message and an exit status. Our own bugs keep a traceback."""
+
+    @wraps(command)
+    def guarded(**arguments: Any) -> None:
+        try:
+            command(**arguments)
+        except KeyboardInterrupt:
+            _fail("Interrupted.", 3)
+        except ToolError as error:
+            _fail(str(error), 3)
+        except Exception as error:
+            from device_profiles import ProfileError
+            from reports.store import StoreError
+
+            if not isinstance(error, InputError | ProfileError | StoreError):
+                raise
+            _fail(str(error), 2)
+
+    return guarded
+
+
+def _fail(message: str, status: int) -> NoReturn:
+    from harness.terminal import err, print_json
+
+    err.print(f"error: {message}")
+    if "--json" in sys.argv:
+        print_json({"error": message})
+    raise typer.Exit(status)
+
+
+def make_app() -> typer.Typer:
+    app = typer.Typer(
+        add_completion=False,
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    app.callback(epilog=EPILOG)(_root)
+    for name in COMMANDS:
+        module = import_module(f"harness.commands.{name}")
+        app.command(name, epilog=getattr(module, "EXAMPLES", None))(
+            _with_plain_errors(module.command)
+        )
+    return app
+
+
+def main() -> None:
+    # A CI job that is cancelled keeps its finished results, as Ctrl-C does.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a name that the locale cannot spell
+    make_app()(prog_name="bench")

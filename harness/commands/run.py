@@ -1,0 +1,123 @@
+"""bench run"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from harness.commands import shared_options as shared
+from harness.options import (
+    DEFAULT_MAX_WAIT_S,
+    DEFAULT_RESULTS,
+    Options,
+    parse_axes,
+    parse_budget,
+    parse_shapes,
+)
+
+EXAMPLES = """\b
+Examples:
+  bench run model.onnx --input photo.npz
+  bench run mobilenet_v2 --precision mediump --workgroup 32,64,128
+  bench run model.onnx --shape x=1x3x128x128 --shape x=1x3x256x256
+  bench run --device host --profile pixel10 --quick
+  bench run mobilenet_v2 --precision mediump --sustained 5
+"""
+
+
+def command(
+    models: shared.Models = None,
+    device: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME",
+            help="A profile name, a serial, host or all. Default: the one attached phone, "
+            "or the host if there is none.",
+        ),
+    ] = None,
+    profile: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME",
+            help="A profile or TOML file to use in place of the matched one. On the host, "
+            "this rehearses its settings and limits.",
+        ),
+    ] = None,
+    precision: shared.Precision = None,
+    storage: shared.Storage = None,
+    workgroup: shared.Workgroup = None,
+    tiling: shared.Tiling = None,
+    robust: shared.Robust = None,
+    emulate_mediump: shared.EmulateMediump = False,
+    input: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE.npz", help="Arrays by input name. Default: seeded noise."),
+    ] = None,
+    shape: shared.Shape = None,
+    max_error: Annotated[
+        float | None,
+        typer.Option(
+            metavar="ERROR",
+            help="Exit 1 if max_rel_error is above this. Left out, above 0.05 is only marked.",
+        ),
+    ] = None,
+    quick: Annotated[
+        bool, typer.Option("--quick", help="Few samples: the full check, but rough times.")
+    ] = False,
+    seconds: Annotated[
+        float | None,
+        typer.Option(metavar="S", help="The most timed work for each variant. Default: 4.5."),
+    ] = None,
+    processes: Annotated[
+        int | None,
+        typer.Option(
+            metavar="N", help="The most runner processes; each loads every variant. Default: 4."
+        ),
+    ] = None,
+    sustained: Annotated[
+        float | None,
+        typer.Option(
+            metavar="MINUTES", help="Run each variant alone for this long, to see it throttle."
+        ),
+    ] = None,
+    max_wait: Annotated[
+        float,
+        typer.Option(
+            metavar="S", help="The most waiting, for each model, for a phone to cool or charge."
+        ),
+    ] = DEFAULT_MAX_WAIT_S,
+    results: shared.Results = DEFAULT_RESULTS,
+    save_outputs: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Save each variant's outputs as an .npz.")
+    ] = None,
+    json_output: shared.Json = False,
+) -> None:
+    """Measure and check the variants of models.
+
+    Builds, pushes, measures, checks against onnxruntime, stores and reports. Each LIST is
+    comma-separated, and lists multiply.
+    """
+    options = Options(
+        models=tuple(models or ()),
+        axes=parse_axes(precision, storage, workgroup, tiling, robust, emulate_mediump),
+        budget=parse_budget(quick, seconds, processes),
+        device=device,
+        profile=profile,
+        input=input,
+        shapes=parse_shapes(shape),
+        save_outputs=save_outputs,
+        results=results,
+        quick=quick,
+        max_error=max_error,
+        max_wait_s=max_wait,
+        sustained_minutes=sustained,
+    )
+    from harness.benchmark import benchmark
+    from harness.summary import outcome_json, print_outcome
+    from harness.terminal import console, print_json
+
+    outcome = benchmark(options)
+    print_outcome(outcome, console(json_output))
+    if json_output:
+        print_json(outcome_json(outcome))
+    raise typer.Exit(outcome.exit_status(strict_error_budget=max_error is not None))

@@ -1,0 +1,71 @@
+"""What the scheduler drives, and what it writes down."""
+
+from dataclasses import dataclass, field
+from typing import Protocol
+
+import numpy as np
+
+from harness.measuring.conditions import Conditions
+
+
+class Timings(Protocol):
+    wall_ms: np.ndarray
+    gpu_ms: np.ndarray  # NaN where it is unknown
+
+
+class Subject(Protocol):
+    """Something that can be loaded, warmed and sampled. It fails with a ToolError."""
+
+    @property
+    def loaded(self) -> bool:
+        """False until load(), and again once its process has ended, whoever ended it."""
+
+    def load(self) -> None:
+        """Get ready to be sampled. Slow work on the host belongs here."""
+
+    def sample(self, count: int, *, seconds: float | None = None, chain: int = 1) -> Timings:
+        """Up to `count` timings, but at least one. Each is the mean of `chain` inferences."""
+
+    def release(self) -> None:
+        """End its process, so that the next load() is in a new one."""
+
+
+@dataclass(frozen=True)
+class Warm:
+    """How a warm-up ended."""
+
+    wall_ms: float
+    gpu_ms: float  # NaN without timestamps
+    steady: bool
+    spent_s: float
+
+
+@dataclass
+class Turn:
+    subject: int
+    wall_ms: np.ndarray
+    gpu_ms: np.ndarray
+    chain: int = 1  # of gpu_ms; wall_ms is always of single inferences
+
+
+@dataclass
+class Round:
+    process: int
+    elapsed_s: float
+    duration_s: float
+    turns: list[Turn]  # in the order taken
+    conditions: Conditions
+    waited_s: float = 0.0
+    wait_reason: str = ""
+    redone: bool = False
+    sustained: bool = False
+
+
+@dataclass
+class Measurement:
+    """It is filled in as the work goes, so that it outlasts an interruption."""
+
+    rounds: list[Round] = field(default_factory=list)
+    errors: dict[int, Exception] = field(default_factory=dict)  # by subject
+    warmups: dict[int, list[Warm]] = field(default_factory=dict)
+    finished: dict[int, str] = field(default_factory=dict)  # and why measuring stopped

@@ -1,0 +1,157 @@
+"""The choices of a run, checked before any work starts. The CLI and Python share them."""
+
+import math
+import os
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from difflib import get_close_matches
+from pathlib import Path
+from typing import TypeVar
+
+from backend.errors import InputError
+from backend.variant import PRECISIONS, STORAGES, TILINGS
+from harness.measuring.budget import QUICK, Budget
+
+Value = TypeVar("Value")
+# One value, a comma list, or several of either.
+Choice = str | int | Iterable[str | int] | None
+PathLike = str | os.PathLike[str]
+Shapes = dict[str, tuple[int, ...]]
+
+DEFAULT_RESULTS = Path("bench-results")
+DEFAULT_MAX_WAIT_S = 300.0
+
+
+@dataclass(frozen=True)
+class Axes:
+    """The values asked for on each axis. An empty one is left to the profile."""
+
+    precision: tuple[str, ...] = ()
+    storage: tuple[str, ...] = ()
+    workgroup: tuple[int, ...] = ()
+    tiling: tuple[str, ...] = ()
+    robust: tuple[str, ...] = ()
+    emulate_mediump: bool = False
+
+
+@dataclass(frozen=True)
+class Options:
+    models: tuple[str, ...]  # empty for all the built-in ones
+    axes: Axes
+    budget: Budget
+    device: str | None = None
+    profile: str | None = None
+    input: Path | None = None
+    shapes: tuple[Shapes, ...] = ({},)
+    save_outputs: Path | None = None
+    results: Path = DEFAULT_RESULTS
+    quick: bool = False
+    max_error: float | None = None
+    max_wait_s: float = DEFAULT_MAX_WAIT_S
+    sustained_minutes: float | None = None
+
+    def __post_init__(self) -> None:
+        positive = {"--max-error": self.max_error, "--sustained": self.sustained_minutes}
+        for option, value in positive.items():
+            if value is not None:
+                _require_positive(option, value)
+        if not 0 <= self.max_wait_s < math.inf:
+            raise InputError(f"--max-wait takes 0 or more seconds, not {self.max_wait_s:g}.")
+
+
+def parse_axes(
+    precision: Choice = None,
+    storage: Choice = None,
+    workgroup: Choice = None,
+    tiling: Choice = None,
+    robust: Choice = None,
+    emulate_mediump: bool = False,
+) -> Axes:
+    axes = Axes(
+        _values(precision, _one_of("--precision", PRECISIONS)),
+        _values(storage, _one_of("--storage", STORAGES)),
+        _values(workgroup, _workgroup),
+        _values(tiling, _one_of("--tiling", TILINGS)),
+        _values(robust, _one_of("--robust", ("on", "off"))),
+        emulate_mediump,
+    )
+    if emulate_mediump and axes.precision and not {"mediump", "lowp"} & set(axes.precision):
+        raise InputError("--emulate-mediump needs mediump or lowp among the --precision values.")
+    return axes
+
+
+def parse_shapes(given: str | Iterable[str] | None) -> tuple[Shapes, ...]:
+    """The points of a sweep, from `NAME=1x128` texts.
+
+    Inputs sweep together, as tokens and their mask must: the n-th shape of each is the n-th point,
+    and an input given once keeps that shape throughout.
+    """
+    by_name: dict[str, list[tuple[int, ...]]] = {}
+    for text in _items(given):
+        name, _, sizes = text.rpartition("=")
+        sides = sizes.lower().split("x")
+        if not name or not all(side.isdecimal() and int(side) > 0 for side in sides):
+            raise InputError(f"--shape takes NAME=1x3x224x224, with sizes from 1, not '{text}'.")
+        by_name.setdefault(name, []).append(tuple(map(int, sides)))
+    length = max(map(len, by_name.values()), default=1)
+    if any(len(shapes) not in (1, length) for shapes in by_name.values()):
+        counts = ", ".join(f"{name} has {len(shapes)}" for name, shapes in by_name.items())
+        raise InputError(f"--shape sweeps inputs together, so each needs 1 or {length}: {counts}.")
+    points = [
+        tuple((name, shapes[point % len(shapes)]) for name, shapes in by_name.items())
+        for point in range(length)
+    ]
+    return tuple(dict(point) for point in dict.fromkeys(points))
+
+
+def shape_text(shapes: Mapping[str, tuple[int, ...]]) -> str:
+    return ",".join(f"{name}={'x'.join(map(str, shape))}" for name, shape in shapes.items())
+
+
+def parse_budget(quick: bool, seconds: float | None, processes: int | None) -> Budget:
+    budget = QUICK if quick else Budget()
+    if seconds is not None:
+        budget = replace(budget, seconds=_require_positive("--seconds", seconds))
+    if processes is not None:
+        budget = replace(budget, processes=int(_require_positive("--processes", processes)))
+    return budget
+
+
+def _require_positive(option: str, value: float) -> float:
+    if not 0 < value < math.inf:
+        raise InputError(f"{option} takes a number above 0.")
+    return value
+
+
+def _items(choice: Choice) -> list[str]:
+    if choice is None:
+        return []
+    items = [choice] if isinstance(choice, str | int) else choice
+    return [part.strip() for item in items for part in _text(item).split(",")]
+
+
+def _text(item: str | int) -> str:
+    if isinstance(item, bool):
+        return "on" if item else "off"
+    return str(item)
+
+
+def _values(choice: Choice, parse: Callable[[str], Value]) -> tuple[Value, ...]:
+    return tuple(dict.fromkeys(parse(item) for item in _items(choice)))
+
+
+def _one_of(option: str, allowed: Sequence[str]) -> Callable[[str], str]:
+    def parse(text: str) -> str:
+        if text in allowed:
+            return text
+        near = get_close_matches(text.lower(), allowed, n=1)
+        hint = f" Did you mean {near[0]}?" if near else ""
+        raise InputError(f"{option} takes {', '.join(allowed)}, not '{text}'.{hint}")
+
+    return parse
+
+
+def _workgroup(text: str) -> int:
+    if not text.isdecimal() or int(text) == 0:
+        raise InputError(f"--workgroup takes whole numbers such as 32,64,128, not '{text}'.")
+    return int(text)
