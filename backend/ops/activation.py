@@ -1,0 +1,32 @@
+"""Activations, which any convolution or elementwise op can apply before it stores."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+
+
+class Kind(IntEnum):
+    """The same numbers as in shaders/activation.glsl."""
+
+    NONE = 0
+    RELU = 1
+    CLIP = 2
+    LEAKY_RELU = 3
+    SIGMOID = 4
+    SILU = 5
+    HARD_SIGMOID = 6
+    HARD_SWISH = 7
+    TANH = 8
+
+
+@dataclass(frozen=True)
+class Activation:
+    kind: Kind = Kind.NONE
+    alpha: float = 0.0
+    beta: float = 0.0
+
+    @property
+    def parameters(self) -> tuple[float, float]:
+        return float(self.alpha), float(self.beta)
+
+
+NO_ACTIVATION = Activation()

@@ -1,0 +1,59 @@
+"""Max and average pooling over a sliding window."""
+
+from dataclasses import dataclass
+
+from backend.layer import Layer, Target, fit_grid
+from backend.ops.base import Node, Op, reads
+from backend.ops.window import Window, read_window
+from backend.variant import Variant
+
+
+@dataclass(kw_only=True, eq=False)
+class Pool(Op):
+    window: Window
+    average: bool = False
+    count_padding: bool = False
+
+    def lower(self, variant: Variant, target: Target) -> Layer:
+        source, out, window = self.inputs[0].layout, self.output.layout, self.window
+        # An average divides by the taps inside this box.
+        top, left = window.pad_before if self.count_padding else (0, 0)
+        bottom, right = window.pad_after if self.count_padding else (0, 0)
+        return Layer(
+            "pool",
+            fit_grid(out.pixels, out.slices, target),
+            tuple(self.inputs),
+            self.output,
+            constants=(*window.constants, self.average),
+            parameters=(-left, -top, source.width + right, source.height + bottom),
+            flops=self.output.size * window.taps,
+        )
+
+
+@reads("MaxPool", "AveragePool")
+def read_pool(node: Node) -> None:
+    source = node.input(0)
+    window = read_window(node, tuple(node.attributes["kernel_shape"]))
+    # With ceil_mode, shape inference before opset 22 keeps a last window that starts past the
+    # input. Runtimes drop it.
+    sizes = tuple(
+        count - 1
+        if node.attributes.get("ceil_mode") and (count - 1) * step >= size + pad
+        else count
+        for count, step, size, pad in zip(
+            node.output.shape[:1:-1],
+            window.stride[::-1],
+            source.shape[:1:-1],
+            window.pad_before[::-1],
+            strict=False,
+        )
+    )
+    node.emit(
+        Pool(
+            inputs=[source],
+            output=node.temporary(source.shape[:2] + sizes[::-1]),
+            window=window,
+            average=node.op_type == "AveragePool",
+            count_padding=bool(node.attributes.get("count_include_pad")),
+        )
+    )

@@ -1,0 +1,16 @@
+// What a convolution does to a finished sum. Constants 11 and 12 belong to this file, and the
+// kernel's PARAMETERS start with: float alpha, beta, last_alpha, last_beta.
+
+#include "activation.glsl"
+
+layout(constant_id = 11) const int ACTIVATION = 0;
+layout(constant_id = 12) const int LAST_ACTIVATION = 0;
+
+void finish(real4 value, int pixel, int slice) {
+  value = activate(ACTIVATION, value, real(alpha), real(beta));
+#ifdef OTHER
+  value += load_other(texel_at(OTHER_IMAGE, other, pixel, slice));
+  value = activate(LAST_ACTIVATION, value, real(last_alpha), real(last_beta));
+#endif
+  store(texel_at(DST_IMAGE, dst, pixel, slice), value);
+}

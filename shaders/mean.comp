@@ -1,0 +1,32 @@
+#version 450
+// The mean of each channel. A column is an item of the batch; SPLIT invocations share its pixels.
+
+#include "tensors.glsl"
+
+const int PIXELS_A_STEP = 4;
+
+shared highp vec4 parts[GROUP];
+
+void main() {
+  int item = item_column(), slice = min(item_row(), src.slices - 1), part = item_part();
+  int area = src.height * src.width;
+
+  // Each step is summed at the variant's precision, scaled so that it cannot overflow. The
+  // total is highp: in half it would stop growing on a large image.
+  highp vec4 total = vec4(0);
+  for (int first = part; first < area; first += PIXELS_A_STEP * SPLIT) {
+    real4 step_mean = real4(0);
+    [[unroll]] for (int i = 0; i < PIXELS_A_STEP; i++) {
+      int pixel = first + i * SPLIT;
+      real4 value = load_src(texel_at(SRC_IMAGE, src, item * area + min(pixel, area - 1), slice));
+      step_mean += mix(real4(0), value, bvec4(pixel < area)) * real(1.0 / PIXELS_A_STEP);
+    }
+    total += vec4(step_mean);
+  }
+
+  parts[gl_LocalInvocationID.x] = total;
+  barrier();
+  if (part > 0 || item_row() >= src.slices) return;
+  for (int j = 1; j < SPLIT; j++) total += parts[partner(j)];
+  store(texel_at(DST_IMAGE, dst, item, slice), real4(total * PIXELS_A_STEP / area));
+}
