@@ -28,7 +28,7 @@ def command(
 ) -> None:
     """Say what is there, what is missing, and how to get it."""
     from harness import terminal
-    from harness.devices.doctor import Checkup, check_device, check_machine, check_somewhere_to_run
+    from harness.doctor import Checkup, check_device, check_machine, check_somewhere_to_run
 
     console = terminal.console(json_output)
     checkup = Checkup(show=console.print)

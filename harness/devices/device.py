@@ -8,6 +8,7 @@ from typing import Self
 from backend.runner.client import Runner
 from backend.runner.local import start_local
 from device_profiles import Profile
+from harness.devices.host_cache import empty_cache
 
 
 class Device(ABC):
@@ -58,3 +59,6 @@ class Host(Device):
 
     def start_runner(self) -> Runner:
         return start_local()
+
+    def clean(self) -> int:
+        return empty_cache()
