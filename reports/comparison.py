@@ -117,15 +117,19 @@ class Comparison:
         }
 
 
-def compare_cases(group: Group, a: ResultRow, b: ResultRow) -> Comparison:
+def compare_cases(group: Group, a: ResultRow, b: ResultRow, best_of: int = 1) -> Comparison:
     """Two cases of a group, over the rounds in which both had a turn."""
     first, second = group.turns(a).align(group.turns(b), join="inner", axis=0)
     times = None
     if is_right(a) and is_right(b) and len(first):
         times = statistics.paired_ratio(
-            first["wall_ms"], second["wall_ms"], first["position"], second["position"],
+            first["wall_ms"],
+            second["wall_ms"],
+            first["position"],
+            second["position"],
             first["process"],
-        )  # fmt: skip
+            best_of,
+        )
     return Comparison(group.name(a), group.name(b), a, b, times, len(first), interleaved=True)
 
 

@@ -49,9 +49,12 @@ class Findings:
 
     @cached_property
     def fastest(self) -> Comparison | None:
-        """The case that does best against the baseline."""
+        """The case that does best against the baseline, allowing for its having been picked."""
         ratios = [(c.times.ratio, c) for c in self.against_baseline if c.times and not c.emulated]
-        return min(ratios, key=lambda pair: pair[0])[1] if ratios else None
+        if not ratios:
+            return None
+        _, best = min(ratios, key=lambda pair: pair[0])
+        return compare_cases(self.group, best.case_a, best.case_b, best_of=len(ratios))
 
     @cached_property
     def main(self) -> Comparison | None:
@@ -77,13 +80,12 @@ class Findings:
 
     def answer(self) -> str:
         """One sentence."""
-        if self.main and self.main.times:
-            return self.main.sentence()
         right = [case for case in self.group.cases if is_right(case)]
-        if self.main and right:
-            return self.main.sentence()
         if not right:
-            return "No variant gave a right answer."
+            ran = any(case.status == "wrong" for case in self.group.cases)
+            return "No variant gave a right answer." if ran else "No variant ran."
+        if self.main:
+            return self.main.sentence()
         case = right[0]
         time = "" if case.emulated else f"takes {wording.figure(case.median_ms)} ms and "
         return f"{self.group.name(case)} {time}has an error of {wording.error(case.max_rel_error)}."
@@ -106,8 +108,11 @@ class Findings:
             tally = ", ".join(f"{count} {verdict}" for verdict, count in verdicts.most_common())
             said.append(f"Of {len(self.mediump)} mediump and highp pairs: {tally}.")
         best = self.fastest
-        if best and best is not self.main and best.verdict == "faster" and len(self.timed) > 2:
-            said.append(f"Lowest time: {best.sentence()}")
+        if best and len(self.timed) > 2:
+            if best is self.main:
+                said.append(f"The interval allows for picking the best of {len(self.timed) - 1}.")
+            elif best.verdict == "faster":
+                said.append(f"Against {best.a}, {best.b} gains most.")
         if any(case.throttled for case in self.group.cases):
             said.append("Some rounds that count were throttled.")
         if any(case.steady is False for case in self.group.cases):

@@ -61,7 +61,7 @@ def profile(found: Findings) -> Profile | None:
     """The layers behind the main comparison, or else those of the first case that has any."""
     group, main = found.group, found.main
     profiled = set(group.layers.dropna(subset="gpu_ms")["case"])
-    if main and main in found.speedups and {main.case_a.case, main.case_b.case} <= profiled:
+    if main and {main.case_a.case, main.case_b.case} <= profiled & {c.case for c in found.timed}:
         return Profile(group, main.case_b, main.case_a)
     return next((Profile(group, c, None) for c in found.timed if c.case in profiled), None)
 

@@ -186,7 +186,7 @@ def conform(table: str, stored: pa.Table) -> pa.Table:
 
 def to_pandas(table: str, stored: pa.Table) -> pd.DataFrame:
     """A conformed table as a DataFrame, whose column types do not depend on what is unknown."""
-    masked = {bool | None: "boolean", int | None: "Int64"}
+    masked: dict[Any, str] = {bool | None: "boolean", int | None: "Int64"}
     types = {f.name: masked[f.type] for f in fields(TABLES[table]) if f.type in masked}
     return stored.to_pandas().astype(types)
 

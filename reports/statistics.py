@@ -82,11 +82,13 @@ def paired_ratio(
     a_position: ArrayLike | None = None,
     b_position: ArrayLike | None = None,
     processes: ArrayLike | None = None,
+    best_of: int = 1,
 ) -> Ratio:
     """Compare two variants that took turns. Each argument has one value a round.
 
     Drift cancels within each round. The positions say whose turn came when, so that the penalty
-    for running later is taken out and is not counted as noise.
+    for running later is taken out and is not counted as noise. If B was picked for being the best
+    of several, the interval widens (Bonferroni): one of many always looks good by luck.
     """
     logs = np.log(np.asarray(b_ms, float) / np.asarray(a_ms, float))
     fitted, inflation = 0, 1.0
@@ -98,7 +100,7 @@ def paired_ratio(
         fitted = design.shape[1] - 1
         inflation = math.sqrt(len(logs) * solve[0] @ solve[0])  # 1 if the order was balanced
     level = _level(logs, processes, fitted)
-    return _ratio(level.centre, _margin(level) * inflation + BIAS_ALLOWANCE)
+    return _ratio(level.centre, _margin(level, best_of) * inflation + BIAS_ALLOWANCE)
 
 
 def unpaired_ratio(
@@ -147,18 +149,21 @@ def _order_design(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     return design
 
 
+def _trimmed(values: np.ndarray) -> np.ndarray:
+    cut = int(TRIM * len(values))
+    return np.sort(values)[cut : len(values) - cut]
+
+
 def _winsorized(values: np.ndarray) -> np.ndarray:
     """The values with those that trimming would drop pulled in to the last ones kept."""
-    cut = int(TRIM * len(values))
-    ordered = np.sort(values)
-    return np.clip(values, ordered[cut], ordered[-1 - cut])
+    middle = _trimmed(values)
+    return np.clip(values, middle[0], middle[-1])
 
 
 def _level(values: np.ndarray, processes: ArrayLike | None, fitted: int = 0) -> _Level:
     """The trimmed mean, with Yuen's standard error."""
-    count, cut = len(values), int(TRIM * len(values))
-    kept = count - 2 * cut
-    centre = float(np.sort(values)[cut : count - cut].mean())
+    middle = _trimmed(values)
+    count, kept, centre = len(values), len(middle), float(middle.mean())
     if count < MIN_ROUNDS_FOR_INTERVAL:
         return _Level(centre, math.inf, 1)
     spread = _winsorized(values)
@@ -179,11 +184,12 @@ def _level(values: np.ndarray, processes: ArrayLike | None, fitted: int = 0) -> 
     chance = fdtrc(len(sizes) - 1, count - len(sizes), between / within) if within > 0 else 0
     if chance > PROCESS_SIGNIFICANCE:
         return level
-    return _Level(centre, math.sqrt(between * count) / kept, len(sizes) - 1)
+    levels = np.array([_trimmed(values[member == one]).mean() for one in range(len(sizes))])
+    return _Level(levels.mean(), levels.std(ddof=1) / math.sqrt(len(levels)), len(levels) - 1)
 
 
-def _margin(level: _Level) -> float:
-    return float(stdtrit(level.freedom, (1 + CONFIDENCE) / 2)) * level.error
+def _margin(level: _Level, best_of: int = 1) -> float:
+    return float(stdtrit(level.freedom, 1 - (1 - CONFIDENCE) / 2 / best_of)) * level.error
 
 
 def _ratio(centre: float, margin: float) -> Ratio:

@@ -119,15 +119,16 @@ def load_table(root: Path, run: str | None, table: str) -> pd.DataFrame:
         raise StoreError(f"There is no table '{table}'. Choose from {', '.join(schema.TABLES)}.")
     if run is not None:
         return schema.to_pandas(table, _read_with_run(find_run(root, run), table))
-    tables = []
+    tables = {}  # by id, so that a second copy of a run under another name does not count twice
     for name in _some_runs(root):
+        folder = root / "runs" / name
         try:
-            tables.append(_read_with_run(root / "runs" / name, table))
+            tables[_manifest(folder)] = _read_with_run(folder, table)
         except StoreError as error:
             warnings.warn(f"{error} It is left out.", StoreWarning, stacklevel=3)
     if not tables:
         raise StoreError(f"None of the runs in {root} can be read.")
-    return schema.to_pandas(table, pa.concat_tables(tables))
+    return schema.to_pandas(table, pa.concat_tables(tables.values()))
 
 
 def _some_runs(root: Path) -> list[str]:

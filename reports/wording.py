@@ -33,10 +33,9 @@ def error(value: float | None) -> str:
 
 
 def change(times: Ratio) -> str:
-    """The change in time, such as `-14% (-16 to -12%)`."""
-    digits = _digits(times)
+    """The change in time, such as `-14.0% (-15.9 to -12.1%)`."""
     centre, low, high = (
-        f"{100 * (ratio - 1):+.{digits}f}" for ratio in (times.ratio, times.low, times.high)
+        f"{100 * (ratio - 1):+.1f}" for ratio in (times.ratio, times.low, times.high)
     )
     return f"{centre}% ({low} to {high}%)" if times.bounded else f"{centre}% (too few rounds)"
 
@@ -83,6 +82,6 @@ def driver(case: ResultRow) -> str:
 
 
 def _digits(times: Ratio) -> int:
-    """Whole percents, unless they would hide the interval or round one end of it to zero."""
+    """Whole percents, unless they would hide the interval or bring one end of it near zero."""
     nearest = min(abs(ratio - 1) for ratio in (times.ratio, times.low, times.high))
     return 1 if times.half_width < 0.01 or nearest < 0.03 else 0

@@ -52,6 +52,7 @@ _STYLE: Any = {
     "grid.color": "#E6E8EB",
     "xtick.major.size": 0,
     "ytick.major.size": 0,
+    "xtick.major.pad": 6,
     "legend.frameon": False,
     "savefig.bbox": "standard",
     "svg.fonttype": "none",  # text stays text: smaller, quicker, and shown in any script
@@ -111,7 +112,7 @@ def panels(
     top, gap, bottom = 0.45 + 0.15 * len(lines), 0.2, 0.5
     height = top + sum(heights) + gap * (len(heights) - 1) + bottom
     figure = Figure(figsize=(width, height))
-    inches = {"transform": figure.dpi_scale_trans, "va": "top"}
+    inches: dict[str, Any] = {"transform": figure.dpi_scale_trans, "va": "top"}
     figure.text(0.08, height - 0.08, plain(title, 110), size=10.5, weight="bold", **inches)
     figure.text(0.08, height - 0.3, "\n".join(lines), size=8, color="#565C64", **inches)
     stack: list[Axes] = []
@@ -140,19 +141,20 @@ def rows(
     """A chart with a row for each label, at y = 0, 1... downwards, and its value on the right."""
     labels = [plain(label) for label in labels]
     left, right = (0.25 + CHARACTER_WIDTH * max(map(len, texts)) for texts in (labels, values))
+    narrowest = left + right + 2.2
     chart, (axes,) = panels(
         found,
         name,
         title,
         [ROW_HEIGHT * (len(labels) + 0.4)],
-        width=max(width, left + right + 2.8),
+        width=width if narrowest <= width else max(FULL_WIDTH, narrowest),
         left=left,
         right=right,
         note=note,
     )
     axes.set_ylim(len(labels) - 0.3, -0.7)
     axes.set_yticks([])  # plain texts cost a fraction of what ticks do
-    beside = {"transform": axes.get_yaxis_transform(), "va": "center"}
+    beside: dict[str, Any] = {"transform": axes.get_yaxis_transform(), "va": "center"}
     for y, (label, value) in enumerate(zip(labels, values, strict=True)):
         axes.text(-0.015, y, label, ha="right", **beside)
         axes.text(1.015, y, value, **beside)

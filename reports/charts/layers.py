@@ -26,7 +26,7 @@ def layers(found: Findings, profile: Profile) -> Chart:
             for layer in shown
         ],
         width=canvas.FULL_WIDTH,
-        note=f"{doubt}Layers are timed in a pass of their own, with no interval: a hint, not a verdict.",
+        note=f"{doubt}Layers are timed in a pass of their own, with no interval.",
     )
     moves = [layer.moved_ms for layer in shown]
     axes.barh(range(len(shown)), moves, height=0.62, color=canvas.look(profile.case)["color"])

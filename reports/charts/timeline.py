@@ -61,7 +61,7 @@ def timeline(found: Findings, sustained: bool) -> Chart | None:
 
 
 def _draw_times(axes: Axes, found: Findings, names: list[str], sustained: bool) -> None:
-    precisions = []
+    precisions: list[str] = []
     discarded = []
     for case, name in zip(found.group.cases, names, strict=True):
         rounds = conditions.timeline(found.group, case.case, sustained)

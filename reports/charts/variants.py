@@ -62,8 +62,8 @@ def latency(found: Findings) -> Chart | None:
     )
     for y, (case, ms) in enumerate(shown):
         colour = look(case)["color"]
-        hollow = {} if case in found.timed else {"fill": False, "hatch": "////"}
-        axes.barh(y, ms, height=0.62, color=colour, edgecolor=colour, **hollow)
+        hatch = None if case in found.timed else "////"  # wrong or emulated
+        axes.barh(y, ms, height=0.62, color=colour, edgecolor=colour, fill=not hatch, hatch=hatch)
     tails = [ms if case.p90_ms is None else case.p90_ms for case, ms in shown]
     axes.hlines(range(len(shown)), [ms for _, ms in shown], tails, color=canvas.INK, linewidth=1)
     axes.set_xlim(0, 1.04 * max(tails))
@@ -106,7 +106,7 @@ def tradeoff(found: Findings) -> Chart | None:
         "tradeoff",
         "Speed against error",
         [1.7 if few else 2.8],
-        width=max(canvas.HALF_WIDTH, right + 4),
+        width=canvas.HALF_WIDTH if right + 3.5 <= canvas.HALF_WIDTH else canvas.FULL_WIDTH,
         right=right,
         note="" if few else "The named variants are those that nothing beats on both counts.",
     )
