@@ -10,7 +10,7 @@ Settings are those in gpus.py, and:
 
     robust=0, float16=0     withhold the feature
     linear_images           "none", or "corrupt" to sample wrong values from them
-    honour_mediump=True     compute RelaxedPrecision in half, as Mali does
+    honour_mediump=True     round RelaxedPrecision arithmetic to half, as Mali does
     drop_upload=N           lose the Nth copy of each load, counting from 1
     memory_limit=BYTES      run out of memory
     delay_ms=MS             slow every submit down
@@ -46,7 +46,7 @@ VALIDATION = {
 }
 
 
-def install(folder, gpu="mali", *, honour_mediump=False, **settings):
+def install(folder, gpu="mali", **settings):
     """Puts the driver in `folder`, and returns the environment that makes it the only one.
 
     Call it again to change the settings: each new process reads them. The folder may be mounted
@@ -59,12 +59,7 @@ def install(folder, gpu="mali", *, honour_mediump=False, **settings):
     (folder / MANIFEST).write_text(json.dumps({"file_format_version": "1.0.0", "ICD": driver}))
     lavapipe = json.loads(lavapipe_manifest().read_text())["ICD"]["library_path"]
     settings = {"lavapipe": lavapipe, **GPUS[gpu], **settings}
-    if honour_mediump:
-        settings["spirv_opt"] = shutil.which("spirv-opt") or "spirv-opt"
-    lines = [
-        f"{key}={' '.join(map(str, value)) if isinstance(value, tuple) else value}\n"
-        for key, value in settings.items()
-    ]
+    lines = [f"{key}={_text(value)}\n" for key, value in settings.items()]
     (folder / f"{LIBRARY}.settings").write_text("".join(lines))
     return dict.fromkeys(("VK_ICD_FILENAMES", "VK_DRIVER_FILES"), str(folder / MANIFEST))
 
@@ -74,6 +69,12 @@ def lavapipe_manifest():
     found = [*folder.glob(f"lvp_icd.{platform.machine()}.json"), *folder.glob("lvp_icd.json")]
     assert found, "lavapipe is missing: sudo apt-get install mesa-vulkan-drivers"
     return found[0]
+
+
+def _text(value):
+    if isinstance(value, tuple):
+        return " ".join(map(str, value))
+    return int(value) if isinstance(value, bool) else value
 
 
 @functools.cache

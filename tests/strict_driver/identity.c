@@ -1,7 +1,5 @@
 /* What the GPU says it is and can do. Using more than that goes wrong as it might on a phone. */
 #include "strict.h"
-#include <sys/mman.h>
-#include <unistd.h>
 
 #define OVERRIDE(field, key) field = number(key, field)
 #define FLOAT16_EXTENSION "VK_KHR_shader_float16_int8"
@@ -151,25 +149,4 @@ void strict_CmdDispatch(VkCommandBuffer commands, uint32_t x, uint32_t y, uint32
   uint32_t most = limits.maxComputeWorkGroupCount[0];
   if (x > most || y > most || z > most || !x || !y || !z) COMPLAIN("an empty or oversized dispatch");
   else real.CmdDispatch(commands, x, y, z);
-}
-
-/* lavapipe ignores RelaxedPrecision. With a `spirv_opt` setting it becomes half arithmetic. */
-VkResult strict_CreateShaderModule(VkDevice device, const VkShaderModuleCreateInfo *info,
-                                   const VkAllocationCallbacks *allocator, VkShaderModule *module) {
-  if (!setting("spirv_opt")) return real.CreateShaderModule(device, info, allocator, module);
-  int source = memfd_create("spirv", 0);
-  if (write(source, info->pCode, info->codeSize) != (ssize_t)info->codeSize) abort();
-  char command[4096];
-  snprintf(command, sizeof command, "'%s' -O --convert-relaxed-to-half /proc/self/fd/%d -o -",
-           setting("spirv_opt"), source);
-  FILE *tool = popen(command, "re");
-  size_t room = 16 << 20;
-  uint32_t *code = malloc(room);
-  VkShaderModuleCreateInfo lowered = *info;
-  lowered.pCode = code;
-  lowered.codeSize = fread(code, 1, room, tool);
-  VkResult result = pclose(tool) ? VK_ERROR_UNKNOWN : real.CreateShaderModule(device, &lowered, allocator, module);
-  close(source);
-  free(code);
-  return result;
 }
