@@ -3,12 +3,15 @@
 import pandas as pd
 
 from reports.cases import Group
+from reports.schema import ResultRow
 from reports.wording import UNKNOWN, figure
 
 TEMPERATURES = {"skin_c": "skin", "gpu_c": "GPU", "cpu_c": "CPU", "battery_c": "battery"}
 CLOCKS = {"gpu_mhz": "GPU", "cpu_mhz": "CPU"}
 # The start and the end of a sustained run are each this share of its rounds.
 SUSTAINED_ENDS = 0.2
+# When slow rounds take this much longer than quick ones, no one median describes the device.
+UNSTEADY = 1.25
 
 
 def events(group: Group) -> list[str]:
@@ -22,6 +25,17 @@ def events(group: Group) -> list[str]:
     if redone := int(rounds["redone"].sum()):
         said.append(f"{redone} round{' was' if redone == 1 else 's were'} discarded and redone.")
     return said + sustained(group)
+
+
+def drift(group: Group, case: ResultRow) -> list[str]:
+    """A warning if the case's time moved much from round to round."""
+    quick, slow = group.turns(case)["wall_ms"].quantile([0.1, 0.9])
+    if not slow > UNSTEADY * quick:
+        return []
+    return [
+        f"The device was unsteady: {group.name(case)} took {figure(quick)} to {figure(slow)} ms "
+        "from round to round. The intervals allow for that; the medians do not."
+    ]
 
 
 def sustained(group: Group) -> list[str]:

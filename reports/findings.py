@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
 
-from reports import wording
+from reports import conditions, wording
 from reports.cases import Group, groups, is_right, labels
 from reports.comparison import Comparison, compare_cases
 from reports.schema import ResultRow
@@ -75,8 +75,13 @@ class Findings:
 
     @property
     def driver(self) -> str:
-        probed = [case for case in self.group.cases if case.mediump_honoured is not None]
-        return wording.driver(probed[0] if probed else self.group.first)
+        return wording.driver(self.group.first)
+
+    @property
+    def driver_note(self) -> str:
+        """The same, where it bears on the variants that were run."""
+        relaxed = any(case.precision in ("mediump", "lowp") for case in self.group.cases)
+        return self.driver if relaxed or self.group.first.highp_demoted else ""
 
     def answer(self) -> str:
         """One sentence."""
@@ -102,17 +107,23 @@ class Findings:
 
     def context(self) -> list[str]:
         """What to know in order to read the answer rightly."""
-        said = [self.driver] if self.mediump else []
+        said = [self.driver_note] if self.driver_note else []
+        ignored = self.group.first.mediump_honoured is False
+        if ignored and self.mediump and not any(c.emulated for c in self.mediump):
+            said.append("--emulate-mediump shows the accuracy to expect where it is honoured.")
         if len(self.mediump) > 1:
             verdicts = Counter(c.verdict for c in self.mediump)
             tally = ", ".join(f"{count} {verdict}" for verdict, count in verdicts.most_common())
             said.append(f"Of {len(self.mediump)} mediump and highp pairs: {tally}.")
-        best = self.fastest
-        if best and len(self.timed) > 2:
-            if best is self.main:
-                said.append(f"The interval allows for picking the best of {len(self.timed) - 1}.")
-            elif best.verdict == "faster":
-                said.append(f"Against {best.a}, {best.b} gains most.")
+        best, others = self.fastest, len(self.timed) - 1
+        if best and best is self.main and others > 1:
+            said.append(f"The interval allows for picking the best of {others}.")
+        elif best and best.verdict == "faster" and others > 2:
+            said.append(f"{best.b} had the lowest time, though others may be as fast.")
+        if len(self.mediump) == 1:  # and what half storage alone does
+            highp = self.mediump[0].case_a
+            said += [c.sentence() for c in self.against_baseline if c.case_b is highp and c.times]
+        said += conditions.drift(self.group, self.timed[0]) if self.timed else []
         if any(case.throttled for case in self.group.cases):
             said.append("Some rounds that count were throttled.")
         if any(case.steady is False for case in self.group.cases):

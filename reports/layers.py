@@ -58,11 +58,18 @@ class Profile:
 
 
 def profile(found: Findings) -> Profile | None:
-    """The layers behind the main comparison, or else those of the first case that has any."""
-    group, main = found.group, found.main
+    """The layers behind a difference that was found, or else those of the first timed case.
+
+    Between variants that cannot be told apart, the layers that moved most would be the noisiest.
+    """
+    group = found.group
     profiled = set(group.layers.dropna(subset="gpu_ms")["case"])
-    if main and {main.case_a.case, main.case_b.case} <= profiled & {c.case for c in found.timed}:
-        return Profile(group, main.case_b, main.case_a)
+    for pair in filter(None, (found.main, found.fastest)):
+        if (
+            pair.verdict in ("faster", "slower")
+            and {pair.case_a.case, pair.case_b.case} <= profiled
+        ):
+            return Profile(group, pair.case_b, pair.case_a)
     return next((Profile(group, c, None) for c in found.timed if c.case in profiled), None)
 
 

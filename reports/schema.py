@@ -88,7 +88,7 @@ class SampleRow:
     position: int = 0  # the case's turn in the round, from 0
     wall_ms: float
     gpu_ms: float | None = None
-    chain: int = 1  # the times are the mean of this many inferences, submitted together
+    chain: int = 1  # gpu_ms is the mean of this many inferences, submitted together
 
 
 @dataclass(kw_only=True)

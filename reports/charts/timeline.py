@@ -67,7 +67,7 @@ def _draw_times(axes: Axes, found: Findings, names: list[str], sustained: bool) 
         rounds = conditions.timeline(found.group, case.case, sustained)
         if rounds.empty:
             continue
-        kept = rounds[~rounds["redone"]]
+        kept = _with_gaps(rounds[~rounds["redone"]])
         discarded.append(rounds[rounds["redone"]])
         line = _LINE_STYLES[precisions.count(case.precision) % len(_LINE_STYLES)]
         precisions.append(case.precision)
@@ -78,6 +78,13 @@ def _draw_times(axes: Axes, found: Findings, names: list[str], sustained: bool) 
     if discarded and len(redone := pd.concat(discarded)):
         axes.plot(redone["elapsed_s"], redone["wall_ms"], "x", color=canvas.INK, label="redone")
     axes.set_ylabel("median ms a round")
+
+
+def _with_gaps(rounds: pd.DataFrame) -> pd.DataFrame:
+    """An empty row before each wait and each new process, so that no line is drawn across it."""
+    rounds = rounds.reset_index(drop=True)
+    resumed = (rounds["waited_s"] > 0) | (rounds["process"].diff() > 0)
+    return rounds[["elapsed_s", "wall_ms"]].reindex(rounds.index.union(rounds.index[resumed] - 0.5))
 
 
 def _shade(axes: Axes, rounds: pd.DataFrame, labelled: bool) -> None:

@@ -30,7 +30,7 @@ def speedup(found: Findings) -> Chart | None:
         [f"{c.b} against {_rest(c.a, c.b)}" for c, _ in shown],
         [f"{wording.change(times)}  {c.verdict}" for c, times in shown],
         width=canvas.FULL_WIDTH,
-        note=found.driver if found.mediump else "",
+        note=found.driver_note,
     )
     band = 100 * SAME_WITHIN
     axes.axvspan(-band, band, color=canvas.GREY, alpha=0.15, linewidth=0)
@@ -59,6 +59,7 @@ def latency(found: Findings) -> Chart | None:
         "Latency",
         [case_label(found, case) for case, _ in shown],
         [f"{wording.figure(ms)} ms" for _, ms in shown],
+        note=found.driver_note,
     )
     for y, (case, ms) in enumerate(shown):
         colour = look(case)["color"]
@@ -82,6 +83,7 @@ def error(found: Findings) -> Chart | None:
         "Error against onnxruntime on the CPU",
         [case_label(found, case) for case in cases],
         ["not finite" if case.non_finite else wording.error(case.max_rel_error) for case in cases],
+        note=found.driver_note,
     )
     canvas.error_axis(axes, [size for size in errors if size])
     for y, (case, size) in enumerate(zip(cases, errors, strict=True)):
@@ -112,9 +114,13 @@ def tradeoff(found: Findings) -> Chart | None:
     )
     canvas.error_axis(axes, [size for size, _, _ in points])
     handles: dict[int, Line2D] = {}
+    drawn: list[tuple[float, float, ResultRow]] = []
     for point in points:
         size, ms, case = point
-        emphasis = {"markersize": 8} if point in named else {"markersize": 5, "alpha": 0.4}
+        # Later markers are smaller, so that one on the same spot leaves the earlier in sight.
+        under = sum(abs(math.log(size / p[0])) < 0.2 and abs(ms / p[1] - 1) < 0.04 for p in drawn)
+        emphasis = {"ms": max(11 - 5 * under, 4)} if point in named else {"ms": 5, "alpha": 0.4}
+        drawn += [point] if point in named else []
         (handles[case.case],) = axes.plot(size, ms, linestyle="", **look(case), **emphasis)
     if len({case.precision for _, _, case in named}) < len(named):  # markers alone would repeat
         names = [f"{number}  {name}" for number, name in enumerate(names, 1)]

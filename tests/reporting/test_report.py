@@ -132,3 +132,16 @@ def test_an_unwritable_folder(tmp_path):
     (tmp_path / "file").touch()
     with pytest.raises(StoreError, match="Cannot write the report"):
         write_report(invent([{"precision": "fp32", "status": "failed"}]), tmp_path / "file")
+
+
+def test_noise_is_not_shown_as_layers_that_moved(tmp_path):
+    report = Report(invent(three(median_ms=10.0)[1:]), tmp_path)
+    assert report.charts["layers"].count("Slowest layers of highp") == 1
+
+
+def test_an_unsteady_device_is_pointed_out(tmp_path, rehearsal):
+    slowed = {number: {"slowdown": 2.0} for number in range(12, 24)}
+    report = Report(invent(three()[1:], noise=0, conditions=slowed), tmp_path)
+    assert "unsteady: highp took 10.0 to 20.0 ms" in report.summary
+    assert "14.0% faster" in report.summary
+    assert "unsteady" not in rehearsal.summary
