@@ -80,7 +80,11 @@ def benchmark(options: Options) -> Outcome:
         problems.append(str(stopped_by))
     elif stopped_by and not interrupted:
         raise stopped_by
-    return Outcome(run, _report(run, options.results, problems), problems, interrupted)
+    try:
+        report = _report(run, options.results, problems)
+    except KeyboardInterrupt:
+        report, interrupted = None, True
+    return Outcome(run, report, problems, interrupted)
 
 
 def _execute(
@@ -92,7 +96,7 @@ def _execute(
             runs[0].execute(workloads)  # on this thread, where Ctrl-C breaks any wait at once
         else:
             _in_parallel(runs, workloads, clock)
-    except (Exception, KeyboardInterrupt) as error:
+    except BaseException as error:
         return error
     return None
 

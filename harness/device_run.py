@@ -7,9 +7,7 @@ from functools import partial
 
 import numpy as np
 
-from backend import precision_probe
 from backend.errors import ToolError, UnsupportedError
-from backend.gpu import Gpu
 from backend.plan import Plan
 from backend.planner import Target, make_plan, shader_hash
 from backend.variant import Variant
@@ -24,7 +22,7 @@ from harness.measuring.scheduler import Scheduler
 from harness.options import Options
 from harness.plan_subject import PlanSubject
 from harness.progress import Line
-from harness.shared_runner import SharedRunner
+from harness.shared_runner import SharedRunner, computes_in_half
 from harness.variants import expand, target_for
 from harness.workloads import Workload
 
@@ -54,25 +52,18 @@ class DeviceRun:
 
     def _set_up(self) -> Setup:
         self._line.status("looking at the GPU")
-        gpu = self._runner.get().probe()
+        runner = self._runner.get()
+        gpu = runner.probe()
         profile = choose_profile(self.device, gpu, self._options.profile)
         rehearsal = self.device.is_host and self._options.profile is not None
         self._line.event(f"{gpu.name}, profile {profile.name}")
-        mediump_honoured = self._computes_in_half("mediump", gpu)
-        highp_demoted = self._computes_in_half("highp", gpu)
-        return Setup(self.device, gpu, profile, rehearsal, mediump_honoured, highp_demoted)
-
-    def _computes_in_half(self, precision: str, gpu: Gpu) -> bool | None:
-        """None if the probe did not run. That says nothing yet of the models, so they go on."""
-        plan = precision_probe.probe_plan(precision, gpu)
+        mediump_honoured = highp_demoted = None
         try:
-            loaded = self._runner.get().load(plan, precision_probe.PROBE_INPUTS)
-            outputs = loaded.run(1).outputs[0]
-            loaded.unload()
-        except ToolError as error:
-            self.problems.append(f"The {precision} probe failed on {self.device.name}. {error}")
-            return None
-        return precision_probe.computed_in_half(outputs)
+            mediump_honoured = computes_in_half(runner, "mediump")
+            highp_demoted = computes_in_half(runner, "highp")
+        except ToolError as error:  # the models may run all the same
+            self.problems.append(f"The precision probe failed on {self.device.name}. {error}")
+        return Setup(self.device, gpu, profile, rehearsal, mediump_honoured, highp_demoted)
 
     def _plan(
         self, setup: Setup, workloads: Sequence[Workload]

@@ -106,7 +106,7 @@ def _result(group: Group, case: Case) -> dict[str, Any]:
         "p90_ms": float(np.percentile(wall_ms, 90)),
         "gpu_ms": float(np.median(np.concatenate([turn.gpu_ms for _, turn in counted]))),
         "throttled": any(taken.conditions.throttled for taken, _ in counted),
-        "steady": all(warm.steady for warm in warmups),
+        "steady": min((warm.steady for warm in warmups if warm.steady is not None), default=None),
         "warmup_ms": warmups[0].spent_s * 1000,
         "rounds": sum(not taken.sustained for taken, _ in counted),
         "stopped": measurement.finished[case.subject],

@@ -1,5 +1,6 @@
 """The one runner process that a device's variants share, started again when it has ended."""
 
+from backend import precision_probe
 from backend.errors import ToolError
 from backend.runner.client import Runner
 from harness.devices import Device
@@ -12,19 +13,32 @@ class SharedRunner:
         self._gone: ToolError | None = None
 
     def get(self) -> Runner:
+        """A device that is unplugged, or hangs on anything, is not waited for once a variant."""
         if self._gone:
-            raise self._gone  # an unplugged phone is not waited for once for every variant
-        if self._runner is None or not self._runner.alive:
-            self.close()
-            try:
-                self._runner = self._device.start_runner()
-                self._runner.probe()
-            except ToolError as error:
-                self._gone = error
-                raise
+            raise self._gone
+        if self._runner and self._runner.alive:
+            return self._runner
+        after_fault = self._runner is not None
+        self.close()
+        try:
+            self._runner = self._device.start_runner()
+            self._runner.probe()
+            if after_fault:
+                computes_in_half(self._runner, "fp32")  # as the least that a GPU can be asked
+        except ToolError as error:
+            self._gone = error
+            raise
         return self._runner
 
     def close(self) -> None:
         runner, self._runner = self._runner, None
         if runner:
             runner.close()
+
+
+def computes_in_half(runner: Runner, precision: str) -> bool:
+    plan = precision_probe.probe_plan(precision, runner.probe())
+    loaded = runner.load(plan, precision_probe.PROBE_INPUTS)
+    outputs = loaded.run(1).outputs[0]
+    loaded.unload()
+    return precision_probe.computed_in_half(outputs)

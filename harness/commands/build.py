@@ -52,22 +52,23 @@ def command(
     chosen = load_profile(profile)
     gpu = rehearsal_gpu(chosen, None)
     loaded = [
-        (f"{source.name} {shape_text(shapes)}".strip(), load_model(source.path, shapes))
+        (source.name, shape_text(shapes), load_model(source.path, shapes))
         for source in find_models(models or ())
         for shapes in points
     ]
     make_folder(out, "--out")
     rows: list[dict[str, Any]] = []
     console = terminal.console(json_output)
-    for name, model in loaded:
+    for name, point, model in loaded:
+        sizes = [given.rpartition("=")[2] for given in point.split(",") if len(points) > 1]
         for variant in expand(axes, chosen, gpu):
-            folder = out / name_part(name) / file_name(variant)
-            row: dict[str, Any] = {"model": name, **axis_values(variant)}
+            folder = out / "-".join([name_part(name), *sizes]) / file_name(variant)
+            row: dict[str, Any] = {"model": name, "shape": point, **axis_values(variant)}
             try:
                 files = write_shaders(model, variant, target_for(chosen, gpu), folder)
             except UnsupportedError as error:
                 rows.append({**row, "status": "unsupported", "reason": str(error), "files": []})
-                console.print(f"{name} {file_name(variant)}: unsupported. {error}")
+                console.print(f"{folder}: unsupported. {error}")
             except OSError as error:
                 raise InputError(f"Cannot write to {folder}: {error.strerror}.") from error
             else:

@@ -14,7 +14,7 @@ def _axis(name: str, values: str, help: str) -> Any:
 Models = Annotated[
     list[str] | None,
     typer.Argument(
-        metavar="[MODEL]...",
+        metavar="MODEL",
         help="ONNX files or built-in names. Default: the built-in models.",
         show_default=False,
     ),

@@ -36,7 +36,7 @@ class Warm:
 
     wall_ms: float
     gpu_ms: float  # NaN without timestamps
-    steady: bool
+    steady: bool | None  # None if the time allowed only one look
     spent_s: float
 
 

@@ -27,6 +27,6 @@ def warm_up(subject: Subject, budget: Budget, clock: Clock) -> Warm:
         spent = clock.now() - start
         third = max(len(slices) // 3, 1)
         latest, before = median(slices[-third:]), slices[-2 * third : -third]
-        steady = bool(before) and latest >= median(before) * (1 - STEADY_WITHIN)
+        steady = latest >= median(before) * (1 - STEADY_WITHIN) if before else None
         if (steady and spent >= budget.min_warmup_s) or spent >= budget.max_warmup_s:
             return Warm(latest, float(np.median(timings.gpu_ms)), steady, spent)
