@@ -82,7 +82,7 @@ class Comparison:
         if self.emulated:
             return f"Against {self.a}, {self.b} {cost}; emulated times say nothing of speed."
         if self.times is None:
-            return f"{self.b} was not timed in turns with {self.a}; it {cost}."
+            return f"Against {self.a}, {self.b} {cost}; sustained times are not compared."
         return f"{self.b} {wording.speed(self.times, self.a)}, and {cost}."
 
     def as_json(self) -> dict[str, Any]:

@@ -15,7 +15,7 @@ UNSTEADY = 1.25
 
 
 def events(group: Group) -> list[str]:
-    """Waits and redos."""
+    """Waits, redos, and the sustained runs after the first, which is a report's answer."""
     rounds, said = group.rounds, []
     waits = rounds[rounds["waited_s"] > 0]
     if len(waits):
@@ -24,7 +24,7 @@ def events(group: Group) -> list[str]:
         said.append(f"Waited {figure(waits['waited_s'].sum())} s for the device{why}.")
     if redone := int(rounds["redone"].sum()):
         said.append(f"{redone} round{' was' if redone == 1 else 's were'} discarded and redone.")
-    return said + sustained(group)
+    return said + sustained(group)[1:]
 
 
 def drift(group: Group, case: ResultRow) -> list[str]:

@@ -89,6 +89,8 @@ class Findings:
         if not right:
             ran = any(case.status == "wrong" for case in self.group.cases)
             return "No variant gave a right answer." if ran else "No variant ran."
+        if endurance := conditions.sustained(self.group):
+            return endurance[0]
         if self.main:
             return self.main.sentence()
         case = right[0]

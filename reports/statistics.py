@@ -182,8 +182,10 @@ def _level(values: np.ndarray, processes: ArrayLike | None, fitted: int = 0) -> 
     between = float((np.bincount(member, spread) ** 2 / sizes).sum()) / (len(sizes) - 1)
     within = (total - between * (len(sizes) - 1)) / (count - len(sizes))
     chance = fdtrc(len(sizes) - 1, count - len(sizes), between / within) if within > 0 else 0
-    if chance > PROCESS_SIGNIFICANCE:
-        return level
+    if chance > PROCESS_SIGNIFICANCE:  # a few processes seldom prove it, so a hint widens too
+        return _Level(
+            centre, level.error * math.sqrt(max(between * (count - 1) / total, 1)), freedom
+        )
     levels = np.array([_trimmed(values[member == one]).mean() for one in range(len(sizes))])
     return _Level(levels.mean(), levels.std(ddof=1) / math.sqrt(len(levels)), len(levels) - 1)
 

@@ -79,7 +79,7 @@ def layers(profile: Profile) -> Table:
 
 def provenance(group: Group) -> dict[str, str]:
     case = group.first
-    counted = group.samples.drop_duplicates("round")
+    counted = group.rounds[~group.rounds["redone"]]
     stopped = next((case.stopped for case in group.cases if case.stopped), "")
     facts = {
         "Device": " ".join(dict.fromkeys(filter(None, (case.device, case.device_model)))),
@@ -105,10 +105,10 @@ def _shared(case: ResultRow, varied: tuple[str, ...]) -> str:
 def _against(comparison: Comparison | None) -> list[str]:
     if comparison is None:
         return ["", "baseline"]
+    if comparison.emulated and comparison.verdict != "wrong":
+        return ["", "emulated"]
     if comparison.times is None:
         return ["", comparison.verdict]
-    if comparison.emulated:
-        return ["", "emulated"]
     return [wording.change(comparison.times), comparison.verdict]
 
 

@@ -13,8 +13,8 @@ STATUS = {
     "failed": "failed to run",
     "unsupported": "cannot run on this device",
 }
-# A smaller change in signal-to-noise ratio is within what another input would bring.
-NEGLIGIBLE_DB = 0.5
+# A smaller change in signal-to-noise ratio would be printed as 0.0 dB.
+NEGLIGIBLE_DB = 0.05
 
 
 def figure(value: float | None) -> str:

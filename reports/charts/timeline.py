@@ -90,11 +90,13 @@ def _with_gaps(rounds: pd.DataFrame) -> pd.DataFrame:
 def _shade(axes: Axes, rounds: pd.DataFrame, labelled: bool) -> None:
     """Mark the waits and the throttled rounds from top to bottom."""
     waits = rounds[rounds["waited_s"] > 0]
+    # Only a wait's length is stored. Warm-up follows it, so it is drawn from the last round's end.
+    idle_from = (rounds["elapsed_s"] + rounds["duration_s"].fillna(0)).shift(fill_value=0)
     hot = rounds[rounds["throttled"].fillna(False)]
     spans: list[tuple[str, pd.Series, pd.Series, dict[str, Any]]] = [
         (
             "waiting",
-            waits["elapsed_s"] - waits["waited_s"],
+            idle_from[waits.index],
             waits["waited_s"],
             {"color": canvas.SKY},
         ),
