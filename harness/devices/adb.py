@@ -5,6 +5,7 @@ import re
 import subprocess
 
 import adbutils
+from adbutils.errors import AdbConnectionError
 
 from backend.errors import InputError, ToolError
 
@@ -12,6 +13,7 @@ from backend.errors import InputError, ToolError
 LINK_ERRORS = (adbutils.AdbError, EOFError, OSError)
 ANSWER_SECONDS = 20.0  # for anything that is normally instant
 READY = "device"
+_HOST_VARIABLES = ("ADB_SERVER_SOCKET", "ANDROID_ADB_SERVER_ADDRESS", "ANDROID_ADB_SERVER_HOST")
 
 REMEDIES = {
     "unauthorized": 'Unlock the phone and accept "Allow USB debugging?". If it does not ask, '
@@ -34,7 +36,10 @@ NO_ADB = (
 class _Connection(adbutils.AdbConnection):
     def _safe_connect(self):  # type: ignore[no-untyped-def]
         # adbutils would answer any failure by starting a local server, even for a remote one.
-        return self._create_socket()
+        try:
+            return self._create_socket()
+        except adbutils.AdbTimeout as error:  # how Windows says that nothing is listening
+            raise AdbConnectionError(error) from None
 
 
 class Server(adbutils.AdbClient):
@@ -54,7 +59,7 @@ class Server(adbutils.AdbClient):
         try:
             try:
                 listing = self._listing()
-            except adbutils.errors.AdbConnectionError:
+            except AdbConnectionError:
                 if self.host not in ("127.0.0.1", "localhost"):
                     raise
                 self._start()
@@ -81,11 +86,11 @@ class Server(adbutils.AdbClient):
     def _start(self) -> None:
         try:
             command = [adbutils.adb_path(), "-P", str(self.port), "start-server"]
-            # adb listens on the loopback only when its address is given as a bare port.
-            quiet = {k: v for k, v in os.environ.items() if k not in _HOST_VARIABLES}
+            # adb refuses to start a server whose address has a host in it.
+            local = {k: v for k, v in os.environ.items() if k not in _HOST_VARIABLES}
             started = subprocess.run(
                 command,
-                env=quiet,
+                env=local,
                 stdin=subprocess.DEVNULL,
                 capture_output=True,
                 text=True,
@@ -98,9 +103,6 @@ class Server(adbutils.AdbClient):
             raise TimeoutError("`adb start-server` did not finish") from None
         if started.returncode:
             raise OSError(f"`adb start-server` failed: {started.stderr.strip()}")
-
-
-_HOST_VARIABLES = ("ADB_SERVER_SOCKET", "ANDROID_ADB_SERVER_ADDRESS", "ANDROID_ADB_SERVER_HOST")
 
 
 def _address() -> tuple[str, int]:

@@ -8,6 +8,8 @@ from backend.errors import ToolError
 from harness.devices.link import Link
 
 FOLDER = "/data/local/tmp/vkbench"
+OURS = f"{FOLDER}/{'[0-9a-f]' * 64}"  # a shell pattern
+LOCK_FILE = f"{FOLDER}/lock"
 KEEP_DAYS = 30  # after a file's last use; every new model and precision adds one
 BLOCK_BYTES = 1 << 20
 HASH_SECONDS = 120.0  # for a phone to hash the largest model that fits its GPU
@@ -54,22 +56,17 @@ class Files:
 
     def sweep(self) -> None:
         """Remove what killed runs left half written, and what has long gone unused."""
-        self._link.run(f"rm -f {FOLDER}/{_HASH}.part; find {_OURS} -mtime +{KEEP_DAYS} -delete")
+        self._link.run(f"rm -f {OURS}.part; find {OURS} -type f -mtime +{KEEP_DAYS} -delete")
 
     def remove_all(self) -> int:
         """Remove our files, and our folder unless it holds others. Returns the bytes freed."""
-        removed = self._link.run(
-            f"find {_OURS} -exec stat -c %s {{}} + && find {_OURS} -delete && "
-            f"rm {FOLDER}/lock && {{ rmdir {FOLDER} 2>/dev/null || true; }}"
-        )
+        sizes = self._link.run(f"stat -c %s {OURS}").stdout.split()
+        removed = self._link.run(f"rm -f {OURS} {LOCK_FILE}")
         if removed.status:
             raise storage_error(f"Could not clean phone {self._link.serial}", removed.stderr)
+        self._link.run(f"rmdir {FOLDER}")
         self._verified.clear()
-        return sum(map(int, removed.stdout.split()))
-
-
-_HASH = "[0-9a-f]" * 64
-_OURS = f"{FOLDER} -maxdepth 1 -type f -name '{_HASH}'"
+        return sum(map(int, sizes))
 
 
 def storage_error(what: str, stderr: str) -> ToolError:

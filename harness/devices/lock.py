@@ -12,7 +12,7 @@ from contextlib import suppress
 
 from backend.errors import ToolError
 from harness.devices.adb import ANSWER_SECONDS
-from harness.devices.files import FOLDER, storage_error
+from harness.devices.files import FOLDER, LOCK_FILE, storage_error
 from harness.devices.link import Link
 from harness.devices.stream import Stream
 
@@ -51,10 +51,9 @@ class Lock:
     def _try(self) -> str | None:
         """Take the lock, or say who has it."""
         me = f"process {os.getpid()} on {platform.node()}, since {time.strftime('%H:%M %Z')}"
-        file = f"{FOLDER}/lock"
         self._holder = shell = self._link.start(
-            f"mkdir -p {FOLDER} && {{ flock -xn 9 9>&9 || {{ cat {file}; exit {BUSY}; }}; "
-            f"echo {shlex.quote(me)} >{file}; echo; read -r _; }} 9>>{file}"
+            f"mkdir -p {FOLDER} && {{ flock -xn 9 9>&9 || {{ cat {LOCK_FILE}; exit {BUSY}; }}; "
+            f"echo {shlex.quote(me)} >{LOCK_FILE}; echo; read -r _; }} 9>>{LOCK_FILE}"
         )
         deadline = time.monotonic() + ANSWER_SECONDS
         with self._link.explaining():

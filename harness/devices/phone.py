@@ -15,6 +15,7 @@ from harness.devices.link import Link, not_ready
 from harness.devices.lock import Lock
 
 TARGETS = {"arm64-v8a": "android-arm64", "x86_64": "android-x86_64"}
+BOOT_ID = "/proc/sys/kernel/random/boot_id"
 OLDEST_SDK = 28  # Android 9, the first with Vulkan 1.1
 
 
@@ -26,6 +27,7 @@ class Phone(Device):
     def __init__(self, server: Server, serial: str, state: str) -> None:
         self.serial = serial
         self.state = state
+        self.boot_id = ""
         self.problem = "" if state == READY else not_ready(serial, state)
         self._link = Link(server, serial)
         self._lock = Lock(self._link)
@@ -33,7 +35,8 @@ class Phone(Device):
         self.files = Files(self._link)
         if not self.problem:
             try:
-                listing = self.shell("getprop")
+                listing = self.shell(f"getprop; cat {BOOT_ID}")
+                self.boot_id = listing.rpartition("]")[2].strip()
                 self.properties = dict(re.findall(r"^\[(.+?)\]: \[(.*)\]$", listing, re.MULTILINE))
             except ToolError as error:
                 self.state, self.problem = "not answering", str(error)

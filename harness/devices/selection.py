@@ -61,10 +61,11 @@ def _ask(server: Server, states: dict[str, str]) -> list[Phone]:
 
 def _each_once(phones: list[Phone]) -> list[Phone]:
     """adb lists a phone twice if it is on both USB and Wi-Fi. Keep the cable."""
-    kept: dict[str, Phone] = {}
+    kept: dict[tuple[str, str], Phone] = {}
     for phone in phones:
-        if phone.hardware_serial not in kept or phone.serial == phone.hardware_serial:
-            kept[phone.hardware_serial] = phone
+        identity = phone.hardware_serial, phone.boot_id  # emulators share one hardware serial
+        if identity not in kept or phone.serial == phone.hardware_serial:
+            kept[identity] = phone
     return list(kept.values())
 
 

@@ -93,8 +93,10 @@ class Stream:
     def _read(self, deadline: float) -> None:
         if self.ended:
             raise EOFError("the link dropped" if self.status is None else "the command has ended")
-        if not select.select([self._socket], [], [], max(deadline - time.monotonic(), 0))[0]:
-            raise TimeoutError("no answer in time")
+        # In short waits, since Ctrl-C does not interrupt one on Windows.
+        while not self._readable(min(max(deadline - time.monotonic(), 0), 0.5)):
+            if time.monotonic() >= deadline:
+                raise TimeoutError("no answer in time")
         try:
             data = self._socket.recv(1 << 20)
         except LINK_ERRORS:
@@ -108,6 +110,9 @@ class Stream:
                 break
             self._take(kind, self._packets[HEADER.size : end])
             del self._packets[:end]
+
+    def _readable(self, seconds: float) -> bool:
+        return bool(select.select([self._socket], [], [], seconds)[0])
 
     def _take(self, kind: int, payload: bytearray) -> None:
         if kind == STDOUT:
