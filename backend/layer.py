@@ -51,7 +51,7 @@ def fit_grid(columns: int, rows: int, target: Target, size: int = DEFAULT_GROUP)
     """A grid with groups of `size`, as wide as they can be without leaving many lanes idle."""
     lanes = size
     # A software driver skips idle lanes, and is fast only if a whole group shares one row.
-    while not target.is_cpu and lanes % 2 == 0 and -columns % lanes > columns // 6:
+    while not target.is_cpu and lanes % 2 == 0 and -columns % lanes > columns // 3:
         lanes //= 2
     return Grid(columns, rows, lanes, size // lanes)
 

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass
+from math import prod
 from pathlib import Path
 
 import onnx
@@ -12,7 +13,7 @@ from google.protobuf.message import DecodeError
 from backend.errors import InputError
 from backend.fusion import fuse
 from backend.graph import Graph
-from backend.onnx_nodes import read_graph
+from backend.onnx_nodes import MOST_ELEMENTS, read_graph
 from backend.tensor import FLOAT, Tensor
 
 LARGEST_FILE = 2**31 - 1  # protobuf's own limit, which also binds the CPU reference
@@ -41,6 +42,9 @@ def load_model(path: Path, shapes: Mapping[str, tuple[int, ...]] | None = None) 
         graph = read_graph(proto, _fix_inputs(proto.graph, shapes or {}))
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
+    except (ValueError, TypeError, LookupError, ArithmeticError) as error:
+        # Protobuf accepts most damage, such as names that are not text or types that do not exist.
+        raise InputError(f"{path}: not a valid ONNX model ({error!r})") from None
     return Model(path.stem, path, sha256, proto, fuse(graph))
 
 
@@ -82,6 +86,8 @@ def _fix_inputs(graph: onnx.GraphProto, shapes: Mapping[str, tuple[int, ...]]) -
             kind = onnx.TensorProto.DataType.Name(declared.elem_type).lower()
             raise InputError(f"its input {info.name} is {kind}; only float32 inputs run")
         shape = _input_shape(info, shapes.get(info.name))
+        if prod(shape) > MOST_ELEMENTS:
+            raise InputError(f"its input {info.name} has over {MOST_ELEMENTS:,} elements")
         info.type.CopyFrom(onnx.helper.make_tensor_type_proto(declared.elem_type, shape))
         tensors.append(Tensor(info.name, shape, FLOAT))
     return tensors

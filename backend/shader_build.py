@@ -15,7 +15,9 @@ import shaders
 from backend.cache import cached_file
 from backend.errors import ToolError
 
-GLSLC_FLAGS = ("--target-env=vulkan1.1", "-O", "-Werror")
+# Never -O: its loop unrolling drops RelaxedPrecision from every iteration but the first, which
+# would turn mediump back into highp. Drivers optimize the code themselves.
+GLSLC_FLAGS = ("--target-env=vulkan1.1", "-O0", "-Werror")
 EMULATION_FLAGS = ("--target-env=vulkan1.1", "--convert-relaxed-to-half", "-O")
 INSTALL_COMMANDS = {
     "linux": "sudo apt-get install glslc spirv-tools",

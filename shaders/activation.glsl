@@ -5,7 +5,7 @@ const int HARD_SIGMOID = 6, HARD_SWISH = 7, TANH = 8;
 
 // Only a negative power is taken, so exp never overflows, even in half.
 real4 sigmoid(real4 x) {
-  real4 small = exp(-abs(x));
+  real4 small = exponential(-abs(x));
   return mix(real4(1), small, lessThan(x, real4(0))) / (real(1) + small);
 }
 

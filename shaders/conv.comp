@@ -43,8 +43,8 @@ void main() {
     int first_channel = quotient(4 * SLICES * tile, group_outputs) * group_inputs;
     first_slice = min(first_channel >> 2, src.slices - depth);
   }
-  int tap_weights = depth * 4 * SLICES;
-  int tile_weights = tile * (KERNEL_Y * KERNEL_X * tap_weights + SLICES);
+  int tap_weights = depth * 2 * SLICES;  // in pairs
+  int tile_weights = tile * (KERNEL_Y * KERNEL_X * tap_weights + (SLICES + 1) / 2);
 
   [[dont_unroll]] for (int tap = 0; tap < KERNEL_Y * KERNEL_X; tap++) {
     int ky = quotient(tap, KERNEL_X), kx = tap - ky * KERNEL_X;
@@ -61,10 +61,10 @@ void main() {
       [[unroll]] for (int p = 0; p < PIXELS; p++) {
         values[p] = mix(real4(0), load_src(sources[p] + slice), bvec4(inside[p]));
       }
-      int weights = tile_weights + tap * tap_weights + k * 4 * SLICES;
+      int weights = tile_weights + tap * tap_weights + k * 2 * SLICES;
       [[unroll]] for (int s = 0; s < SLICES; s++) {
         [[unroll]] for (int c = 0; c < 4; c++) {
-          real4 weight = load_weight(weights + c * SLICES + s);
+          real4 weight = load_weight(weights, c * SLICES + s);
           [[unroll]] for (int p = 0; p < PIXELS; p++) {
             sums[p][s] = fma(weight, real4(values[p][c]), sums[p][s]);
           }
@@ -82,13 +82,13 @@ void main() {
   for (int i = part; i < PIXELS * SLICES; i += SPLIT) {
     int s = i % SLICES, pixel = column + i / SLICES * columns, slice = tile * SLICES + s;
     if (idle || pixel >= dst.pixels || slice >= dst.slices) continue;
-    real4 bias = load_weight(biases + s), sum = real4(0);
+    real4 bias = load_weight(biases, s), sum = real4(0);
     for (int j = 0; j < SPLIT; j++) sum += real4(parts[i][partner(j)]);
     finish(sum + bias, pixel, slice);
   }
 #else
   [[unroll]] for (int s = 0; s < SLICES; s++) {
-    real4 bias = load_weight(biases + s);
+    real4 bias = load_weight(biases, s);
     [[unroll]] for (int p = 0; p < PIXELS; p++) {
       int pixel = column + p * columns, slice = tile * SLICES + s;
       if (pixel < dst.pixels && slice < dst.slices) finish(sums[p][s] + bias, pixel, slice);

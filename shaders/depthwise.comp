@@ -15,7 +15,7 @@ void main() {
   if (item >= dst.batch || slice >= dst.slices) return;
   ivec2 first = ivec2(column - strip * dst.width, (strip - item * strips) * ROWS);
   ivec2 start = window_start(first), source = slice_at(SRC_IMAGE, src, slice);
-  int weights = slice * (KERNEL_Y * KERNEL_X + 1);
+  int weights = slice * (KERNEL_Y * KERNEL_X / 2 + 1);  // in pairs: the taps, then the bias
 
   real4 sums[ROWS];
   [[unroll]] for (int r = 0; r < ROWS; r++) sums[r] = real4(0);
@@ -26,14 +26,14 @@ void main() {
       values[y] = mix(real4(0), load_src(source + src_tap(at, item)), bvec4(inside_src(at)));
     }
     [[unroll]] for (int ky = 0; ky < KERNEL_Y; ky++) {
-      real4 weight = load_weight(weights + ky * KERNEL_X + kx);
+      real4 weight = load_weight(weights, ky * KERNEL_X + kx);
       [[unroll]] for (int r = 0; r < ROWS; r++) {
         sums[r] = fma(weight, values[r * STRIDE_Y + ky * DILATION_Y], sums[r]);
       }
     }
   }
 
-  real4 bias = load_weight(weights + KERNEL_Y * KERNEL_X);
+  real4 bias = load_weight(weights, KERNEL_Y * KERNEL_X);
   [[unroll]] for (int r = 0; r < ROWS; r++) {
     int pixel = (item * dst.height + first.y + r) * dst.width + first.x;
     if (first.y + r < dst.height) finish(sums[r] + bias, pixel, slice);

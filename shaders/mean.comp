@@ -11,11 +11,11 @@ void main() {
   int item = item_column(), slice = min(item_row(), src.slices - 1), part = item_part();
   int area = src.height * src.width;
 
-  // Each step is summed at the variant's precision, scaled so that it cannot overflow. The
-  // total is highp: in half it would stop growing on a large image.
+  // Each step is summed at the variant's precision, scaled so that it cannot overflow (`precise`
+  // keeps the scaling first). The total is highp: in half it would stop growing on a large image.
   highp vec4 total = vec4(0);
   for (int first = part; first < area; first += PIXELS_A_STEP * SPLIT) {
-    real4 step_mean = real4(0);
+    precise real4 step_mean = real4(0);
     [[unroll]] for (int i = 0; i < PIXELS_A_STEP; i++) {
       int pixel = first + i * SPLIT;
       real4 value = load_src(texel_at(SRC_IMAGE, src, item * area + min(pixel, area - 1), slice));

@@ -45,3 +45,9 @@ texel to_texel(real4 v) { return texel(packFloat2x16(v.xy), packFloat2x16(v.zw))
 real4 from_texel(texel t) { return real4(unpackHalf2x16(t.x), unpackHalf2x16(t.y)); }
 texel to_texel(real4 v) { return texel(packHalf2x16(v.xy), packHalf2x16(v.zw)); }
 #endif
+
+// Always highp: half exp is coarse on some GPUs, and crashes older lavapipe.
+real4 exponential(real4 x) {
+  highp vec4 wide = vec4(x);
+  return real4(exp(wide));
+}

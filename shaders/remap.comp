@@ -14,7 +14,7 @@ layout(constant_id = 3) const int RANK = 1;
 real element(int index) {
   int source = 0;
   bool inside = true;
-  // Unrolled with fixed indices: Adreno's compiler crashes on a specialized index into a UBO.
+  // A fixed count: Adreno's compiler crashes on a specialized index into a UBO.
   [[unroll]] for (int a = 0; a < 6; a++) {
     if (a < RANK) {
       int rest = quotient(index, axes[a].size), at = index - rest * axes[a].size + axes[a].start;

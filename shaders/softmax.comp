@@ -13,7 +13,7 @@ real4 load_slice(int pixel, int slice) {
 }
 
 real4 powers(int pixel, int slice, real largest) {
-  return mix(real4(0), exp(load_slice(pixel, slice) - largest), has_channels(src, slice));
+  return mix(real4(0), exponential(load_slice(pixel, slice) - largest), has_channels(src, slice));
 }
 
 void main() {

@@ -71,7 +71,8 @@ bvec4 has_channels(Shape shape, int slice) {
 layout(binding = 1) restrict writeonly buffer Dst { highp float dst_values[]; };
 #elif DST_IMAGE
 layout(binding = 1, IMAGE_FORMAT) restrict writeonly uniform IMAGE_QUALIFIER image2D dst_image;
-void store(ivec2 at, real4 value) { imageStore(dst_image, at, vec4(value)); }
+// Rounded as for a buffer first. Image stores may round toward zero, which shrinks every layer.
+void store(ivec2 at, real4 value) { imageStore(dst_image, at, vec4(from_texel(to_texel(value)))); }
 #else
 layout(binding = 1) restrict writeonly buffer Dst { texel dst_texels[]; };
 void store(ivec2 at, real4 value) { dst_texels[at.x] = to_texel(value); }
@@ -100,7 +101,14 @@ real4 load_other(ivec2 at) { return from_texel(other_texels[at.x]); }
 #define WEIGHTS_BINDING 3
 #endif
 
-#ifdef WEIGHTS
+// Weights are addressed from a pair of texels, so that two half texels take one 16-byte load.
+#if defined(WEIGHTS) && defined(PRECISION_FP32)
 layout(binding = WEIGHTS_BINDING) restrict readonly buffer Weights { texel weight_texels[]; };
-real4 load_weight(int index) { return from_texel(weight_texels[index]); }
+real4 load_weight(int pair, int index) { return weight_texels[2 * pair + index]; }
+#elif defined(WEIGHTS)
+layout(binding = WEIGHTS_BINDING) restrict readonly buffer Weights { uvec4 weight_pairs[]; };
+real4 load_weight(int pair, int index) {
+  uvec4 both = weight_pairs[pair + (index >> 1)];
+  return from_texel((index & 1) == 0 ? both.xy : both.zw);
+}
 #endif

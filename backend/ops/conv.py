@@ -46,7 +46,7 @@ class Conv(Op):
         ):
             rows //= 2
         columns = out.batch * ceil_div(out.height, rows) * out.width
-        taps = np.column_stack([self.weights.reshape(out.channels, -1), self.bias])
+        taps = pad_axis(np.column_stack([self.weights.reshape(out.channels, -1), self.bias]), 1, 2)
         return Layer(
             "depthwise",
             fit_grid(columns, out.slices, target, variant.workgroup),
@@ -68,13 +68,9 @@ class Conv(Op):
         tile = conv_tiles.choose_tile(work, variant.workgroup, target)
         matrix = self._tile_matrices(4 * tile.slices)
         tiles, _, depth, _ = matrix.shape
-        # For each tile: [tap][input channel][output channel], then the bias.
-        weights = np.column_stack(
-            [
-                matrix.transpose(0, 3, 2, 1).reshape(tiles, -1),
-                pad_axis(self.bias, 0, 4 * tile.slices).reshape(tiles, -1),
-            ]
-        )
+        # For each tile: [tap][input channel][output channel], then the bias in pairs of texels.
+        biases = pad_axis(pad_axis(self.bias, 0, 4 * tile.slices).reshape(tiles, -1), 1, 8)
+        weights = np.column_stack([matrix.transpose(0, 3, 2, 1).reshape(tiles, -1), biases])
         pointwise = self.window == Window()
         return Layer(
             "conv",

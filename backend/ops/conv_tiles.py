@@ -5,6 +5,10 @@ from dataclasses import dataclass, replace
 from backend.layer import Grid, Target, fit_grid
 from backend.tensor import ceil_div
 
+# Past these, adding up the parts and reading weights for few pixels cost more than a split gains.
+MOST_SPLIT = 32
+LEAST_LANES = 4
+
 
 @dataclass(frozen=True)
 class Tile:
@@ -24,20 +28,21 @@ class Work:
 
 
 def choose_tile(work: Work, group: int, target: Target) -> Tile:
+    """The largest tile that still fills the GPU, and else a split of the sum that does."""
     if target.is_cpu:
+        # One SIMD vector is eight invocations. Each input that it gathers is dear.
         return Tile(2 if work.pixels > 8 else 1, min(4, work.slices))
-    for pixels, slices in ((4, 2), (2, 2), (2, 1), (1, 1)):
-        items = ceil_div(work.pixels, pixels) * ceil_div(work.slices, slices)
-        split = 1
-        while (
-            items * split * 2 <= target.busy_lanes
-            and group % (split * 2) == 0
-            and split * 2 <= work.depth
-            and split * 4 <= work.depth * work.taps
-        ):
-            split *= 2
-        if items * split * 4 >= target.busy_lanes and pixels <= work.pixels:
-            break
+    slices = min(2, work.slices) if work.pixels > 1 else 1
+    if ceil_div(work.pixels, 4) * ceil_div(work.slices, slices) >= target.busy_lanes:
+        return Tile(4, slices)
+    pixels = min(2, work.pixels)
+    items = ceil_div(work.pixels, pixels) * ceil_div(work.slices, slices)
+    # The parts of a split sum meet in shared memory, a vec4 for each output of each invocation.
+    fits = 16 * pixels * slices * group <= target.gpu.limits.shared_memory
+    most = min(work.depth, MOST_SPLIT, group // min(work.pixels, LEAST_LANES)) if fits else 1
+    split = 1
+    while 2 * split <= most and group % (2 * split) == 0 and items * split * 2 <= target.busy_lanes:
+        split *= 2
     return Tile(pixels, slices, split)
 
 

@@ -1,0 +1,117 @@
+import re
+
+import numpy as np
+import pytest
+from hypothesis import assume, given, settings
+from hypothesis import strategies as st
+
+from backend.ops import READERS
+from backend.planner import Target
+from backend.variant import PRECISIONS, STORAGES
+from tests.engine.cases import CASES, NORM, SAME_SIZE
+from tests.engine.graphs import variant
+
+seeded = settings(derandomize=True, deadline=None, database=None)
+
+
+@pytest.mark.parametrize(("precision", "storage"), [("fp32", "buffer"), ("f16", "texture")])
+@pytest.mark.parametrize("name", CASES)
+def test_op_matches_onnxruntime(engine, name, precision, storage):
+    body, tensors = CASES[name]
+    engine.check(engine.load(body, **tensors), variant(precision, storage))
+
+
+def test_every_op_has_a_case():
+    tested = {op for body, _ in CASES.values() for op in re.findall(r"= (\w+)", body)}
+    assert set(READERS) <= tested
+
+
+@pytest.mark.parametrize("storage", STORAGES)
+@pytest.mark.parametrize("precision", [*PRECISIONS, "emulated"])
+def test_every_kernel_at_every_precision(engine, every_kernel, precision, storage):
+    emulated = precision == "emulated"
+    engine.check(
+        every_kernel, variant("mediump" if emulated else precision, storage, emulated=emulated)
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "kernels"),
+    [
+        ("folded batch norm", ["conv"]),
+        ("residual", ["conv"]),
+        ("scale and shift", ["conv"]),
+        ("gemm", ["conv"]),
+        ("norm after activation", ["conv", "depthwise"]),
+        ("squeeze and excite", ["mean", "conv", "elementwise"]),
+    ],
+)
+def test_fusion(engine, name, kernels):
+    body, tensors = CASES[name]
+    layers = engine.check(engine.load(body, **tensors), variant()).layers[1:-1]
+    assert [layer.kernel for layer in layers] == kernels
+    named = {node for layer in layers for node in layer.nodes}
+    assert named == {f"make_{output}" for output in re.findall(r"(\w+) = ", body)}
+
+
+def test_large_values_do_not_overflow_in_half(engine):
+    body = "y1 = Tanh(x); y2 = Sigmoid(x); y3 = GlobalAveragePool(r)"
+    model = engine.load(f"r = Relu(x); {body}", x=(1, 2, 200, 200))
+    engine.check(model, variant("f16"), scale=10_000)
+
+
+@settings(seeded, max_examples=30)
+@given(data=st.data())
+def test_random_convolutions(engine, data):
+    def numbers(low, high, count=2):
+        return data.draw(st.lists(st.integers(low, high), min_size=count, max_size=count))
+
+    (batch, groups), (inputs, outputs) = numbers(1, 3), numbers(1, 11)
+    if data.draw(st.integers(0, 3)) == 0:
+        groups, inputs, outputs = inputs, 1, 1
+    size, kernel, dilations, pads = numbers(1, 14), numbers(1, 4), numbers(1, 2), numbers(0, 2, 4)
+    assume(all(size[i] > (kernel[i] - 1) * dilations[i] for i in (0, 1)))
+    model = engine.load(
+        f"y = Conv<group={groups}, strides={numbers(1, 3)}, dilations={dilations}, pads={pads}>"
+        "(x, w, b)",
+        x=(batch, groups * inputs, *size),
+        w=(groups * outputs, inputs, *kernel),
+        b=(groups * outputs,),
+    )
+    storage = data.draw(st.sampled_from(STORAGES))
+    workgroup = data.draw(st.sampled_from([1, 32, 48, 128]))
+    # From a GPU so small that every tile is the largest, to one so large that every sum is split.
+    target = Target(engine.gpu, lanes=data.draw(st.sampled_from([4, 512, 131072])))
+    engine.check(model, variant("fp32", storage, workgroup=workgroup), target)
+
+
+@settings(seeded, max_examples=15)
+@given(data=st.data())
+def test_random_broadcasts(engine, data):
+    shape = data.draw(st.lists(st.integers(1, 5), min_size=1, max_size=6))
+
+    def operand():
+        kept = shape[data.draw(st.integers(0, len(shape) - 1)) :]
+        return tuple(size if data.draw(st.booleans()) else 1 for size in kept)
+
+    other = data.draw(st.sampled_from(["x2", "k"]))
+    model = engine.load(f"y = Sub(x, {other})", x=operand(), **{other: operand()})
+    engine.check(model, variant("fp32", data.draw(st.sampled_from(STORAGES))))
+
+
+@settings(seeded, max_examples=15)
+@given(data=st.data())
+def test_random_graphs_survive_fusion_and_memory_reuse(engine, data):
+    forms = [
+        "Conv<pads=[1,1,1,1]>({0}, w, b)",
+        "BatchNormalization({0}, g, o, m, positive)",
+        *("Relu({0})", "Sigmoid({0})", "Identity({0})"),
+        *("Add({0}, {1})", "Mul({1}, {0})", "Mul({0}, k)"),
+    ]
+    names, nodes = ["x"], []
+    for index in range(10):
+        first, second = (data.draw(st.sampled_from(among)) for among in (names[-2:], names))
+        names.append(f"{'y' if index in (4, 8, 9) else 't'}{index}")
+        nodes.append(f"{names[-1]} = {data.draw(st.sampled_from(forms)).format(first, second)}")
+    model = engine.load("; ".join(nodes), **SAME_SIZE, **NORM, k=np.arange(5.0).reshape(5, 1, 1))
+    engine.check(model, variant("fp32", data.draw(st.sampled_from(STORAGES))))
