@@ -3,6 +3,7 @@
 import contextlib
 import math
 import os
+import re
 import struct
 import time
 from collections.abc import Callable, Mapping
@@ -104,7 +105,10 @@ class Runner:
         weights = self._place(plan.weights) if plan.weights else ""
         body = encode_plan(plan, inputs, weights, patience_s())
         self._loads += 1
-        reply = self.request(Request.LOAD, body, "load the model")
+        try:
+            reply = self.request(Request.LOAD, body, "load the model")
+        except ToolError as error:
+            raise ToolError(f"{error}{_culprit(plan, str(error))}") from None
         return Loaded(self, plan, *struct.unpack("<QQdd", reply))
 
     def request(self, request: Request, body: bytes, task: str) -> bytes:
@@ -165,6 +169,16 @@ class Runner:
                 "and run fewer variants at a time."
             )
         return f"{message} If the device is only slow, set VKBENCH_TIMEOUT to more seconds."
+
+
+def _culprit(plan: Plan, message: str) -> str:
+    """The runner knows only indices. Users need the node that a pipeline or dispatch is for."""
+    if named := re.search(r"(pipeline|dispatch) (\d+)", message):
+        for index, dispatch in enumerate(plan.dispatches if plan.layers else ()):
+            if int(named[2]) == (index if named[1] == "dispatch" else dispatch.pipeline):
+                layer = plan.layers[dispatch.layer]
+                return f". That is the {layer.kernel} kernel, for {', '.join(layer.nodes)}."
+    return ""
 
 
 @dataclass

@@ -8,7 +8,7 @@ from dataclasses import replace
 import pytest
 
 from backend.errors import ToolError
-from backend.plan import Binding, Buffer, Image, Port
+from backend.plan import Binding, Buffer, Image, LayerInfo, Port
 from backend.runner.build import C_FLAGS, c_sources, write_vulkan_header
 from backend.runner.client import Request, Runner
 from backend.runner.encoding import encode_plan
@@ -76,6 +76,13 @@ def test_each_bad_plan_is_refused_by_name(start, plan, log):
                 runner.load(bad, INPUTS)
         assert is_right(runner.load(plan, INPUTS).run(1))
     assert log.read_text() == ""
+
+
+def test_a_refusal_names_the_node(start, plan):
+    layers = (LayerInfo(("mul",), "multiply", 0, 0), LayerInfo(("mul_1", "add"), "rescale", 0, 0))
+    plan = edited(replace(plan, layers=layers), "dispatches", 1, layer=1)
+    with start() as runner, pytest.raises(ToolError, match="rescale kernel, for mul_1, add"):
+        runner.load(edited(plan, "pipelines", 1, spirv=bytes(40)), INPUTS)
 
 
 @pytest.fixture(scope="module")
