@@ -8,7 +8,6 @@ from backend.errors import ToolError
 from harness.devices.link import Link
 
 FOLDER = "/data/local/tmp/vkbench"
-OURS = f"{FOLDER}/{'[0-9a-f]' * 64}"  # a shell pattern
 LOCK_FILE = f"{FOLDER}/lock"
 KEEP_DAYS = 30  # after a file's last use; every new model and precision adds one
 BLOCK_BYTES = 1 << 20
@@ -56,17 +55,23 @@ class Files:
 
     def sweep(self) -> None:
         """Remove what killed runs left half written, and what has long gone unused."""
-        self._link.run(f"rm -f {OURS}.part; find {OURS} -type f -mtime +{KEEP_DAYS} -delete")
+        self._link.run(_each("rm -f $file", suffix=".part"))
+        self._link.run(_each(f"find $file -mtime +{KEEP_DAYS} -delete"))
 
     def remove_all(self) -> int:
         """Remove our files, and our folder unless it holds others. Returns the bytes freed."""
-        sizes = self._link.run(f"stat -c %s {OURS}").stdout.split()
-        removed = self._link.run(f"rm -f {OURS} {LOCK_FILE}")
-        if removed.status:
+        removed = self._link.run(_each("stat -c %s $file; rm -f $file"))
+        if removed.stderr:
             raise storage_error(f"Could not clean phone {self._link.serial}", removed.stderr)
-        self._link.run(f"rmdir {FOLDER}")
+        self._link.run(f"rm -f {LOCK_FILE}; rmdir {FOLDER}")
         self._verified.clear()
-        return sum(map(int, sizes))
+        return sum(map(int, removed.stdout.split()))
+
+
+def _each(command: str, suffix: str = "") -> str:
+    """A shell loop over the files that are named as only we name them."""
+    pattern = "[0-9a-f]" * 64 + suffix
+    return f"for file in {FOLDER}/{pattern}; do [ -f $file ] || continue; {command}; done"
 
 
 def storage_error(what: str, stderr: str) -> ToolError:
