@@ -84,5 +84,5 @@ fi
 
 if [ "$tests" ]; then
   scripts/unpack-lab.sh
-  scripts/fetch_arm64.sh .tools/arm64
+  scripts/unpack-debian.sh .tools/arm64 arm64 'lib|mesa|zlib' mesa-vulkan-drivers # for qemu
 fi
