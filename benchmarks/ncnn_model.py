@@ -114,6 +114,8 @@ def _translate(
             return layer("Flatten", {}), {}
         case "Add" | "Mul" if len(tensors) == 2:
             return layer("BinaryOp", {0: 0 if node.op_type == "Add" else 2}), {}
+        case "Identity":
+            return layer("Noop", {}), {}
         case "Relu":
             return layer("ReLU", {}), {ACTIVATION: 1}
         case "Clip" if len(values) == 2:

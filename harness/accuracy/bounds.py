@@ -13,8 +13,9 @@ HALF = Arithmetic(unit=2**-11, smallest=2**-14)
 # Four times binary32's unit: the reference rounds too, and Vulkan's functions may be 3 ulp off.
 SINGLE = Arithmetic(unit=2**-22, smallest=0)
 
-# Standard deviations allowed. Among millions of healthy elements the worst is 5 or 6 away.
-MARGIN = 8
+# Standard deviations allowed. Among millions of healthy elements the worst is 5 or 6 away, and
+# twice that leaves room for GPUs that round each product as well as each sum.
+MARGIN = 12
 # Trials exaggerate the noise, and the outcome is scaled back. That reaches values which a ReLU
 # only just hides, and lifts single precision's noise above the simulation's own rounding.
 GAIN = {HALF: 3, SINGLE: 64}

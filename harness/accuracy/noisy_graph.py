@@ -32,6 +32,9 @@ TRUNCATION_MEAN = 0.72
 FREQUENCIES = (800, 1600)
 # Kernels split long pooling sums: one after another, half additions stall after 2048 terms.
 LONGEST_POOLING_RUN = 256
+# A sum of n equal terms errs by about 0.15 n units. Below 32 terms the margin covers that.
+STALL = (0.15 / ROUNDING_RMS) ** 2
+SHORTEST_STALLING_RUN = 32
 
 EXACT = {
     *("Abs", "Concat", "DepthToSpace", "Dropout", "Expand", "Flatten", "Gather", "GlobalMaxPool"),
@@ -178,6 +181,12 @@ class NoisyGraph:
                 weights = op("Add", weights, op("Mul", lost, 6 / (terms + 2)))
             biases = [self._square(name) for name in node.input[2:] if name]
             wander = self._like(node, x, op("Mul", weights, 1 / 3), *biases)
+            if terms >= SHORTEST_STALLING_RUN:
+                # Like terms round the same way each time, so their error grows with their number
+                # and not with its root. y^2 over the sum of squares counts them.
+                alike = op("Div", square, op("Add", wander, 1e-30))
+                stall = op("Mul", op("Mul", alike, alike), STALL / 9 / (terms / 2))
+                wander = op("Add", wander, op("Mul", square, stall))
         steps = terms + 2  # the products, and the store
         return op("Mul", op("Add", square, wander), steps / 2), steps
 

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 DEFAULT_BUDGET = 5e-2
 # A few trials clear an output that is well inside its bound. Only many can call one wrong.
 QUICK_TRIALS, THOROUGH_TRIALS = 3, 24
-CLEARLY_INSIDE = 0.6
+CLEARLY_INSIDE = 0.5
 LARGEST_HALF = 65504
 
 
