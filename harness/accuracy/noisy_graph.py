@@ -175,10 +175,10 @@ class NoisyGraph:
             terms = min(terms, LONGEST_POOLING_RUN)
         else:
             weights = self._square(node.input[1])
-            if self._flush:  # weights underflow too
-                everything = op("Mul", weights, 1 / self._arithmetic.unit**2)
-                lost = op("Min", everything, self._flush)
-                weights = op("Add", weights, op("Mul", lost, 6 / (terms + 2)))
+            if self._flush:  # a subnormal weight may be lost whole
+                tiny = op("Cast", op("Less", weights, self._arithmetic.smallest**2), to=FLOAT)
+                whole = 6 / (terms + 2) / (ROUNDING_RMS * self._arithmetic.unit) ** 2
+                weights = op("Mul", weights, op("Add", op("Mul", tiny, whole), 1.0))
             biases = [self._square(name) for name in node.input[2:] if name]
             wander = self._like(node, x, op("Mul", weights, 1 / 3), *biases)
             if terms >= SHORTEST_STALLING_RUN:
