@@ -39,8 +39,8 @@ def speedup(found: Findings) -> Chart | None:
         style = look(comparison.case_b)
         if times.bounded:
             ends = [100 * (times.low - 1), 100 * (times.high - 1)]
-            axes.plot(ends, [y, y], color=style["color"], linewidth=2.5)
-        axes.plot(100 * (times.ratio - 1), y, markersize=7, **style)
+            axes.plot(ends, [y, y], "|-", color=style["color"], markersize=11)
+        axes.plot(100 * (times.ratio - 1), y, markersize=5, **style)
     low, high = axes.get_xlim()
     axes.set_xlim(min(low, -2.5 * band), max(high, 2.5 * band))
     axes.xaxis.set_major_locator(MaxNLocator(7, steps=[1, 2, 5, 10]))
@@ -128,7 +128,9 @@ def tradeoff(found: Findings) -> Chart | None:
             offset = (7 if number % 2 else -13, -3)
             axes.annotate(str(number), (size, ms), xytext=offset, textcoords="offset points")
     keys = [handles[case.case] for _, _, case in named]
-    axes.legend(keys, names, loc="upper left", bbox_to_anchor=(1, 1), handletextpad=0.2)
+    axes.legend(
+        keys, names, loc="upper left", bbox_to_anchor=(1, 1), handletextpad=0.2, markerscale=0.75
+    )
     axes.set_ylim(0, 1.15 * max(ms for _, ms, _ in points))
     axes.set_ylabel("median ms")
     return chart
