@@ -46,6 +46,16 @@ real4 from_texel(texel t) { return real4(unpackHalf2x16(t.x), unpackHalf2x16(t.y
 texel to_texel(real4 v) { return texel(packHalf2x16(v.xy), packHalf2x16(v.zw)); }
 #endif
 
+// Image stores may round toward zero, which shrinks every layer. This rounds to nearest first.
+vec4 nearest_stored(real4 v) {
+#ifdef PRECISION_HIGHP
+  // On the bits, because compilers drop a conversion to half and back.
+  return mix(uintBitsToFloat((floatBitsToUint(v) + 0x1000u) & ~0x1FFFu), v, isnan(v));
+#else
+  return vec4(from_texel(to_texel(v)));  // free where the arithmetic is already in half
+#endif
+}
+
 // Always highp: half exp is coarse on some GPUs, and crashes older lavapipe.
 real4 exponential(real4 x) {
   highp vec4 wide = vec4(x);

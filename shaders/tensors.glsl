@@ -71,8 +71,7 @@ bvec4 has_channels(Shape shape, int slice) {
 layout(binding = 1) restrict writeonly buffer Dst { highp float dst_values[]; };
 #elif DST_IMAGE
 layout(binding = 1, IMAGE_FORMAT) restrict writeonly uniform IMAGE_QUALIFIER image2D dst_image;
-// Rounded as for a buffer first. Image stores may round toward zero, which shrinks every layer.
-void store(ivec2 at, real4 value) { imageStore(dst_image, at, vec4(from_texel(to_texel(value)))); }
+void store(ivec2 at, real4 value) { imageStore(dst_image, at, nearest_stored(value)); }
 #else
 layout(binding = 1) restrict writeonly buffer Dst { texel dst_texels[]; };
 void store(ivec2 at, real4 value) { dst_texels[at.x] = to_texel(value); }
