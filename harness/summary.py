@@ -58,6 +58,8 @@ def _print_group(found: Findings, console: Console) -> None:
     _print_table(found, console)
     if any(case.profile_choice for case in group.cases):
         console.print("* the profile's own choice", style="dim")
+    if any(case.emulated for case in group.cases):
+        console.print("~ emulated: its times are not the driver's own", style="dim")
     console.print()
     terminal.paragraph(found.answer(), style="bold", to=console)
     for note in (*found.context(), *conditions.events(group), *_reasons(found)):
@@ -80,7 +82,7 @@ def _print_table(found: Findings, console: Console) -> None:
 
 
 def _cells(found: Findings, case: ResultRow) -> dict[str, str | Text]:
-    marks = (" emulated" if case.emulated else "") + ("*" if case.profile_choice else "")
+    marks = ("~" if case.emulated else "") + ("*" if case.profile_choice else "")
     others = [axis for axis in found.group.varied if axis != "precision"]
     return {
         "precision": case.precision + marks,
