@@ -100,6 +100,8 @@ def _read(path: Path) -> dict[str, Any]:
         raise ProfileError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
     except tomllib.TOMLDecodeError as error:
         raise ProfileError(f"{path} is not valid TOML: {error}.") from None
+    if not content:
+        raise ProfileError(f'{path} is empty. A profile starts with, say, inherits = "pixel10".')
     for table in KEYS:
         entries = content.get(table, {}) if table else content
         if not isinstance(entries, dict):

@@ -55,19 +55,19 @@ class Server(adbutils.AdbClient):
         return connection
 
     def states(self) -> dict[str, str]:
-        """Every listed serial and its state. Starts a local server if none is running."""
+        """Every listed serial and its state. Starts a server, unless the user named one."""
         try:
             try:
                 listing = self._listing()
             except AdbConnectionError:
-                if self.host not in ("127.0.0.1", "localhost"):
-                    raise
+                if any(map(os.environ.get, _HOST_VARIABLES)):
+                    raise  # ours would take the place of a tunnel that is down, and list no phone
                 self._start()
                 listing = self._listing()
         except (*LINK_ERRORS, ValueError) as error:
             raise ToolError(
                 f"No adb server answers at {self} ({error}). If it is on this machine, run `adb "
-                "kill-server` and try again; if it is on another, check that it is running there "
+                "kill-server` and `adb start-server`; if it is on another, check that it is running there "
                 "and that your tunnel to it is up. To use this machine's GPU, pass --device host."
             ) from None
         # Split at the tab: wireless serials can hold spaces, which adbutils' own parser splits at.
@@ -86,11 +86,8 @@ class Server(adbutils.AdbClient):
     def _start(self) -> None:
         try:
             command = [adbutils.adb_path(), "-P", str(self.port), "start-server"]
-            # adb refuses to start a server whose address has a host in it.
-            local = {k: v for k, v in os.environ.items() if k not in _HOST_VARIABLES}
             started = subprocess.run(
                 command,
-                env=local,
                 stdin=subprocess.DEVNULL,
                 capture_output=True,
                 text=True,

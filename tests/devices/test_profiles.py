@@ -120,6 +120,7 @@ def test_a_file_inherits_through_other_files(tmp_path):
         (b'[gpu]\nnames = "Mali*"', "gpu.names should be a valid list"),
         (b"[limits]\nworkgroup = 64", "Move it above the first table"),
         (b"[limits]\nuniform_alignment = 48", "limits.uniform_alignment must be a power of two"),
+        (b"", "is empty"),
         (b"limits = 3", "limits must be a table"),
         (b'inherits = "pixl9"', "Did you mean pixel9?"),
         (b'inherits = ["mali"]', "inherits must be one profile"),

@@ -24,11 +24,9 @@ def server(monkeypatch):
 
 @pytest.fixture
 def closed_port():
-    """Bound on two loopback addresses, so it is nobody else's, but not listening."""
-    with socket.socket() as local, socket.socket() as remote:
-        local.bind(("127.0.0.1", 0))
-        remote.bind(("127.0.0.2", port := local.getsockname()[1]))
-        yield port
+    with socket.socket() as held:  # bound, so that it is nobody else's, but not listening
+        held.bind(("127.0.0.1", 0))
+        yield held.getsockname()[1]
 
 
 def test_the_host_is_the_default_only_with_no_phone_at_all(server):
@@ -100,8 +98,8 @@ def test_a_remote_server_that_is_down_starts_no_local_one(monkeypatch, tmp_path,
     adb.write_text(f"#!/bin/sh\ntouch {tmp_path}/started\n")
     adb.chmod(0o755)
     monkeypatch.setenv("ADBUTILS_ADB_PATH", str(adb))
-    monkeypatch.setenv("ADB_SERVER_SOCKET", f"tcp:127.0.0.2:{closed_port}")
-    with pytest.raises(ToolError, match=f"No adb server answers at 127.0.0.2:{closed_port}"):
+    monkeypatch.setenv("ADB_SERVER_SOCKET", f"tcp:127.0.0.1:{closed_port}")
+    with pytest.raises(ToolError, match=f"No adb server answers at 127.0.0.1:{closed_port}"):
         select_devices(None)
     assert not (tmp_path / "started").exists()
 
