@@ -67,8 +67,8 @@ class Server(adbutils.AdbClient):
         except (*LINK_ERRORS, ValueError) as error:
             raise ToolError(
                 f"No adb server answers at {self} ({error}). If it is on this machine, run `adb "
-                "kill-server` and `adb start-server`; if it is on another, check that it is running there "
-                "and that your tunnel to it is up. To use this machine's GPU, pass --device host."
+                "kill-server` and `adb start-server`; if it is on another, check it and your "
+                "tunnel to it. To use this machine's GPU, pass --device host."
             ) from None
         # Split at the tab: wireless serials can hold spaces, which adbutils' own parser splits at.
         rows = (line.split("\t", 1) for line in listing.splitlines() if "\t" in line)

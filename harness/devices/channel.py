@@ -33,9 +33,12 @@ class PhoneChannel:
         return self._stream.receive(size, deadline)
 
     def last_words(self) -> str:
+        """Raises instead if it was the link that ended, so that the driver is not blamed."""
         running, status = self._stream.running(), self._stream.status
+        if status is None and not (running or self._closed):
+            raise ToolError(self._link.trouble("the link dropped"))
         if status is None:
-            ending = "no exit status" if running or self._closed else self._link.trouble("no link")
+            ending = "no exit status"
         elif status > 128:
             ending = f"killed by {SIGNALS.get(status - 128, f'signal {status - 128}')}"
         else:

@@ -70,7 +70,8 @@ def midway(phone, bench, pose, run):
 
 def test_unplugging(phone, bench, midway):
     phone.unplug()
-    assert "was disconnected" in midway.finish(3, ENDS_WITHIN_SECONDS).stderr
+    failed = midway.finish(3, ENDS_WITHIN_SECONDS).json["results"][1]
+    assert failed["reason"].startswith(f"Phone {phone.serial} was disconnected.")
     phone.plug_in()
     check_recovery(phone, bench)
 
