@@ -166,7 +166,7 @@ class Runner:
             message += (
                 " PowerVR drivers are reported to time out like this after about 8 model loads "
                 f"since boot, and this was load {self._loads} of this runner. Reboot the phone, "
-                "and run fewer variants at a time."
+                "then run fewer variants at a time, with --processes 1 to load each only once."
             )
         return f"{message} If the device is only slow, set VKBENCH_TIMEOUT to more seconds."
 
