@@ -72,7 +72,7 @@ def test_android_runners_suit_16_kb_pages_and_have_no_tls(shipped, target):
 
 
 def start_under_qemu(target, tmp_path):
-    assert ARM64_ROOT.is_dir(), "run: scripts/fetch_arm64.sh .tools/arm64"
+    assert ARM64_ROOT.is_dir(), "run: scripts/setup.sh --tests"
     assert shutil.which("qemu-aarch64"), "run: sudo apt-get install qemu-user"
     # lavapipe needs glibc, so its loader and a shim stand in for Android's, as in a virtual phone.
     (tmp_path / "libvulkan.so").symlink_to(ARM64_ROOT / "usr/lib/aarch64-linux-gnu/libvulkan.so.1")
