@@ -14,6 +14,32 @@ import onnxruntime
 
 Arrays = Mapping[str, np.ndarray]
 
+# Every onnxruntime that we accept reads these.
+SETTLED_OPSET, SETTLED_IR_VERSION = 21, 10
+
+
+def runnable(proto: onnx.ModelProto) -> onnx.ModelProto:
+    """A copy that computes the same, without what onnxruntime refuses for no good reason."""
+    copy = onnx.ModelProto()
+    copy.CopyFrom(proto)
+    nodes, needed, names = copy.graph.node, {output.name for output in proto.graph.output}, set()
+    for index, node in reversed(list(enumerate(nodes))):
+        if not needed.intersection(node.output):
+            del nodes[index]
+            continue
+        needed.update(filter(None, node.input))
+        if node.name in names:
+            node.name = ""
+        names.add(node.name)
+    # The onnx package stamps files with versions that onnxruntime learns only months later.
+    # The oldest opset in which these ops have their present form means the same.
+    for opset in copy.opset_import:
+        if opset.domain in ("", "ai.onnx") and opset.version > SETTLED_OPSET:
+            forms = (onnx.defs.get_schema(n.op_type, opset.version).since_version for n in nodes)
+            opset.version = max([SETTLED_OPSET, *forms])
+    copy.ir_version = min(copy.ir_version, SETTLED_IR_VERSION)
+    return copy
+
 
 def run_on_cpu(name: str, proto: onnx.ModelProto, feeds: Iterable[Arrays]) -> Iterator[Arrays]:
     """The outputs for each feed. The session and its threads end with the iteration."""

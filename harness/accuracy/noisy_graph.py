@@ -35,11 +35,14 @@ LONGEST_POOLING_RUN = 256
 # A sum of n equal terms errs by about 0.15 n units. Below 32 terms the margin covers that.
 STALL = (0.15 / ROUNDING_RMS) ** 2
 SHORTEST_STALLING_RUN = 32
+# Masks of -inf and the like have no finite square, and are left undisturbed.
+HUGE = 1e15
 
 EXACT = {
     *("Abs", "Concat", "DepthToSpace", "Dropout", "Expand", "Flatten", "Gather", "GlobalMaxPool"),
     *("Identity", "MaxPool", "Neg", "ReduceMax", "ReduceMin", "Relu", "Reshape", "Slice"),
     *("SpaceToDepth", "Split", "Squeeze", "Tile", "Transpose", "Unsqueeze"),
+    *("Clip", "Max", "Min", "Pad", "Where"),
 }
 PRODUCTS = {"Conv", "ConvTranspose", "Gemm", "MatMul"}
 POOLS = {"AveragePool", "GlobalAveragePool", "ReduceMean", "ReduceSum"}
@@ -115,7 +118,8 @@ class NoisyGraph:
         if self._flush:
             # Each step may lose a subnormal, but no more can be lost than there is.
             everything = op("Mul", variance, 1 / (steps * self._arithmetic.unit**2))
-            lost = op("Min", everything, self._flush * steps)
+            most = self._flush * steps
+            lost = op("Sub", most, op("Relu", op("Sub", most, everything)))  # Min, in any opset
             variance = op("Add", variance, lost)
 
         shape: tuple[int, ...] = ()
@@ -135,6 +139,8 @@ class NoisyGraph:
         error = op(
             "Mul", op("Add", wave, self._input(site + "/offset", shape)), op("Sqrt", variance)
         )
+        if not facts.peak < HUGE:
+            error = op("Where", op("Less", op("Abs", error), math.inf), error, 0.0)
         noisy = op("Add", op("Mul", y, self._keep), error)
         if facts.dtype != np.float32:
             noisy = op("Cast", noisy, to=helper.np_dtype_to_tensor_dtype(facts.dtype))
@@ -155,8 +161,6 @@ class NoisyGraph:
             constant = self._like(node, zeros, *node.input[1:])
             constant = op("Cast", constant, to=FLOAT)
             return op("Mul", op("Add", square, op("Mul", constant, constant)), 3.0), 3
-        if kind in ("Cast", "Clip", "Max", "Min", "Pad", "Where"):
-            return square, 1
         if kind in CANCELLING:
             square = op("Add", square, 0.25)
         elif kind in GATED:

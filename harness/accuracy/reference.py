@@ -16,7 +16,7 @@ from backend.cache import cached_file
 from backend.errors import InputError
 from harness.accuracy import metrics
 from harness.accuracy.bounds import HALF, SINGLE, simulate
-from harness.accuracy.cpu import Arrays, run_on_cpu
+from harness.accuracy.cpu import Arrays, run_on_cpu, runnable
 from harness.accuracy.noisy_graph import Arithmetic
 from harness.accuracy.survey import TensorFacts, survey
 
@@ -46,11 +46,18 @@ class Accuracy:
 
 class Reference:
     def __init__(self, model: Model, inputs: Arrays) -> None:
-        self._model, self._inputs = model, inputs
+        self._model, self._proto, self._inputs = model, runnable(model.proto), inputs
         self._bounds: dict[tuple[Arithmetic, int], Arrays] = {}
-        (outputs,) = run_on_cpu(model.name, model.proto, [inputs])
+        (outputs,) = run_on_cpu(model.name, self._proto, [inputs])
         self.outputs = dict(outputs)
-        for name, array in self.outputs.items():
+        for port in model.outputs:
+            name, array = port.name, self.outputs[port.name]
+            if array.shape != port.shape:
+                raise InputError(
+                    f"Output '{name}' of {model.name} is {port.shape} by ONNX's rules, but "
+                    f"onnxruntime makes it {array.shape}, so results cannot be checked. "
+                    "If the model uses auto_pad, export it with explicit pads."
+                )
             if not np.isfinite(array).all():
                 raise InputError(
                     f"Output '{name}' of {model.name} is not finite even on the CPU, so results "
@@ -115,7 +122,7 @@ class Reference:
         arithmetic = SINGLE if precision == "fp32" and not self._model_uses_half else HALF
 
         def make(path: Path) -> None:
-            name, proto = self._model.name, self._model.proto
+            name, proto = self._model.name, self._proto
             made = simulate(
                 name, proto, self._facts, self._inputs, self.outputs, arithmetic, trials
             )
@@ -132,9 +139,7 @@ class Reference:
     def _overflow(self, precision: str) -> str:
         """The likeliest cause of a wild result, if the model leaves half's range."""
         if precision != "fp32":
-            makers = {
-                out: node.name for node in self._model.proto.graph.node for out in node.output
-            }
+            makers = {out: node.name for node in self._proto.graph.node for out in node.output}
             for tensor, facts in self._facts.items():
                 if facts.dtype.kind == "f" and facts.peak > LARGEST_HALF:
                     return (
@@ -145,12 +150,12 @@ class Reference:
 
     @cached_property
     def _facts(self) -> dict[str, TensorFacts]:
-        return survey(self._model.name, self._model.proto, self._inputs)
+        return survey(self._model.name, self._proto, self._inputs)
 
     @cached_property
     def _model_uses_half(self) -> bool:
         """If so, the reference itself is only as good as half precision."""
-        graph, half = self._model.proto.graph, onnx.TensorProto.FLOAT16
+        graph, half = self._proto.graph, onnx.TensorProto.FLOAT16
         casts = (
             a.i for n in graph.node if n.op_type == "Cast" for a in n.attribute if a.name == "to"
         )

@@ -19,6 +19,8 @@ class TensorFacts:
 
 def survey(name: str, proto: onnx.ModelProto, inputs: Arrays) -> dict[str, TensorFacts]:
     """Facts about each tensor that depends on the inputs, and each operand of such a tensor."""
+    if not inputs:
+        return {}
     probed = onnx.ModelProto()
     probed.CopyFrom(proto)
     graph = probed.graph

@@ -31,7 +31,7 @@ class Chain:
         self.nodes.append(helper.make_node(op, inputs, [self.last], name, **attributes))
         return self
 
-    def load(self, folder):
+    def load(self, folder, opset=17):
         graph = helper.make_graph(
             [*self.nodes, helper.make_node("Identity", [self.last], ["y"])],
             "chain",
@@ -39,7 +39,7 @@ class Chain:
             [helper.make_tensor_value_info("y", onnx.TensorProto.FLOAT, None)],
             self.weights,
         )
-        proto = helper.make_model(graph, ir_version=8, opset_imports=[helper.make_opsetid("", 17)])
+        proto = helper.make_model(graph, opset_imports=[helper.make_opsetid("", opset)])
         onnx.save(proto, folder / "chain.onnx")
         return load_model(folder / "chain.onnx")
 

@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+import onnx
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -156,6 +157,33 @@ def test_overflow_is_wrong_and_its_node_is_named(runner, tmp_path):
     assert accuracy.status == "wrong"
     assert accuracy.non_finite == np.sum(~np.isfinite(outputs["y"])) > 0
     assert "'Mul1' reaches" in accuracy.reason
+
+
+@pytest.mark.parametrize("opset", [7, onnx.defs.onnx_opset_version()])
+def test_old_new_and_untidy_files_are_judged(opset, tmp_path):
+    chain = small_network()
+    chain.nodes[0].name = chain.nodes[1].name
+    chain.nodes.append(onnx.helper.make_node("Unused", ["x"], ["unused"], domain="custom"))
+    model = chain.load(tmp_path, opset)
+    reference = Reference(model, model_inputs(model, None))
+    assert reference.judge({"y": halved(reference.outputs["y"])}, "f16").status == "ok"
+
+
+def test_an_infinite_mask_does_not_stop_the_simulation(runner, tmp_path):
+    chain = Chain(16, 4).then("Add", [100, -np.inf, 100, 100]).then("Softmax")
+    model = chain.then("Mul", 3).load(tmp_path)
+    inputs = model_inputs(model, None)
+    outputs = run_on_gpu(runner, model, inputs, VARIANTS[3])
+    accuracy = Reference(model, inputs).judge(outputs, "f16")
+    assert accuracy.max_rel_error > 2e-3  # more than the rounding of the output alone
+    assert accuracy.status == "ok"
+
+
+def test_a_shape_that_onnxruntime_disputes_is_not_blamed_on_the_gpu(tmp_path):
+    model = Chain(1, 4).then("Relu").load(tmp_path)
+    model.proto.graph.node[0].op_type = "Transpose"
+    with pytest.raises(InputError, match=r"onnxruntime makes it \(4, 1\)"):
+        Reference(model, model_inputs(model, None))
 
 
 def test_a_reference_that_is_not_finite_is_bad_input(tmp_path):
