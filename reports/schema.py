@@ -54,6 +54,22 @@ class ResultRow:
     non_finite: int | None = None
     outputs: str | None = None  # the path of the saved .npz
 
+    dataset: str = ""  # its name
+    dataset_size: int | None = None
+    top1: float | None = None  # shares, with 95% Wilson intervals
+    top1_low: float | None = None
+    top1_high: float | None = None
+    top5: float | None = None  # None with 5 classes or fewer
+    top5_low: float | None = None
+    top5_high: float | None = None
+    reference_top1: float | None = None
+    reference_top5: float | None = None
+    flips: int | None = None  # samples whose top class is not the reference's
+    flips_lost: int | None = None  # of those, right only in the reference
+    flips_gained: int | None = None  # and right only here
+    flipped: list[str] | None = None  # the first 1000, each in words
+    converted_from: str = ""  # "ExecuTorch" or "PyTorch": translated, and run on our backend
+
     mediump_honoured: bool | None = None
     highp_demoted: bool | None = None
     synthetic: bool = False  # the weights are seeded, not trained
@@ -76,6 +92,20 @@ class ResultRow:
     input_hash: str = ""
     shader_hash: str = ""
     version: str = ""  # of vkbench
+    precise: str = ""  # the nodes kept in fp32 inside a half variant, joined by commas
+    tuning: str = ""  # which tuning was applied
+
+    suite: str = ""  # its name; empty for `bench run`
+    job: str = ""  # stands for what the suite asked for, so that a missing result shows
+    attempt: int = 0  # above 0, a suspect result measured again in the same night
+    commit: str = ""  # the user's
+    tags: str = ""  # joined by commas
+    low_ms: float | None = None  # the 95% interval of a night's time, from its rounds
+    high_ms: float | None = None
+    control: str = ""  # the hash of the pinned plan that took turns with this case
+    control_ms: float | None = None
+    thresholds: str = ""  # the suite's, as JSON, so that history judges as the night did
+    imported: bool = False  # from a table: it has no samples, and may have blank axes
 
 
 @dataclass(kw_only=True)
