@@ -8,12 +8,14 @@ from pathlib import Path
 import numpy as np
 import onnxruntime
 import pytest
+from typer.testing import CliRunner
 
 import harness
 import reports
 from backend.errors import InputError
+from harness.cli import make_app
 from tests import strict_driver
-from tests.lab.bench import Bench
+from tests.lab.bench import Bench, Outcome
 from tests.measure.small_models import save_conv
 
 QUICK = ("--device", "host", "--quick")
@@ -26,6 +28,22 @@ def refuse(constant):
 
 def column(outcome, name):
     return [row[name] for row in json.loads(outcome.stdout, parse_constant=refuse)["results"]]
+
+
+@pytest.fixture
+def here(tmp_path, monkeypatch):
+    """As `bench`, but in this process, which has paid for the imports already."""
+    monkeypatch.chdir(tmp_path)
+
+    def invoke(*arguments, expect=0, env=None):
+        env = {name: str(value) for name, value in (env or {}).items()}
+        result = CliRunner().invoke(
+            make_app(), list(map(str, arguments)), env=env, catch_exceptions=False
+        )
+        assert result.exit_code == expect, result.output
+        return Outcome(result.exit_code, result.stdout, result.stderr)
+
+    return invoke
 
 
 @pytest.fixture(scope="module")
@@ -79,13 +97,14 @@ def test_raw_samples_and_layers_are_stored(done):
     assert stem["case"].tolist() == [0, 1, 2] and (stem[["gpu_ms", "flops"]] > 0).all(axis=None)
 
 
-def test_compare_and_report_read_the_run(done):
+def test_compare_and_report_read_the_run(done, here, monkeypatch):
     bench, _, outcome = done
-    (row,) = bench("compare", "highp", "mediump", "--json").json["comparisons"]
+    monkeypatch.chdir(bench.folder)
+    (row,) = here("compare", "highp", "mediump", "--json").json["comparisons"]
     assert row["model"] == NAME and row["low"] < row["ratio"] < row["high"]
-    assert "separate runs" in bench("compare", "latest", outcome.json["run"]).stdout
-    assert "no 'f16' variant" in bench("compare", "highp", "f16", expect=2).stderr
-    page = Path(bench("report", "--out", "again", "--json").json["report"])
+    assert "separate runs" in here("compare", "latest", outcome.json["run"]).stdout
+    assert "no 'f16' variant" in here("compare", "highp", "f16", expect=2).stderr
+    page = Path(here("report", "--out", "again", "--json").json["report"])
     assert page.parent == bench.folder / "again" and list(page.parent.rglob("*.png"))
 
 
@@ -116,57 +135,57 @@ def test_python_takes_the_same_choices_and_sweeps_shapes(tmp_path):
         harness.run(models[0], storage="disk", **choices)
 
 
-def test_emulation_changes_the_error_and_a_set_budget_fails_the_run(bench, tmp_path):
+def test_emulation_changes_the_error_and_a_set_budget_fails_the_run(here, tmp_path):
     model = save_conv(tmp_path / "conv.onnx")
     options = ("--emulate-mediump", "--max-error", 1e-5, "--json")
-    outcome = bench("run", model, *QUICK, *options, expect=1)
+    outcome = here("run", model, *QUICK, *options, expect=1)
     assert column(outcome, "status") == ["ok", "imprecise", "imprecise"]
     assert column(outcome, "emulated") == [False, False, True]
     assert column(outcome, "mediump_honoured") == [False] * 3
     assert column(outcome, "snr_db")[2] < column(outcome, "snr_db")[1]
 
 
-def test_a_wrong_variant_exits_1_and_gets_no_ratio(bench, tmp_path):
+def test_a_wrong_variant_exits_1_and_gets_no_ratio(here, tmp_path):
     model = save_conv(tmp_path / "overflows.onnx", scale=2e4)
-    outcome = bench("run", model, *QUICK, "--precision=fp32,highp", "--json", expect=1)
+    outcome = here("run", model, *QUICK, "--precision=fp32,highp", "--json", expect=1)
     assert column(outcome, "status") == ["ok", "wrong"]
-    (row,) = bench("compare", "fp32", "highp", "--json", expect=1).json["comparisons"]
+    (row,) = here("compare", "fp32", "highp", "--json", expect=1).json["comparisons"]
     assert (row["verdict"], row["ratio"]) == ("wrong", None)
 
 
-def test_a_driver_that_goes_wrong_late_is_caught(bench, tmp_path):
+def test_a_driver_that_goes_wrong_late_is_caught(here, tmp_path):
     driver = strict_driver.install(
         tmp_path / "driver", honour_mediump=True, fault="skip", after_loads=2, after_submits=20
     )
     model = save_conv(tmp_path / "conv.onnx")
-    outcome = bench("run", model, *QUICK, "--precision=fp32", "--json", env=driver, expect=1)
+    outcome = here("run", model, *QUICK, "--precision=fp32", "--json", env=driver, expect=1)
     assert "only now and then" in column(outcome, "reason")[0]
     assert column(outcome, "mediump_honoured") == [True]
 
 
-def test_a_crash_fails_only_the_variant_that_causes_it(bench, tmp_path):
+def test_a_crash_fails_only_the_variant_that_causes_it(here, tmp_path):
     driver = strict_driver.install(tmp_path, fault="crash", only_with="robust", after_submits=9)
     options = ("--precision=fp32", "--robust=on,off", "--json")
-    outcome = bench("run", save_conv(tmp_path / "m.onnx"), *QUICK, *options, env=driver, expect=3)
+    outcome = here("run", save_conv(tmp_path / "m.onnx"), *QUICK, *options, env=driver, expect=3)
     assert column(outcome, "status") == ["failed", "ok"]
     assert column(outcome, "median_ms")[0] is None
     assert "1 of 2 variants failed" in outcome.stderr
 
 
-def test_a_gpu_that_hangs_on_anything_is_given_up_on(bench, tmp_path):
+def test_a_gpu_that_hangs_on_anything_is_given_up_on(here, tmp_path):
     loads = tmp_path / "loads"
     driver = strict_driver.install(tmp_path / "d", fault="hang", after_loads=2, tally=loads)
     options = ("--workgroup=32,64,128", "--json")
     env = {**driver, "VKBENCH_TIMEOUT": 2}
-    outcome = bench("run", save_conv(tmp_path / "m.onnx"), *QUICK, *options, env=env, expect=3)
+    outcome = here("run", save_conv(tmp_path / "m.onnx"), *QUICK, *options, env=env, expect=3)
     assert column(outcome, "status") == ["failed"] * 9
     assert all("hung" in reason for reason in column(outcome, "reason"))
     assert loads.stat().st_size == 4  # two probes, one variant and one look at the GPU's health
 
 
-def test_nothing_supported_is_recorded_and_exits_3(bench, tmp_path):
+def test_nothing_supported_is_recorded_and_exits_3(here, tmp_path):
     model = save_conv(tmp_path / "conv.onnx")
-    outcome = bench("run", model, *QUICK, "--workgroup=65536", "--json", expect=3)
+    outcome = here("run", model, *QUICK, "--workgroup=65536", "--json", expect=3)
     assert column(outcome, "status") == ["unsupported"] * 3
     assert "Nothing ran" in outcome.stderr
 
@@ -195,11 +214,11 @@ def test_every_model_and_folder_is_checked_before_any_device_work(bench, tmp_pat
     assert "mesa-vulkan-drivers" in bench("run", good, env=no_driver, expect=3).stderr
 
 
-def test_build_writes_spirv_for_each_variant_with_no_device(bench, tmp_path):
+def test_build_writes_spirv_for_each_variant_with_no_device(here, tmp_path):
     model = save_conv(tmp_path / "conv.onnx")
     no_driver = dict.fromkeys(("VK_ICD_FILENAMES", "VK_DRIVER_FILES"), "/none")
     options = ("--profile=pixel10", "--out=spv", "--workgroup=32,4096", "--json")
-    rows = bench("build", model, *options, env=no_driver).json["variants"]
+    rows = here("build", model, *options, env=no_driver).json["variants"]
     assert [row["status"] for row in rows] == ["ok", "unsupported"] * 3
     files = {tmp_path / name for row in rows for name in row["files"]}
     assert files == set((tmp_path / "spv").rglob("*.spv"))
@@ -207,7 +226,7 @@ def test_build_writes_spirv_for_each_variant_with_no_device(bench, tmp_path):
     assert all(file.read_bytes()[:4] == b"\x03\x02\x23\x07" for file in files)
 
 
-def test_built_in_models_are_labelled_synthetic(bench):
-    assert "synthetic" in bench("models").stdout
-    outcome = bench("run", "mobilenet_v3_small", *QUICK, "--precision=fp32", "--json")
+def test_built_in_models_are_labelled_synthetic(here):
+    assert "synthetic" in here("models").stdout
+    outcome = here("run", "mobilenet_v3_small", *QUICK, "--precision=fp32", "--json")
     assert column(outcome, "synthetic") == [True] and "synthetic weights" in outcome.stderr
