@@ -9,6 +9,9 @@ from reports import schema
 from reports.schema import AXES, ResultRow
 from reports.store import Run
 
+OWN_CODE = ("shaders", "runtime")  # the axes whose values a user names
+BUILTIN = "builtin"
+
 
 @dataclass
 class Group:
@@ -30,7 +33,7 @@ class Group:
     def varied(self) -> tuple[str, ...]:
         """The axes on which the cases differ."""
         return tuple(
-            axis for axis in AXES if len({getattr(case, axis) for case in self.cases} - {"n/a"}) > 1
+            axis for axis in AXES if len({value_on(axis, c) for c in self.cases} - {"n/a"}) > 1
         )
 
     def name(self, case: ResultRow) -> str:
@@ -81,16 +84,21 @@ def groups(run: Run) -> list[Group]:
 def variant_name(case: ResultRow, axes: tuple[str, ...] = AXES) -> str:
     """Such as `mediump texture workgroup=32`. `bench compare` takes these names."""
     words = [
-        f"{axis}={value}" if axis in ("workgroup", "robust") else value
+        value if axis in ("precision", "storage", "tiling") else f"{axis}={value}"
         for axis in AXES
-        if axis in axes and (value := getattr(case, axis)) != "n/a"
+        if (axis in axes or axis in OWN_CODE)
+        and (value := value_on(axis, case)) not in ("n/a", BUILTIN)
     ]
-    return " ".join([*words, "emulated"] if case.emulated else words)
+    return " ".join(words + ["mixed"] * bool(case.precise) + ["emulated"] * case.emulated)
+
+
+def value_on(axis: str, case: ResultRow) -> str:
+    return str(getattr(case, axis) or "n/a")
 
 
 def is_right(case: ResultRow) -> bool:
-    """Whether it ran and gave an answer that its precision explains, so that its time counts."""
-    return case.status in ("ok", "imprecise")
+    """Whether it ran and was not found wrong, so that its time counts."""
+    return case.status in ("ok", "unchecked", "imprecise")
 
 
 def labels(case: ResultRow) -> list[str]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
 
-from reports import conditions, wording
+from reports import conditions, own_code, wording
 from reports.cases import Group, groups, is_right, labels
 from reports.comparison import Comparison, compare_cases
 from reports.schema import ResultRow
@@ -48,6 +48,11 @@ class Findings:
         ]
 
     @cached_property
+    def own(self) -> list[Comparison]:
+        """A user's shaders and runtimes, each against what it stands in for."""
+        return own_code.comparisons(self.group)
+
+    @cached_property
     def fastest(self) -> Comparison | None:
         """The case that does best against the baseline, allowing for its having been picked."""
         ratios = [(c.times.ratio, c) for c in self.against_baseline if c.times and not c.emulated]
@@ -59,6 +64,8 @@ class Findings:
     @cached_property
     def main(self) -> Comparison | None:
         """The comparison to lead with. Of several mediump pairs it is not the luckiest."""
+        if self.own:
+            return self.own[0]
         measured = [c for c in self.mediump if c.times]
         emulated = [c for c in self.against_baseline if c.times and c.emulated]
         return next(iter(measured or self.mediump), self.fastest or next(iter(emulated), None))
@@ -66,7 +73,8 @@ class Findings:
     @cached_property
     def speedups(self) -> list[Comparison]:
         """The comparisons that may be shown as a change of speed."""
-        pairs = {(c.case_a.case, c.case_b.case): c for c in self.mediump + self.against_baseline}
+        every = self.own + self.mediump + self.against_baseline
+        pairs = {(c.case_a.case, c.case_b.case): c for c in every}
         return [c for c in pairs.values() if c.times and not c.emulated]
 
     @property
@@ -95,6 +103,8 @@ class Findings:
             return self.main.sentence()
         case = right[0]
         time = "" if case.emulated else f"takes {wording.figure(case.median_ms)} ms and "
+        if case.status == "unchecked":
+            return f"{self.group.name(case)} {time}its accuracy is {wording.NOT_CHECKED}."
         return f"{self.group.name(case)} {time}has an error of {wording.error(case.max_rel_error)}."
 
     def problems(self) -> list[str]:
@@ -109,7 +119,8 @@ class Findings:
 
     def context(self) -> list[str]:
         """What to know in order to read the answer rightly."""
-        said = [self.driver_note] if self.driver_note else []
+        said = own_code.notes(self.group, self.own)
+        said += [self.driver_note] if self.driver_note else []
         ignored = self.group.first.mediump_honoured is False
         if ignored and self.mediump and not any(c.emulated for c in self.mediump):
             said.append("--emulate-mediump shows the accuracy to expect where it is honoured.")
@@ -122,7 +133,7 @@ class Findings:
             said.append(f"The interval allows for picking the best of {others}.")
         elif best and best.verdict == "faster" and others > 2:
             said.append(f"{best.b} had the lowest time, though others may be as fast.")
-        if len(self.mediump) == 1:  # and what half storage alone does
+        if len(self.mediump) == 1 and not self.own:  # and what half storage alone does
             highp = self.mediump[0].case_a
             said += [c.sentence() for c in self.against_baseline if c.case_b is highp and c.times]
         said += conditions.drift(self.group, self.timed[0]) if self.timed else []

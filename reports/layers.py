@@ -4,13 +4,16 @@ import json
 from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from reports import schema
 from reports.cases import Group, labels
-from reports.findings import Findings
+from reports.comparison import Comparison
 from reports.schema import LayerRow, ResultRow
 from reports.wording import figure
+
+if TYPE_CHECKING:
+    from reports.findings import Findings
 
 # Timestamps between dispatches cost a few percent. Beyond this, they changed what they measure.
 ADD_UP_TOLERANCE = 0.15
@@ -29,6 +32,12 @@ class Layer:
     @property
     def moved_ms(self) -> float:
         return self.ms - (self.before_ms or 0.0)
+
+    def sentence(self) -> str:
+        return (
+            f"The layer that moved most is {self.name} ({self.row.kernel} kernel): "
+            f"from {figure(self.before_ms)} to {figure(self.ms)} ms."
+        )
 
 
 @dataclass
@@ -57,7 +66,7 @@ class Profile:
         return f"Slowest layers of {name}"
 
 
-def profile(found: Findings) -> Profile | None:
+def profile(found: "Findings") -> Profile | None:
     """The layers behind a difference that was found, or else those of the first timed case.
 
     Between variants that cannot be told apart, the layers that moved most would be the noisiest.
@@ -71,6 +80,13 @@ def profile(found: Findings) -> Profile | None:
         ):
             return Profile(group, pair.case_b, pair.case_a)
     return next((Profile(group, c, None) for c in found.timed if c.case in profiled), None)
+
+
+def behind(group: Group, comparison: Comparison) -> Layer | None:
+    """The layer that moved most in the direction of a verdict, if there is one."""
+    sign = {"slower": 1, "faster": -1}.get(comparison.verdict, 0)
+    layers = Profile(group, comparison.case_b, comparison.case_a).layers
+    return next((layer for layer in layers if layer.before_ms and sign * layer.moved_ms > 0), None)
 
 
 def timed_layers(group: Group, case: ResultRow) -> list[LayerRow]:

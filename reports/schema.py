@@ -13,7 +13,7 @@ import pandas as pd
 import pyarrow as pa
 
 FORMAT_VERSION = 1
-AXES = ("precision", "storage", "workgroup", "tiling", "robust")
+AXES = ("precision", "storage", "workgroup", "tiling", "robust", "shaders", "runtime")
 
 
 @dataclass(kw_only=True)
@@ -30,10 +30,12 @@ class ResultRow:
     profile: str = ""
     precision: str
     storage: str = "buffer"
-    workgroup: int = 64
+    workgroup: int = 64  # 0 is "n/a"
     tiling: str = "n/a"
     robust: str = "off"  # "on", "off" or "n/a"
-    status: str  # ok, imprecise, wrong, failed or unsupported
+    shaders: str = "builtin"  # or the name of a user's folder
+    runtime: str = "builtin"  # or the name of an outside program, whose other axes are "n/a"
+    status: str  # ok, unchecked, imprecise, wrong, failed or unsupported
     reason: str = ""  # why it is not ok
 
     median_ms: float | None = None
@@ -91,6 +93,9 @@ class ResultRow:
     input: str = ""  # the input file's name, or "seeded"
     input_hash: str = ""
     shader_hash: str = ""
+    runtime_hash: str = ""  # of an outside program's binary
+    runtime_files_hash: str = ""  # of its model, libraries and command
+    time_covers: str = ""  # what an outside program's time includes, in words
     version: str = ""  # of vkbench
     precise: str = ""  # the nodes kept in fp32 inside a half variant, joined by commas
     tuning: str = ""  # which tuning was applied

@@ -3,6 +3,7 @@
 import re
 from difflib import get_close_matches
 
+from reports.cases import value_on
 from reports.schema import AXES, ResultRow
 from reports.store import StoreError
 
@@ -12,6 +13,7 @@ _BARE = {
     **dict.fromkeys(("buffer", "texture"), "storage"),
     **dict.fromkeys(("optimal", "linear"), "tiling"),
     "emulated": "emulated",
+    "mixed": "precise",
 }
 
 
@@ -43,7 +45,7 @@ def parse_variant(text: str) -> dict[str, str]:
 
 def matches(case: ResultRow, wanted: dict[str, str]) -> bool:
     return all(
-        case.emulated if axis == "emulated" else str(getattr(case, axis)) == value
+        value_on(axis, case).lower() == value if axis in AXES else getattr(case, axis)
         for axis, value in wanted.items()
     )
 
@@ -52,7 +54,7 @@ def alike(a: ResultRow, b: ResultRow, but_for: set[str]) -> bool:
     """Whether two cases agree on every other axis that matters to both."""
     if a.emulated != b.emulated and a.precision == b.precision and "emulated" not in but_for:
         return False
-    values = [(getattr(a, axis), getattr(b, axis)) for axis in AXES if axis not in but_for]
+    values = [(value_on(axis, a), value_on(axis, b)) for axis in AXES if axis not in but_for]
     return all(one == other or "n/a" in (one, other) for one, other in values)
 
 

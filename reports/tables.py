@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from reports import wording
-from reports.cases import Group, variant_name
+from reports.cases import BUILTIN, Group, variant_name
 from reports.comparison import Comparison
 from reports.findings import Findings
 from reports.layers import Profile, billions_a_second
-from reports.schema import AXES, ResultRow
+from reports.schema import AXES
 from reports.wording import UNKNOWN, figure
 
 NOT_RUN = ("failed", "unsupported")
@@ -33,7 +33,7 @@ def variants(found: Findings) -> Table:
         row.append(case.status + (", throttled" if case.throttled else ""))
         if case.status not in NOT_RUN:
             row += map(figure, (case.median_ms, case.p90_ms, case.gpu_ms))
-            row += [wording.error(case.max_rel_error), figure(case.snr_db)]
+            row += [wording.case_error(case), figure(case.snr_db)]
             if against:
                 row += _against(against.get(case.case))
         rows.append(row + [""] * (len(headings) - len(row)))
@@ -87,7 +87,7 @@ def provenance(group: Group) -> dict[str, str]:
         "Driver": case.driver,
         "OS build": case.os_build,
         "Profile": case.profile,
-        "Every variant": _shared(case, group.varied) or "n/a",
+        "Every variant": _shared(group) or "n/a",
         "Input": " ".join(filter(None, (case.shape, case.input, case.input_hash[:12]))),
         "Model hash": case.model_hash[:12],
         "Rounds": str(len(counted)),
@@ -97,9 +97,11 @@ def provenance(group: Group) -> dict[str, str]:
     return {name: value or UNKNOWN for name, value in facts.items()}
 
 
-def _shared(case: ResultRow, varied: tuple[str, ...]) -> str:
-    shared = tuple(axis for axis in AXES if axis not in varied)
-    return variant_name(case, shared).removesuffix("emulated").strip()
+def _shared(group: Group) -> str:
+    """What the variants on our own backend have in common."""
+    unvaried = tuple(axis for axis in AXES if axis not in group.varied)
+    names = [variant_name(c, unvaried).split() for c in group.cases if c.runtime == BUILTIN]
+    return " ".join(word for name in names[:1] for word in name if all(word in n for n in names))
 
 
 def _against(comparison: Comparison | None) -> list[str]:

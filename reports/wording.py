@@ -6,8 +6,10 @@ from reports.schema import ResultRow
 from reports.statistics import Ratio
 
 UNKNOWN = "unknown"
+NOT_CHECKED = "not checked"
 STATUS = {
     "ok": "is right",
+    "unchecked": "was not checked",
     "imprecise": "is over the error budget",
     "wrong": "gives a wrong answer",
     "failed": "failed to run",
@@ -30,6 +32,10 @@ def error(value: float | None) -> str:
     if value is None:
         return UNKNOWN
     return f"{value:.1e}" if value else "0"
+
+
+def case_error(case: ResultRow) -> str:
+    return NOT_CHECKED if case.status == "unchecked" else error(case.max_rel_error)
 
 
 def change(times: Ratio) -> str:
@@ -59,7 +65,11 @@ def speed(times: Ratio, other: str) -> str:
 
 
 def accuracy_cost(cost_db: float | None, a: ResultRow, b: ResultRow) -> str:
-    if cost_db is None:
+    if b.status == "unchecked":
+        return f"its accuracy is {NOT_CHECKED}"
+    if a.status == "unchecked":
+        words = f"has an error of {error(b.max_rel_error)} (the other's is {NOT_CHECKED})"
+    elif cost_db is None:
         words = f"has an error of {error(b.max_rel_error)} against {error(a.max_rel_error)}"
     elif abs(cost_db) < NEGLIGIBLE_DB:
         words = "costs no accuracy"

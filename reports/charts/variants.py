@@ -7,6 +7,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from reports import wording
+from reports.cases import is_right
 from reports.charts import canvas
 from reports.charts.canvas import Chart, case_label, look
 from reports.findings import Findings
@@ -73,7 +74,7 @@ def latency(found: Findings) -> Chart | None:
 
 
 def error(found: Findings) -> Chart | None:
-    cases = [case for case in found.group.cases if case.status in ("ok", "imprecise", "wrong")]
+    cases = [case for case in found.group.cases if is_right(case) or case.status == "wrong"]
     errors = [_error(case) for case in cases]
     if not any(errors):
         return None
@@ -82,7 +83,7 @@ def error(found: Findings) -> Chart | None:
         "error",
         "Error against onnxruntime on the CPU",
         [case_label(found, case) for case in cases],
-        ["not finite" if case.non_finite else wording.error(case.max_rel_error) for case in cases],
+        ["not finite" if case.non_finite else wording.case_error(case) for case in cases],
         note=found.driver_note,
     )
     canvas.error_axis(axes, [size for size in errors if size])
