@@ -21,6 +21,10 @@ class Target:
     gpu: Gpu
     reuse_memory: bool = True
     lanes: int | None = None
+    # Switches that trade speed for safety on a faulty driver, as reuse_memory does.
+    fuse: bool = True
+    full_barriers: bool = False
+    single_uploads: bool = False
 
     @property
     def busy_lanes(self) -> int:

@@ -72,6 +72,8 @@ class LayerInfo:
     kernel: str
     flops: int
     bytes_moved: int
+    inputs: tuple[str, ...] = ()  # the model's own tensors that it reads
+    output: str | None = None  # and writes; None for a value from inside a node
 
 
 @dataclass(frozen=True)
@@ -85,3 +87,4 @@ class Plan:
     robust: bool = False  # enable robustBufferAccess
     float16: bool = False  # enable shaderFloat16
     layers: tuple[LayerInfo, ...] = ()
+    single_uploads: bool = False  # one upload a submit, for drivers that lose batched ones
