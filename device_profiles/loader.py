@@ -14,7 +14,7 @@ from device_profiles.profile import GpuMatch, Limit, PhoneMatch, Profile, Settin
 
 FOLDER = Path(__file__).parent
 ROOT = FOLDER / "generic.toml"  # the parent of every profile that names none
-DERIVED = ("name", "lineage")  # these come from the files' names
+DERIVED = ("name", "lineage", "source")  # these come from the files' names
 KEYS = {
     "": ["inherits", *(key for key in Profile.model_fields if key not in DERIVED)],
     "phone": list(PhoneMatch.model_fields),
@@ -85,8 +85,9 @@ def _load(path: Path, children: tuple[Path, ...]) -> Profile:
             raise ProfileError(f"{path}: inherits: {error}") from None
         inherited = _load(parent, (*children, path.resolve())).model_dump()
     lineage = (path.stem, *inherited.get("lineage", ()))
+    source = path.stem if path.parent == FOLDER else str(path.resolve())
     try:
-        return Profile(**_merge(inherited, own), name=path.stem, lineage=lineage)
+        return Profile(**_merge(inherited, own), name=path.stem, lineage=lineage, source=source)
     except ValidationError as error:
         raise ProfileError(f"{path}: {'; '.join(map(_explain, error.errors()))}.") from None
 

@@ -7,7 +7,19 @@ from typing import Annotated, Literal, get_args
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 Positive = Annotated[int, Field(gt=0)]
-Setting = Literal["precision", "storage", "workgroup", "tiling", "robust", "reuse_memory", "lanes"]
+Setting = Literal[
+    "precision",
+    "storage",
+    "workgroup",
+    "tiling",
+    "robust",
+    "reuse_memory",
+    "fuse",
+    "full_barriers",
+    "single_uploads",
+    "precise",
+    "lanes",
+]
 SETTINGS: tuple[Setting, ...] = get_args(Setting)
 Limit = Literal[
     "workgroup_invocations",
@@ -45,6 +57,7 @@ class GpuMatch(Table):
 class Profile(Table):
     name: str
     lineage: tuple[str, ...]  # its own name, then those of the profiles that it inherits from
+    source: str  # what another file would write after `inherits`
     description: str = ""
     precision: Literal["highp", "mediump", "lowp", "f16", "fp32"]
     storage: Literal["buffer", "texture"]
@@ -52,6 +65,10 @@ class Profile(Table):
     tiling: Literal["optimal", "linear"]
     robust: Literal["on", "off", "if-supported"]
     reuse_memory: bool
+    fuse: bool
+    full_barriers: bool
+    single_uploads: bool
+    precise: list[str] | None = None  # nodes that stay in fp32, in any model that has them
     lanes: Positive | None = None
     reasons: dict[Setting, str] = {}
     phone: PhoneMatch = PhoneMatch()
