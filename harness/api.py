@@ -7,17 +7,18 @@ from pathlib import Path
 
 import pandas as pd
 
-from harness.benchmark import benchmark
 from harness.options import (
     DEFAULT_MAX_WAIT_S,
     DEFAULT_RESULTS,
     Choice,
     Options,
     PathLike,
+    Paths,
     parse_axes,
     parse_budget,
     parse_shapes,
 )
+from harness.running.benchmark import benchmark
 
 
 def run(
@@ -30,6 +31,9 @@ def run(
     workgroup: Choice = None,
     tiling: Choice = None,
     robust: Choice = None,
+    shaders: Paths = None,
+    runtime: Paths = None,
+    precise: str | Iterable[str] | None = None,
     emulate_mediump: bool = False,
     input: PathLike | None = None,
     shape: str | Iterable[str] | None = None,
@@ -51,7 +55,17 @@ def run(
     listed = [models] if isinstance(models, str | os.PathLike) else list(models)
     options = Options(
         models=tuple(os.fspath(model) for model in [*listed, *more_models]),
-        axes=parse_axes(precision, storage, workgroup, tiling, robust, emulate_mediump),
+        axes=parse_axes(
+            precision,
+            storage,
+            workgroup,
+            tiling,
+            robust,
+            emulate_mediump,
+            precise,
+            shaders,
+            runtime,
+        ),
         budget=parse_budget(quick, seconds, processes),
         device=device,
         profile=None if profile is None else os.fspath(profile),

@@ -1,5 +1,6 @@
 """Folders and files that a command writes for the user."""
 
+import hashlib
 import re
 import tempfile
 import zipfile
@@ -25,6 +26,11 @@ def make_folder(folder: Path, option: str) -> None:
 def name_part(text: str) -> str:
     """A model's or device's name as a part of a file name on any system."""
     return re.sub(r"[^\w-]+", "_", text)[-MAX_NAME_PART:]
+
+
+def file_hash(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def save_arrays(path: Path, arrays: Mapping[str, np.ndarray]) -> None:

@@ -6,18 +6,24 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from pathlib import Path
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from backend.errors import InputError
 from backend.variant import PRECISIONS, STORAGES, TILINGS
 from harness.measuring.budget import QUICK, Budget
 
+if TYPE_CHECKING:
+    from harness.datasets import Dataset
+    from harness.running.cases import Kind
+
 Value = TypeVar("Value")
 # One value, a comma list, or several of either.
 Choice = str | int | Iterable[str | int] | None
 PathLike = str | os.PathLike[str]
+Paths = PathLike | Iterable[PathLike] | None
 Shapes = dict[str, tuple[int, ...]]
 
+BUILTIN = "builtin"  # our own shaders, or our own backend
 DEFAULT_RESULTS = Path("bench-results")
 DEFAULT_MAX_WAIT_S = 300.0
 
@@ -32,6 +38,9 @@ class Axes:
     tiling: tuple[str, ...] = ()
     robust: tuple[str, ...] = ()
     emulate_mediump: bool = False
+    precise: tuple[str, ...] = ()  # not an axis: the nodes that half variants keep in fp32
+    shaders: tuple[Path | None, ...] = (None,)  # None is BUILTIN
+    runtime: tuple[Path | None, ...] = (None,)
 
 
 @dataclass(frozen=True)
@@ -49,6 +58,8 @@ class Options:
     max_error: float | None = None
     max_wait_s: float = DEFAULT_MAX_WAIT_S
     sustained_minutes: float | None = None
+    dataset: "Dataset | None" = None
+    extra_kinds: tuple["Kind", ...] = ()  # more cases for each model, such as a nightly's control
 
     def __post_init__(self) -> None:
         positive = {"--max-error": self.max_error, "--sustained": self.sustained_minutes}
@@ -66,6 +77,9 @@ def parse_axes(
     tiling: Choice = None,
     robust: Choice = None,
     emulate_mediump: bool = False,
+    precise: str | Iterable[str] | None = None,
+    shaders: Paths = None,
+    runtime: Paths = None,
 ) -> Axes:
     axes = Axes(
         _values(precision, _one_of("--precision", PRECISIONS)),
@@ -74,7 +88,12 @@ def parse_axes(
         _values(tiling, _one_of("--tiling", TILINGS)),
         _values(robust, _one_of("--robust", ("on", "off"))),
         emulate_mediump,
+        (precise,) if isinstance(precise, str) else tuple(precise or ()),
+        _paths("--shaders", shaders),
+        _paths("--runtime", runtime),
     )
+    if any(axes.shaders) and None not in axes.runtime:
+        raise InputError("--shaders is for our own backend, so add builtin to --runtime.")
     if emulate_mediump and axes.precision and not {"mediump", "lowp"} & set(axes.precision):
         raise InputError("--emulate-mediump needs mediump or lowp among the --precision values.")
     return axes
@@ -128,6 +147,22 @@ def _items(choice: Choice) -> list[str]:
         return []
     items = [choice] if isinstance(choice, str | int) else choice
     return [part.strip() for item in items for part in _text(item).split(",")]
+
+
+def _paths(option: str, given: Paths) -> tuple[Path | None, ...]:
+    """A comma list, unless the whole of it is a path that exists."""
+    items = [given] if isinstance(given, str | os.PathLike) else given or ()
+    paths: dict[str, Path | None] = {}
+    for text in map(os.fspath, items):
+        for part in [text] if os.path.lexists(text) else _items(text):
+            if not part:
+                raise InputError(f"{option} has an empty item in '{text}'.")
+            if part == BUILTIN:
+                paths[BUILTIN] = None
+            else:
+                path = Path(os.path.expanduser(part))  # noqa: PTH111, as Path's raises for ~nobody
+                paths.setdefault(os.path.realpath(path), path)
+    return tuple(paths.values()) or (None,)
 
 
 def _text(item: str | int) -> str:

@@ -27,7 +27,7 @@ class Line:
         self._progress.update(self._task, visible=False)
 
 
-def live_progress() -> Progress:
+def live_progress(live: bool = True) -> Progress:
     return Progress(
         SpinnerColumn("line"),
         TimeElapsedColumn(),
@@ -37,7 +37,7 @@ def live_progress() -> Progress:
         transient=True,
         refresh_per_second=4,  # drawing competes with a GPU that is the host's CPU
         redirect_stdout=False,
-        disable=not err.is_terminal,
+        disable=not (live and err.is_terminal),
     )
 
 

@@ -3,12 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import product
+from pathlib import Path
 
+from backend.errors import InputError
 from backend.gpu import Gpu
 from backend.planner import Target
 from backend.variant import Variant
 from device_profiles import Profile
-from harness.options import Axes
+from harness.files import name_part
+from harness.options import BUILTIN, Axes
 
 DEFAULT_PRECISIONS = ("fp32", "highp", "mediump")
 
@@ -29,14 +32,27 @@ def expand(axes: Axes, profile: Profile, gpu: Gpu) -> list[Variant]:
         Variant(precision, storage, workgroup, tiling if storage == "texture" else "n/a", robust)
         for precision, storage, workgroup, tiling, robust in combinations
     )
+    precise = frozenset(axes.precise or profile.precise or ())
     return [
-        replace(variant, emulated=axes.emulate_mediump and variant.relaxed)
-        for variant in dict.fromkeys(variants)
+        replace(
+            variant,
+            emulated=axes.emulate_mediump and variant.relaxed,
+            precise=precise if variant.half_storage else frozenset(),
+            shaders=folder,
+        )
+        for variant, folder in product(dict.fromkeys(variants), axes.shaders)
     ]
 
 
 def target_for(profile: Profile, gpu: Gpu) -> Target:
-    return Target(gpu, reuse_memory=profile.reuse_memory, lanes=profile.lanes)
+    return Target(
+        gpu,
+        reuse_memory=profile.reuse_memory,
+        lanes=profile.lanes,
+        fuse=profile.fuse,
+        full_barriers=profile.full_barriers,
+        single_uploads=profile.single_uploads,
+    )
 
 
 def axis_values(variant: Variant) -> dict[str, str | int]:
@@ -50,14 +66,29 @@ def axis_values(variant: Variant) -> dict[str, str | int]:
     }
 
 
-def file_name(variant: Variant) -> str:
+def shaders_name(folder: Path | None, axes: Axes) -> str:
+    """The folder's own name, after as many of its parents' as it takes to tell it from the rest."""
+    if folder is None:
+        return BUILTIN
+    own = folder.resolve().parts
+    others = [other.resolve().parts for other in axes.shaders if other and other != folder]
+    for length in range(1, len(own) + 1):
+        name, *taken = (name_part("-".join(parts[-length:])) for parts in (own, *others))
+        if name.lower() not in (BUILTIN, *map(str.lower, taken)):
+            return name
+    raise InputError(f"--shaders: {folder} has nearly the same name as another. Rename one.")
+
+
+def file_name(variant: Variant, axes: Axes | None = None) -> str:
     """Such as `mediump-texture-wg32-optimal-robust`. No two variants share one."""
     parts: Sequence[str] = (
         variant.precision,
         "emulated" if variant.emulated else "",
+        "mixed" if variant.precise else "",
         variant.storage,
         f"wg{variant.workgroup}",
         variant.tiling if variant.storage == "texture" else "",
         "robust" if variant.robust else "",
+        shaders_name(variant.shaders, axes or Axes()) if variant.shaders else "",
     )
     return "-".join(filter(None, parts))

@@ -3,15 +3,19 @@
 import hashlib
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from backend.onnx_import import Model, load_model
 from harness.accuracy import Reference
 from harness.models import BUILTIN, is_builtin, model_inputs, npz_shapes, resolve_model
-from harness.options import Options, shape_text
+from harness.options import Options, Shapes, shape_text
+
+if TYPE_CHECKING:
+    from harness.datasets.task import Task
 
 
 @dataclass(frozen=True)
@@ -21,10 +25,25 @@ class Workload:
     synthetic: bool
     inputs: dict[str, np.ndarray]
     reference: Reference
+    argument: str = ""  # the MODEL, as it was typed
+    asked_shapes: Shapes = field(default_factory=dict)  # this point of --shape
+    input_name: str = "seeded"
+    task: "Task | None" = None
 
     @property
     def shape(self) -> str:
         return shape_text({port.name: port.shape for port in self.model.inputs})
+
+    def columns(self) -> dict[str, Any]:
+        """Its part of a row of the results."""
+        return {
+            "model": self.name,
+            "shape": self.shape,
+            "synthetic": self.synthetic,
+            "model_hash": self.model.sha256,
+            "input": self.input_name,
+            "input_hash": arrays_hash(self.inputs),
+        }
 
 
 @dataclass(frozen=True)
@@ -32,19 +51,42 @@ class Source:
     name: str
     path: Path
     synthetic: bool
+    argument: str
 
 
 def load_workloads(options: Options) -> list[Workload]:
     """Every model is read here, so that a bad one is refused before a device is touched."""
+    return [
+        _load(source, shapes, options)
+        for source in find_models(options.models)
+        for shapes in options.shapes
+    ]
+
+
+def _load(source: Source, shapes: Shapes, options: Options) -> Workload:
     from_input = npz_shapes(options.input) if options.input else {}
-    workloads = []
-    for source in find_models(options.models):
-        for shapes in options.shapes:
-            model = load_model(source.path, {**from_input, **shapes})
-            inputs = model_inputs(model, options.input)
-            reference = Reference(model, inputs)
-            workloads.append(Workload(source.name, model, source.synthetic, inputs, reference))
-    return workloads
+    model = load_model(source.path, {**from_input, **shapes})
+    task = None
+    if options.dataset:
+        from harness.datasets.task import Task  # it brings the image library
+
+        task = Task(options.dataset, model)
+    if task and not options.input:
+        inputs, input_name = task.first_inputs, "dataset"
+    else:
+        inputs = model_inputs(model, options.input)
+        input_name = options.input.name if options.input else "seeded"
+    return Workload(
+        source.name,
+        model,
+        source.synthetic,
+        inputs,
+        Reference(model, inputs),
+        source.argument,
+        shapes,
+        input_name,
+        task,
+    )
 
 
 def find_models(given: Sequence[str]) -> list[Source]:
@@ -55,7 +97,7 @@ def find_models(given: Sequence[str]) -> list[Source]:
         found.setdefault(path.absolute(), (text, text if is_builtin(text) else path.stem))
     uses = Counter(name for _, name in found.values())
     return [
-        Source(name if uses[name] == 1 else text, path, is_builtin(text))
+        Source(name if uses[name] == 1 else text, path, is_builtin(text), text)
         for path, (text, name) in found.items()
     ]
 

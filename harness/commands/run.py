@@ -22,6 +22,8 @@ Examples:
   bench run model.onnx --shape x=1x3x128x128 --shape x=1x3x256x256
   bench run --device host --profile pixel10 --quick
   bench run mobilenet_v2 --precision mediump --sustained 5
+  bench run model.onnx --shaders builtin,my-kernels
+  bench run model.onnx --runtime builtin,executorch.toml
 """
 
 
@@ -48,6 +50,9 @@ def command(
     workgroup: shared.Workgroup = None,
     tiling: shared.Tiling = None,
     robust: shared.Robust = None,
+    shaders: shared.Shaders = None,
+    runtime: shared.Runtime = None,
+    precise: shared.Precise = None,
     emulate_mediump: shared.EmulateMediump = False,
     input: Annotated[
         Path | None,
@@ -99,7 +104,17 @@ def command(
     """
     options = Options(
         models=tuple(models or ()),
-        axes=parse_axes(precision, storage, workgroup, tiling, robust, emulate_mediump),
+        axes=parse_axes(
+            precision,
+            storage,
+            workgroup,
+            tiling,
+            robust,
+            emulate_mediump,
+            precise,
+            shaders,
+            runtime,
+        ),
         budget=parse_budget(quick, seconds, processes),
         device=device,
         profile=profile,
@@ -112,8 +127,8 @@ def command(
         max_wait_s=max_wait,
         sustained_minutes=sustained,
     )
-    from harness.benchmark import benchmark
-    from harness.summary import outcome_json, print_outcome
+    from harness.running.benchmark import benchmark
+    from harness.running.summary import outcome_json, print_outcome
     from harness.terminal import console, print_json
 
     outcome = benchmark(options)

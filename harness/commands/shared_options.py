@@ -38,6 +38,22 @@ Robust = Annotated[
     list[str] | None,
     _axis("--robust", "LIST", "on, off: robustBufferAccess. Default: the profile's."),
 ]
+Shaders = Annotated[
+    list[str] | None,
+    _axis("--shaders", "LIST", "builtin, or a folder whose files replace built-in kernels."),
+]
+Runtime = Annotated[
+    list[str] | None,
+    _axis("--runtime", "LIST", "builtin, or a TOML file that describes an outside program."),
+]
+Precise = Annotated[
+    list[str] | None,
+    _axis(
+        "--precise",
+        "NODE",
+        "Keep this node in fp32 inside half variants. Repeat it for more. Default: the profile's.",
+    ),
+]
 Shape = Annotated[
     list[str] | None,
     _axis("--shape", "NAME=1x128", "The shape of an input. Repeat it for a sweep."),

@@ -1,14 +1,18 @@
-"""Our files on a phone. Each is named by its SHA-256, so no user's text ever reaches a shell."""
+"""Our files on a phone. Each is named by its SHA-256; folders of links give them other names."""
 
-import hashlib
+import shlex
+import uuid
+from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
 
 from backend.errors import ToolError
 from harness.devices.link import Link
+from harness.files import file_hash
 
 FOLDER = "/data/local/tmp/vkbench"
 LOCK_FILE = f"{FOLDER}/lock"
+WORKING_FOLDERS = f"{FOLDER}/work-{'[0-9a-f]' * 32}"
 KEEP_DAYS = 30  # after a file's last use; every new model and precision adds one
 BLOCK_BYTES = 1 << 20
 HASH_SECONDS = 120.0  # for a phone to hash the largest model that fits its GPU
@@ -23,8 +27,7 @@ class Files:
 
     def place(self, local: Path) -> str:
         """The path of a verified copy of `local` on the phone. It is pushed only if need be."""
-        with local.open("rb") as file:
-            digest = hashlib.file_digest(file, "sha256").hexdigest()
+        digest = file_hash(local)
         remote = f"{FOLDER}/{digest}"
         if remote not in self._verified:
             found = self._link.run(f"touch -c {remote}; sha256sum {remote}", seconds=HASH_SECONDS)
@@ -53,9 +56,25 @@ class Files:
             raise storage_error(what, pushed.stderr)
         raise ToolError(f"{what}: it arrived damaged. Try another cable or USB port.")
 
+    def make_folder(self, files: Mapping[str, Path]) -> str:
+        folder = f"{FOLDER}/work-{uuid.uuid4().hex}"
+        steps = [["mkdir", folder]]
+        steps += [
+            ["ln", "-s", self.place(path), f"{folder}/{name}"] for name, path in files.items()
+        ]
+        made = self._link.run(" && ".join(map(shlex.join, steps)))
+        if made.status:
+            raise storage_error(
+                f"Could not make a folder on phone {self._link.serial}", made.stderr
+            )
+        return folder
+
+    def remove_folder(self, folder: str) -> None:
+        self._link.run(shlex.join(["rm", "-rf", folder]))
+
     def sweep(self) -> None:
         """Remove what killed runs left half written, and what has long gone unused."""
-        self._link.run(_each("rm -f $file", suffix=".part"))
+        self._link.run(f"rm -rf {WORKING_FOLDERS}; " + _each("rm -f $file", suffix=".part"))
         self._link.run(_each(f"find $file -mtime +{KEEP_DAYS} -delete"))
 
     def remove_all(self) -> int:

@@ -1,7 +1,9 @@
 """An Android phone over adb."""
 
 import re
-from contextlib import ExitStack
+from collections.abc import Mapping
+from contextlib import ExitStack, closing
+from pathlib import Path
 from typing import Self
 
 from backend.errors import ToolError
@@ -9,7 +11,7 @@ from backend.runner.build import runner_binary
 from backend.runner.client import Runner
 from harness.devices.adb import READY, Server
 from harness.devices.channel import PhoneChannel
-from harness.devices.device import Device
+from harness.devices.device import Device, Ended
 from harness.devices.files import Files
 from harness.devices.link import Link, not_ready
 from harness.devices.lock import Lock
@@ -73,12 +75,27 @@ class Phone(Device):
             )
         return TARGETS[abi]
 
+    @property
+    def processor(self) -> str:
+        return self.runner_target().partition("-")[2]
+
     def start_runner(self) -> Runner:
         binary = runner_binary(self.runner_target())
         self._claim()  # a link that dropped and came back has let go of the lock
-        channel = PhoneChannel(self._link, self.files.place(binary))
+        channel = PhoneChannel(self._link, f"exec {self.files.place(binary)}")
         self._runners.callback(channel.close)
         return Runner(channel, self.files.place)
+
+    def make_folder(self, files: Mapping[str, Path]) -> str:
+        self._claim()
+        return self.files.make_folder(files)
+
+    def remove_folder(self, folder: str) -> None:
+        self.files.remove_folder(folder)
+
+    def execute(self, command: str, seconds: float) -> Ended:
+        with closing(PhoneChannel(self._link, f"exec 2>&1; {command}")) as channel:
+            return channel.wait(seconds)
 
     def clean(self) -> int:
         return self.files.remove_all()

@@ -40,6 +40,11 @@ class Stream:
             raise
 
     @property
+    def stdout(self) -> bytes:
+        """What has arrived and has not been received."""
+        return bytes(self._stdout)
+
+    @property
     def stderr(self) -> str:
         return self._stderr.decode(errors="replace").strip()
 
@@ -64,6 +69,8 @@ class Stream:
         with suppress(EOFError):  # it may have exited already
             self._send_packet(CLOSE_STDIN, b"")
         while self.status is None:
+            if time.monotonic() >= deadline:  # even if it keeps printing
+                raise TimeoutError("no answer in time")
             self._read(deadline)
         return self._stdout.decode(errors="replace")
 

@@ -26,7 +26,7 @@ from harness.measuring.conditions import read_conditions
 from harness.models import model_inputs
 from harness.models.network import Network
 from harness.options import Axes
-from harness.shared_runner import SharedRunner
+from harness.running.shared_runner import SharedRunner
 from harness.variants import expand, target_for
 
 # Only these are quoted: other properties hold serial numbers and the owner's settings.

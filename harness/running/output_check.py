@@ -1,33 +1,23 @@
-"""What is learned about a variant besides its timed samples."""
+"""Judges each distinct output of a variant, since some drivers are wrong only now and then."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
-from harness.accuracy import Accuracy, Reference
+from harness.accuracy import DEFAULT_BUDGET, Accuracy, Reference
 from harness.workloads import arrays_hash
 
 SEVERITY = ("ok", "imprecise", "wrong")
+MEASURES = ("status", "max_rel_error", "snr_db", "cosine", "top1_agreement", "non_finite")
 Outputs = dict[str, np.ndarray]
-
-
-@dataclass(frozen=True)
-class Startup:
-    """Of the first process. Later ones find the driver's caches full."""
-
-    load_ms: float
-    pipeline_ms: float
-    first_ms: float
-    memory_bytes: int
 
 
 @dataclass
 class OutputCheck:
-    """Judges each distinct output, since some drivers are wrong only now and then."""
-
     reference: Reference
     precision: str
-    budget: float
+    budget: float | None
     worst: Accuracy | None = None
     worst_outputs: Outputs | None = None
     _statuses: dict[str, str] = field(default_factory=dict)  # by the outputs' hash
@@ -36,21 +26,20 @@ class OutputCheck:
         key = arrays_hash(outputs)
         if key in self._statuses:
             return
-        accuracy = self.reference.judge(outputs, self.precision, self.budget)
+        accuracy = self.reference.judge(outputs, self.precision, self.budget or DEFAULT_BUDGET)
         self._statuses[key] = accuracy.status
         if self.worst is None or _badness(accuracy) > _badness(self.worst):
             self.worst, self.worst_outputs = accuracy, outputs
 
-    @property
-    def reason(self) -> str:
+    def columns(self) -> dict[str, Any]:
         if self.worst is None:
-            return ""
+            return {}
         statuses = list(self._statuses.values())
-        wrong = statuses.count("wrong")
+        wrong, reason = statuses.count("wrong"), self.worst.reason
         if 0 < wrong < len(statuses):
             seen = f"{wrong} of the {len(statuses)} different outputs seen"
-            return f"Wrong only now and then ({seen}): {self.worst.reason}"
-        return self.worst.reason
+            reason = f"Wrong only now and then ({seen}): {reason}"
+        return {**{name: getattr(self.worst, name) for name in MEASURES}, "reason": reason}
 
 
 def _badness(accuracy: Accuracy) -> tuple[int, float]:

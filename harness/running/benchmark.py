@@ -8,17 +8,16 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from backend.errors import ToolError
-from device_profiles import ProfileError, load_profile
-from harness.cases import Group
-from harness.device_run import DeviceRun
+from device_profiles import ProfileError
 from harness.devices import select_devices
 from harness.files import make_folder, name_part, save_arrays
 from harness.measuring.clock import CancelledError, Clock
 from harness.options import Options
 from harness.progress import live_progress, new_line
-from harness.records import to_run
-from harness.variants import file_name
-from harness.workloads import Workload, load_workloads
+from harness.running.cases import Group
+from harness.running.device_run import DeviceRun
+from harness.running.jobs import Job, load_jobs
+from harness.running.records import to_run
 from reports.store import Run, StoreError, new_run_id, report_folder, save_run
 
 STOP_S = 10.0  # how long phones get to stop after Ctrl-C; a hung one is cut off as we exit
@@ -27,9 +26,14 @@ STOP_S = 10.0  # how long phones get to stop after Ctrl-C; a hung one is cut off
 @dataclass
 class Outcome:
     run: Run
-    report: Path | None
     problems: list[str]  # failures that belong to no one result
-    interrupted: bool
+    stopped_by: BaseException | None
+    diagnose: dict[int, str]  # by wrong case: the command that finds the layer, if there is one
+    report: Path | None = None
+
+    @property
+    def interrupted(self) -> bool:
+        return isinstance(self.stopped_by, KeyboardInterrupt | CancelledError)
 
     def errors(self) -> list[str]:
         """Why the exit status is 3, if it is."""
@@ -51,62 +55,77 @@ class Outcome:
 
 
 def benchmark(options: Options) -> Outcome:
-    """Raises if no result could be made. Otherwise whatever was finished is stored."""
-    run_id, started, clock = new_run_id(), datetime.now(UTC), Clock()
-    if options.profile is not None:
-        load_profile(options.profile)
-    with live_progress() as progress:
+    """Measure, store and report. Raises if no result could be made."""
+    outcome = _measure(options, True, Clock(), options.results)
+    save_run(options.results, outcome.run)
+    _raise_bug(outcome)
+    try:
+        outcome.report = _report(outcome.run, options.results, outcome.problems)
+    except KeyboardInterrupt:
+        outcome.stopped_by = KeyboardInterrupt()
+    return outcome
+
+
+def measure(options: Options, *, live: bool = True, clock: Clock | None = None) -> Outcome:
+    """The same, but nothing is stored. Only one thread at a time may show `live` progress."""
+    outcome = _measure(options, live, clock or Clock(), None)
+    _raise_bug(outcome)
+    return outcome
+
+
+def _measure(options: Options, live: bool, clock: Clock, store: Path | None) -> Outcome:
+    run_id, started = new_run_id(), datetime.now(UTC)
+    with live_progress(live) as progress:
         line = new_line(progress)
         line.status("reading the models")
-        workloads = load_workloads(options)
+        jobs = load_jobs(options)
         devices = select_devices(options.device)
-        make_folder(options.results, "--results")
-        if options.save_outputs:
-            make_folder(options.save_outputs, "--save-outputs")
+        for option, folder in (("--results", store), ("--save-outputs", options.save_outputs)):
+            if folder:
+                make_folder(folder, option)
         line.end()
         runs = [DeviceRun(d, options, clock, new_line(progress).about(d.name)) for d in devices]
-        stopped_by = _execute(runs, workloads, clock)
+        stopped_by = _execute(runs, jobs, clock)
 
     groups = [group for run in runs for group in run.groups]
     problems = [problem for run in runs for problem in run.problems]
     if not groups:
         raise stopped_by or ToolError("\n".join(problems))
+    if isinstance(stopped_by, ToolError):
+        problems.append(str(stopped_by))
     run = to_run(groups, run_id, started, options)
     if options.save_outputs:
         problems += _save_outputs(groups, run, options.save_outputs)
-    save_run(options.results, run)
-    interrupted = isinstance(stopped_by, KeyboardInterrupt)
-    if isinstance(stopped_by, ToolError):
-        problems.append(str(stopped_by))
-    elif stopped_by and not interrupted:
-        raise stopped_by
-    try:
-        report = _report(run, options.results, problems)
-    except KeyboardInterrupt:
-        report, interrupted = None, True
-    return Outcome(run, report, problems, interrupted)
+    cases = [case for group in groups for case in group.cases]
+    wrong = run.results.index[run.results["status"] == "wrong"]
+    return Outcome(run, problems, stopped_by, {number: cases[number].diagnose for number in wrong})
 
 
-def _execute(
-    runs: Sequence[DeviceRun], workloads: Sequence[Workload], clock: Clock
-) -> BaseException | None:
+def _raise_bug(outcome: Outcome) -> None:
+    if outcome.stopped_by and not (
+        outcome.interrupted or isinstance(outcome.stopped_by, ToolError)
+    ):
+        raise outcome.stopped_by
+
+
+def _execute(runs: Sequence[DeviceRun], jobs: Sequence[Job], clock: Clock) -> BaseException | None:
     """What stopped the work, if anything. It is returned, so that results are stored first."""
     try:
         if len(runs) == 1:
-            runs[0].execute(workloads)  # on this thread, where Ctrl-C breaks any wait at once
+            runs[0].execute(jobs)  # on this thread, where Ctrl-C breaks any wait at once
         else:
-            _in_parallel(runs, workloads, clock)
+            _in_parallel(runs, jobs, clock)
     except BaseException as error:
         return error
     return None
 
 
-def _in_parallel(runs: Sequence[DeviceRun], workloads: Sequence[Workload], clock: Clock) -> None:
+def _in_parallel(runs: Sequence[DeviceRun], jobs: Sequence[Job], clock: Clock) -> None:
     unexpected: list[Exception] = []
 
     def work(run: DeviceRun, done: threading.Event) -> None:
         try:
-            run.execute(workloads)
+            run.execute(jobs)
         except (ToolError, ProfileError) as error:
             run.problems.append(f"{run.device.name}: {error}")
         except CancelledError:
@@ -137,12 +156,13 @@ def _save_outputs(groups: Sequence[Group], run: Run, folder: Path) -> list[str]:
     """The worst outputs of each case. Names hold the run's, so that no run overwrites another's."""
     cases = [(group, case) for group in groups for case in group.cases]
     for number, (group, case) in enumerate(cases):
-        if case.check is None or case.check.worst_outputs is None:
+        check = case.subject.check if case.subject else None
+        if check is None or check.worst_outputs is None:
             continue
-        model = name_part(group.workload.name)
-        path = folder.absolute() / f"{run.id}-{number}-{model}-{file_name(case.variant)}.npz"
+        model = name_part(group.columns["model"])
+        path = folder.absolute() / f"{run.id}-{number}-{model}-{case.label}.npz"
         try:
-            save_arrays(path, case.check.worst_outputs)
+            save_arrays(path, check.worst_outputs)
         except OSError as error:
             return [f"Cannot save the outputs in {folder}: {error.strerror}."]
         run.results.loc[number, "outputs"] = str(path)

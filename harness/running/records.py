@@ -3,18 +3,15 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from datetime import datetime
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from backend.errors import UnsupportedError
-from harness.cases import Case, Group
 from harness.measuring.subject import Round, Turn
 from harness.options import Options
-from harness.variants import axis_values
+from harness.running.cases import Case, Columns, Group, Setup
 from harness.version import own_version
-from harness.workloads import arrays_hash
 from reports import schema
 from reports.store import Run
 
@@ -32,14 +29,13 @@ def to_run(groups: Sequence[Group], run_id: str, started: datetime, options: Opt
         "started": started,
         "version": own_version(),
         "quick": options.quick,
-        "input": options.input.name if options.input else "seeded",
     }
     for group_number, group in enumerate(groups):
-        shared = {**of_run, **_provenance(group), "group": group_number}
+        shared = {**of_run, **_device_columns(group.setup), **group.columns, "group": group_number}
         rounds += _round_rows(group_number, group)
         for case in group.cases:
             number = len(results)
-            results.append(schema.ResultRow(case=number, **shared, **_result(group, case)))
+            results.append(schema.ResultRow(case=number, **shared | _result(group, case)))
             samples += _sample_columns(number, group, case)
             layers += _layer_rows(number, case)
     return Run(
@@ -51,15 +47,9 @@ def to_run(groups: Sequence[Group], run_id: str, started: datetime, options: Opt
     )
 
 
-def _provenance(group: Group) -> dict[str, Any]:
-    setup, workload = group.setup, group.workload
+def _device_columns(setup: Setup) -> Columns:
     device, gpu = setup.device, setup.gpu
     return {
-        "model": workload.name,
-        "shape": workload.shape,
-        "synthetic": workload.synthetic,
-        "model_hash": workload.model.sha256,
-        "input_hash": arrays_hash(workload.inputs),
         "device": device.name,
         "serial": device.serial,
         "device_model": device.model,
@@ -75,33 +65,28 @@ def _provenance(group: Group) -> dict[str, Any]:
     }
 
 
-def _result(group: Group, case: Case) -> dict[str, Any]:
-    row: dict[str, Any] = {
-        **axis_values(case.variant),
-        "emulated": case.variant.emulated,
-        "profile_choice": case.variant.precision == group.setup.profile.precision,
-        "shader_hash": case.shader_hash,
-        **(asdict(case.startup) if case.startup else {}),
-    }
-    if case.check and case.check.worst:
-        for name in ("status", "max_rel_error", "snr_db", "cosine", "top1_agreement", "non_finite"):
-            row[name] = getattr(case.check.worst, name)
-        row["reason"] = case.check.reason
+def _result(group: Group, case: Case) -> Columns:
+    row = {**case.columns, "status": "unchecked"}
+    if case.subject and case.subject.check:
+        row |= case.subject.check.columns()
+    learned = case.subject.columns() if case.subject else {}
+    if case.index in group.measurement.finished:
+        return row | _times(group, case) | learned
+    error = case.error if case.index is None else group.measurement.errors.get(case.index)
+    reason = str(error or UNFINISHED)
+    if row["status"] == "wrong":
+        reason += f" Its output had been wrong already: {row['reason']}"
+    status = "unsupported" if isinstance(error, UnsupportedError) else "failed"
+    return row | learned | {"status": status, "reason": reason}
 
+
+def _times(group: Group, case: Case) -> Columns:
     measurement = group.measurement
-    if case.subject is None or case.subject not in measurement.finished:
-        error = case.error if case.subject is None else measurement.errors.get(case.subject)
-        reason = str(error or UNFINISHED)
-        if row.get("status") == "wrong":
-            reason += f" Its output had been wrong already: {row['reason']}"
-        status = "unsupported" if isinstance(error, UnsupportedError) else "failed"
-        return {**row, "status": status, "reason": reason}
-
+    assert case.index is not None
     counted = [(taken, turn) for _, taken, _, turn in _turns(group, case) if not taken.redone]
-    warmups = measurement.warmups[case.subject]
+    warmups = measurement.warmups[case.index]
     wall_ms = np.concatenate([turn.wall_ms for _, turn in counted])
     return {
-        **row,
         "median_ms": float(np.median(wall_ms)),
         "p90_ms": float(np.percentile(wall_ms, 90)),
         "gpu_ms": float(np.median(np.concatenate([turn.gpu_ms for _, turn in counted]))),
@@ -109,14 +94,14 @@ def _result(group: Group, case: Case) -> dict[str, Any]:
         "steady": min((warm.steady for warm in warmups if warm.steady is not None), default=None),
         "warmup_ms": warmups[0].spent_s * 1000,
         "rounds": sum(not taken.sustained for taken, _ in counted),
-        "stopped": measurement.finished[case.subject],
+        "stopped": measurement.finished[case.index],
     }
 
 
 def _turns(group: Group, case: Case) -> Iterator[tuple[int, Round, int, Turn]]:
     for number, taken in enumerate(group.measurement.rounds):
         for position, turn in enumerate(taken.turns):
-            if turn.subject == case.subject:
+            if turn.subject == case.index:
                 yield number, taken, position, turn
 
 
@@ -142,7 +127,11 @@ def _sample_frame(turns: list[dict[str, np.ndarray]]) -> pd.DataFrame:
 
 
 def _round_rows(group_number: int, group: Group) -> Iterator[schema.RoundRow]:
+    """Not those in which only other shapes ran, as they do in a sustained run."""
+    ours = {case.index for case in group.cases}
     for number, taken in enumerate(group.measurement.rounds):
+        if ours.isdisjoint(turn.subject for turn in taken.turns):
+            continue
         yield schema.RoundRow(
             group=group_number,
             round=number,
@@ -158,15 +147,13 @@ def _round_rows(group_number: int, group: Group) -> Iterator[schema.RoundRow]:
 
 
 def _layer_rows(number: int, case: Case) -> Iterator[schema.LayerRow]:
-    if case.layer_ms is None:
-        return
-    for index, layer in enumerate(case.layers):
+    for index, (layer, gpu_ms) in enumerate(case.layer_ms):
         yield schema.LayerRow(
             case=number,
             layer=index,
             nodes=list(layer.nodes),
             kernel=layer.kernel,
-            gpu_ms=float(case.layer_ms[index]),
+            gpu_ms=gpu_ms,
             flops=layer.flops,
             bytes_moved=layer.bytes_moved,
         )

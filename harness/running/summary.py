@@ -8,8 +8,9 @@ from rich.console import Console
 from rich.text import Text
 
 from harness import terminal
-from harness.benchmark import Outcome
+from harness.running.benchmark import Outcome
 from reports import conditions, schema, wording
+from reports.cases import BUILTIN, value_on
 from reports.findings import Findings, findings
 from reports.schema import ResultRow
 
@@ -26,7 +27,14 @@ def outcome_json(outcome: Outcome) -> dict[str, Any]:
     return {
         "run": outcome.run.id,
         "report": outcome.report,
-        "results": [{**asdict(row), "started": row.started.isoformat()} for row in rows],
+        "results": [
+            {
+                **asdict(row),
+                "started": row.started.isoformat(),
+                "diagnose": outcome.diagnose.get(row.case) or None,
+            }
+            for row in rows
+        ],
         "errors": outcome.errors(),
     }
 
@@ -35,6 +43,9 @@ def print_outcome(outcome: Outcome, console: Console) -> None:
     for found in findings(outcome.run):
         console.print()
         _print_group(found, console)
+        commands = (outcome.diagnose.get(case.case) for case in found.group.cases)
+        if command := next(filter(None, commands), None):
+            console.print(f"Find the layer: {command}")
     console.print(f"\nRun: {outcome.run.id}")
     if outcome.report:
         console.print(f"Report: {outcome.report}")
@@ -51,7 +62,7 @@ def _print_group(found: Findings, console: Console) -> None:
         f"{axis} {value}"
         for axis in schema.AXES[1:]
         if axis not in group.varied
-        for value in {getattr(case, axis) for case in group.cases} - {"n/a"}
+        for value in {value_on(axis, case) for case in group.cases} - {"n/a", BUILTIN}
     ]
     terminal.paragraph(", ".join([f"profile {first.profile}", *fixed]), to=console)
     console.print()
@@ -85,13 +96,13 @@ def _cells(found: Findings, case: ResultRow) -> dict[str, str | Text]:
     marks = ("~" if case.emulated else "") + ("*" if case.profile_choice else "")
     others = [axis for axis in found.group.varied if axis != "precision"]
     return {
-        "precision": case.precision + marks,
-        **{HEADERS.get(axis, axis): str(getattr(case, axis)) for axis in others},
+        "precision": case.precision + marks + (" mixed" if case.precise else ""),
+        **{HEADERS.get(axis, axis): value_on(axis, case) for axis in others},
         "median ms": _figure(case.median_ms),
         "p90 ms": _figure(case.p90_ms),
         "GPU ms": _figure(case.gpu_ms),
         CHANGE: _change(found, case),
-        "error": "" if case.max_rel_error is None else wording.error(case.max_rel_error),
+        "error": wording.case_error(case).removeprefix(wording.UNKNOWN),
         "SNR dB": "" if case.snr_db is None else f"{case.snr_db:.0f}",
         "status": Text(case.status, STYLES.get(case.status, "")),
     }

@@ -1,0 +1,53 @@
+"""The variants that run on our own backend."""
+
+import os
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from typing import Any
+
+from backend.errors import UnsupportedError
+from backend.plan import Plan
+from backend.planner import make_plan, shader_hash
+from backend.variant import Variant
+from harness.running.cases import Case, Setup
+from harness.running.output_check import OutputCheck
+from harness.running.plan_subject import PlanSubject
+from harness.variants import axis_values, expand, file_name, shaders_name
+from harness.workloads import Workload
+
+
+def backend_cases(setup: Setup, workload: Workload) -> list[Case]:
+    variants = expand(setup.options.axes, setup.profile, setup.target.gpu)
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        return list(pool.map(partial(plan_case, setup, workload), variants))
+
+
+def plan_case(
+    setup: Setup,
+    workload: Workload,
+    variant: Variant,
+    plan: Plan | None = None,
+    *,
+    checked: bool = True,
+    **more_columns: Any,
+) -> Case:
+    """The case of one variant. Its plan is made here, unless one is given."""
+    axes = setup.options.axes
+    columns = {
+        **axis_values(variant),
+        "shaders": shaders_name(variant.shaders, axes),
+        "precise": ",".join(sorted(variant.precise)),
+        "emulated": variant.emulated,
+        "profile_choice": variant.precision == setup.profile.precision,
+        **more_columns,
+    }
+    case = Case(file_name(variant, axes), columns)
+    try:
+        plan = plan or make_plan(workload.model, variant, setup.target)
+    except UnsupportedError as error:
+        case.error = error
+        return case
+    columns["shader_hash"] = shader_hash(plan)
+    check = OutputCheck(workload.reference, variant.precision, setup.options.max_error)
+    case.subject = PlanSubject(plan, workload, check if checked else None, setup.runner)
+    return case

@@ -1,0 +1,98 @@
+"""Everything that one run does on one device: probe, build the cases, then measure each model."""
+
+from collections.abc import Sequence
+from functools import partial
+from itertools import groupby
+
+from backend.errors import ToolError
+from harness.devices import Device, choose_profile, rehearsal_gpu
+from harness.measuring.clock import Clock
+from harness.measuring.conditions import read_conditions
+from harness.measuring.readiness import Readiness
+from harness.measuring.scheduler import Scheduler
+from harness.options import Options
+from harness.progress import Line
+from harness.running.cases import CaseSubject, Group, Setup
+from harness.running.jobs import Job
+from harness.running.later_passes import LaterPasses
+from harness.running.shared_runner import SharedRunner, computes_in_half
+from harness.variants import target_for
+
+
+class DeviceRun:
+    def __init__(self, device: Device, options: Options, clock: Clock, line: Line) -> None:
+        self.device = device
+        self.groups: list[Group] = []
+        self.problems: list[str] = []  # failures that belong to no one result
+        self._options = options
+        self._clock = clock
+        self._line = line
+        self._runner = SharedRunner(device)
+
+    def execute(self, jobs: Sequence[Job]) -> None:
+        """Raises only if the work cannot start. Later failures are recorded in the groups."""
+        with self.device:
+            try:
+                setup = self._set_up()
+                # All are built now, so that the host is quiet while anything is timed.
+                self.groups = [self._build(setup, job) for job in jobs]
+                for model, shapes in groupby(self.groups, lambda group: group.columns["model"]):
+                    self._measure(model, list(shapes))
+            finally:
+                self._runner.close()
+
+    def _set_up(self) -> Setup:
+        self._line.status("looking at the GPU")
+        runner = self._runner.get()
+        gpu = runner.probe()
+        profile = choose_profile(self.device, gpu, self._options.profile)
+        rehearsal = self.device.is_host and self._options.profile is not None
+        target = target_for(profile, rehearsal_gpu(profile, gpu) if rehearsal else gpu)
+        self._line.event(f"{gpu.name}, profile {profile.name}")
+        probed = {}
+        try:
+            probed["mediump_honoured"] = computes_in_half(runner, "mediump")
+            probed["highp_demoted"] = computes_in_half(runner, "highp")
+        except ToolError as error:  # the models may run all the same
+            self.problems.append(f"The precision probe failed on {self.device.name}. {error}")
+        return Setup(
+            self.device, gpu, profile, target, self._runner, self._options, rehearsal, **probed
+        )
+
+    def _build(self, setup: Setup, job: Job) -> Group:
+        self._clock.check()
+        self._line.status(f"building {job.columns['model']}")
+        return Group(setup, job.columns, [case for enter in job.entrants for case in enter(setup)])
+
+    def _measure(self, model: str, shapes: list[Group]) -> None:
+        """A model's shapes take turns too: that is fair to them, and they share its weights."""
+        options, line = self._options, self._line.about(model)
+        cases = [case for group in shapes for case in group.cases]
+        subjects: list[CaseSubject] = []
+        for case in cases:
+            if case.subject:
+                case.index = len(subjects)
+                subjects.append(case.subject)
+        line.event(f"measuring {len(subjects)} variant{'' if len(subjects) == 1 else 's'}")
+        readiness = None
+        if not self.device.is_host:
+            read = partial(read_conditions, self.device.shell)
+            readiness = Readiness(read, options.max_wait_s, self._clock, line)
+        scheduler = Scheduler(subjects, options.budget, self._clock, line, readiness)
+        for group in shapes:
+            group.measurement = scheduler.measurement
+        where = f"{model} on {self.device.name}"
+        later = LaterPasses(cases, scheduler.measurement, self._clock, line)
+        try:
+            if options.sustained_minutes:
+                scheduler.sustain(options.sustained_minutes * 60)
+            else:
+                scheduler.interleave()
+                if shapes[0].setup.gpu.timestamp_bits:
+                    errors = later.time_layers(options.budget.layer_pass_s)
+                    self.problems += [f"The layers of {where} were not timed. {e}" for e in errors]
+            errors = later.score_dataset()
+            self.problems += [f"The dataset was not scored for {where}. {e}" for e in errors]
+        finally:
+            for subject in subjects:
+                subject.release()

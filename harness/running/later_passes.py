@@ -1,0 +1,73 @@
+"""What our own backend does after its timed rounds. Each pass returns the errors that it met."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from backend.errors import ToolError
+from harness.measuring.clock import Clock
+from harness.measuring.order import turn_order
+from harness.measuring.subject import Measurement
+from harness.progress import Line
+from harness.running.cases import Case
+from harness.running.plan_subject import PlanSubject
+
+LAYER_ROUNDS = 4
+MAX_LAYER_PASSES = 5  # in a turn
+
+
+class LaterPasses:
+    def __init__(
+        self, cases: Sequence[Case], measurement: Measurement, clock: Clock, line: Line
+    ) -> None:
+        self._cases = cases
+        self._measurement = measurement
+        self._clock = clock
+        self._line = line
+
+    def time_layers(self, seconds: float) -> list[ToolError]:
+        """About `seconds` for each variant. They take turns, since their layers get compared."""
+        finished = self._finished()
+        passes = [max(int(seconds * 1000 / self._latency_ms(case)), 1) for case, _ in finished]
+        rounds = min([*passes, LAYER_ROUNDS])
+        times: list[list[np.ndarray]] = [[] for _ in finished]
+        errors: dict[int, ToolError] = {}
+        for number in range(rounds):
+            for place in turn_order(len(finished), number):
+                self._tick("timing layers")
+                _, subject = finished[place]
+                if subject.loaded and place not in errors:
+                    count = min(passes[place] // rounds, MAX_LAYER_PASSES)
+                    try:
+                        times[place].append(subject.time_layers(count))
+                    except ToolError as error:
+                        errors[place] = error
+        for (case, subject), taken in zip(finished, times, strict=True):
+            if taken:
+                medians = np.median(np.concatenate(taken), axis=0).tolist()
+                case.layer_ms = list(zip(subject.plan.layers, medians, strict=True))
+        return list(errors.values())
+
+    def score_dataset(self) -> list[ToolError]:
+        errors = []
+        for _, subject in self._finished():
+            try:
+                subject.score_dataset(self._tick)
+            except ToolError as error:
+                errors.append(error)
+        return errors
+
+    def _finished(self) -> list[tuple[Case, PlanSubject]]:
+        return [
+            (case, case.subject)
+            for case in self._cases
+            if isinstance(case.subject, PlanSubject) and case.index in self._measurement.finished
+        ]
+
+    def _latency_ms(self, case: Case) -> float:
+        last = self._measurement.rounds[-1].turns
+        return next(float(np.median(turn.wall_ms)) for turn in last if turn.subject == case.index)
+
+    def _tick(self, status: str) -> None:
+        self._clock.check()
+        self._line.status(status)

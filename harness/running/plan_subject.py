@@ -1,0 +1,75 @@
+"""One variant of one model on our own backend, as something that the scheduler can drive."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from backend.plan import Plan
+from backend.runner.client import Loaded, Runner, Samples
+from harness.running.cases import Columns
+from harness.running.output_check import OutputCheck, Outputs
+from harness.running.shared_runner import SharedRunner
+from harness.workloads import Workload
+
+
+class PlanSubject:
+    def __init__(
+        self, plan: Plan, workload: Workload, check: OutputCheck | None, shared: SharedRunner
+    ) -> None:
+        self.plan = plan
+        self.check = check
+        self._workload = workload
+        self._shared = shared
+        self._startup: Columns = {}  # of the first process: later ones find the caches full
+        self._score: Columns = {}
+        self._runner: Runner | None = None
+        self._loaded: Loaded
+
+    @property
+    def loaded(self) -> bool:
+        return self._runner is not None and self._runner.alive
+
+    def load(self) -> None:
+        runner = self._shared.get()
+        self._loaded = loaded = runner.load(self.plan, self._workload.inputs)
+        self._runner = runner
+        # Judging the first outputs is slow work on the host, and is over before any warm-up.
+        first_ms = float(self.sample(1).wall_ms[0])
+        self._startup = self._startup or {
+            "load_ms": loaded.load_ms,
+            "pipeline_ms": loaded.pipeline_ms,
+            "first_ms": first_ms,
+            "memory_bytes": loaded.memory_bytes,
+        }
+
+    def sample(self, count: int, *, seconds: float | None = None, chain: int = 1) -> Samples:
+        samples = self._loaded.run(count, seconds=seconds, chain=chain)
+        if self.check:
+            for outputs in samples.outputs:
+                self.check.see(outputs)
+        return samples
+
+    def release(self) -> None:
+        if self._runner:
+            self._runner = None
+            self._shared.close()
+
+    def columns(self) -> Columns:
+        return self._startup | self._score
+
+    def time_layers(self, count: int) -> np.ndarray:
+        """The GPU time of each of the plan's layers, as [count, layers], in a pass of its own."""
+        layers = [dispatch.layer for dispatch in self.plan.dispatches]
+        times = self._loaded.time_dispatches(count)
+        return np.array([np.bincount(layers, row, len(self.plan.layers)) for row in times])
+
+    def score_dataset(self, tick: Callable[[str], object]) -> None:
+        """It leaves other inputs in place, so nothing may be sampled after it."""
+        if self.check and self._workload.task:
+            if not self.loaded:
+                self.load()
+            self._score = self._workload.task.score(self._infer, tick).columns()
+
+    def _infer(self, inputs: Outputs) -> Outputs:
+        self._loaded.set_inputs(inputs)
+        return self._loaded.run(1).outputs[0]

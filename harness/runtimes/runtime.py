@@ -1,0 +1,163 @@
+"""The TOML file that describes an outside program."""
+
+import re
+import tomllib
+from collections.abc import Sequence
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
+
+from backend.errors import InputError
+from harness.files import name_part
+from harness.options import BUILTIN
+from harness.workloads import Workload
+
+PRESETS = Path(__file__).with_name("presets")
+MODEL_NAME = "{name}"  # in `model`, for a run of several models
+
+
+def _compiles(pattern: str) -> str:
+    try:
+        re.compile(pattern)
+    except re.error as error:
+        raise ValueError(f"it is not a regular expression ({error})") from None
+    return pattern
+
+
+def _has_one_group(pattern: str) -> str:
+    if re.compile(pattern).groups != 1:
+        raise ValueError(r"it needs exactly one group around the number, as in 'avg = ([\d.]+)'")
+    return pattern
+
+
+Pattern = Annotated[str, AfterValidator(_compiles)]
+Text = Annotated[str, Field(pattern=r"^[^\x00]*$")]  # no command can hold a NUL
+
+
+class Sign(BaseModel):
+    """A pattern whose presence, or absence, in the log or the model file means something."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    pattern: Pattern
+    when: Literal["found", "missing"] = "found"
+    where: Literal["log", "model"] = "log"
+    means: str
+
+
+class Runtime(BaseModel):
+    """docs/own-code.md explains each key."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
+
+    path: Path  # of the TOML file itself
+    name: str = Field(min_length=1)
+    binary: Text
+    model: Text = ""
+    model_suffix: str = ""
+    files: list[Text] = []
+    arguments: list[Text]
+    more_arguments: list[Text] = []
+    values: dict[str, Text] = {}
+    env: dict[Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")], Text] = {}
+    timeout_s: float = Field(default=120, gt=0, allow_inf_nan=False)
+
+    time_pattern: Annotated[Pattern, AfterValidator(_has_one_group)]
+    time_unit: Literal["s", "ms", "us", "ns"] = "ms"
+    time_is_total: bool = False
+    time_covers: str = "whatever the program times, which its file does not say"
+    time_hint: str = ""
+
+    check_arguments: list[Text] = []
+    outputs: Text = ""
+    precision: Literal["fp32", "f16"] = "f16"
+
+    cpu_signs: list[Sign] = []
+    allow_cpu: bool = False
+    error_signs: list[Sign] = []
+
+    @property
+    def own_model(self) -> bool:
+        """Whether it names one model file, whatever the run's models are."""
+        return bool(self.model) and MODEL_NAME not in self.model
+
+    def file(self, key: str, text: str) -> Path:
+        """A file that the TOML names, relative to its own folder."""
+        path = (self.path.parent / Path(text).expanduser()).absolute()
+        try:
+            path.open("rb").close()
+        except OSError as error:
+            raise self.mistake(f"cannot read {path} (`{key}`): {error.strerror}") from None
+        return path
+
+    def check_fits(self, workloads: Sequence[Workload]) -> None:
+        """One model file must not be set against several models, or several sizes of one."""
+        names = list(dict.fromkeys(workload.name for workload in workloads))
+        if self.own_model and len(names) > 1:
+            raise self.mistake(
+                f"it names one model, but the run has {len(names)} ({', '.join(names)}). Give "
+                f"`bench run` the MODEL that it matches, or put {MODEL_NAME} in `model`"
+            )
+        told = re.search(r"\{(input|shape|whc_shapes)", " ".join(self.arguments))
+        if self.model and len(workloads) > len(names) and (not told or told[1] in self.values):
+            raise self.mistake("its command names no input or shape, so it cannot follow a sweep")
+
+    def mistake(self, text: str) -> InputError:
+        return InputError(f"{self.path}: {text}.")
+
+
+def load_runtimes(paths: Sequence[Path | None]) -> list[Runtime | None]:
+    """None stands for our own backend."""
+    runtimes = [path and _load(path) for path in paths]
+    taken = {BUILTIN}
+    for runtime in filter(None, runtimes):
+        if runtime.name.lower() in taken:
+            raise runtime.mistake(f"the name '{runtime.name}' is taken. Give it another `name`")
+        taken.add(runtime.name.lower())
+    return runtimes
+
+
+def presets() -> list[str]:
+    return sorted(path.stem for path in PRESETS.glob("*.toml"))
+
+
+def _load(path: Path) -> Runtime:
+    if str(path) in presets() and not path.is_file():
+        raise InputError(
+            f'--runtime takes a TOML file. Write one with preset = "{path}", and the paths of '
+            "its `binary` and `model`."
+        )
+    keys = _read(path)
+    if (preset := keys.pop("preset", None)) is not None:
+        if preset not in presets():
+            raise InputError(f"{path}: `preset` takes {', '.join(presets())}, not '{preset}'.")
+        base = _read(PRESETS / f"{preset}.toml")
+        if isinstance(keys.get("values"), dict):
+            keys["values"] = base.get("values", {}) | keys["values"]
+        keys = base | keys
+    name = name_part(str(keys.get("name", path.stem)))
+    try:
+        return Runtime.model_validate(keys | {"path": path, "name": name})
+    except ValidationError as error:
+        raise InputError(f"{path}: {' '.join(map(_complaint, error.errors()))}") from None
+
+
+def _read(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise InputError(f"Cannot read the runtime file {path}: {error.strerror}.") from None
+    except ValueError as error:
+        raise InputError(f"{path} is not a TOML file: {error}") from None
+
+
+def _complaint(error: Any) -> str:
+    key = ".".join(map(str, error["loc"]))
+    if error["type"] == "missing":
+        return f"`{key}` is missing."
+    if error["type"] == "extra_forbidden":
+        near = get_close_matches(key, ["preset", *Runtime.model_fields], n=1)
+        return f"`{key}` is not a key." + (f" Did you mean `{near[0]}`?" if near else "")
+    return f"`{key}`: {error['msg'].removeprefix('Value error, ')}."
