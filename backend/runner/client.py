@@ -17,7 +17,7 @@ import numpy as np
 from backend.errors import InputError, ToolError
 from backend.gpu import Gpu
 from backend.plan import Plan
-from backend.runner.encoding import encode_plan, port_size
+from backend.runner.encoding import encode_inputs, encode_plan, port_size
 from backend.runner.probe import decode_gpu
 
 HEADER = struct.Struct("<4sIQ")  # magic, request or reply kind, size of what follows
@@ -29,7 +29,7 @@ POWERVR = 0x1010
 
 
 class Request(IntEnum):
-    PROBE, LOAD, RUN, TIME_DISPATCHES, UNLOAD, QUIT = range(6)
+    PROBE, LOAD, RUN, TIME_DISPATCHES, UNLOAD, QUIT, SET_INPUTS = range(7)
 
 
 class Reply(IntEnum):
@@ -209,6 +209,10 @@ class Loaded:
                 values[port.name] = flat.reshape(port.shape).copy()
                 offset += port_size(port)
         return Samples(times[:, 0].copy(), times[:, 1].copy(), outputs)
+
+    def set_inputs(self, inputs: Mapping[str, np.ndarray]) -> None:
+        """Later runs read these, through the commands that were recorded at load."""
+        self._request(Request.SET_INPUTS, encode_inputs(self._plan, inputs))
 
     def time_dispatches(self, count: int) -> np.ndarray:
         """GPU ms as [count, dispatches], each dispatch on its own. NaN without timestamps."""

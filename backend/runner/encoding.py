@@ -32,15 +32,19 @@ def encode_plan(
     """`weights_path` is where the runner finds the weights; `patience_s` bounds its GPU waits."""
     return b"".join(
         [
-            _words(math.ceil(patience_s * 1000), plan.robust, plan.float16),
+            _words(math.ceil(patience_s * 1000), plan.robust, plan.float16, plan.single_uploads),
             _blob(os.fsencode(weights_path) + b"\0"),
             _list(_image(r) if isinstance(r, Image) else _buffer(r) for r in plan.resources),
             _list(_pipeline(pipeline) for pipeline in plan.pipelines),
             _list(_dispatch(dispatch) for dispatch in plan.dispatches),
-            _list(_input(port, inputs[port.name]) for port in plan.inputs),
+            _list(_words(port.resource) + _input(port, inputs) for port in plan.inputs),
             _list(struct.pack("<IQ", port.resource, port_size(port)) for port in plan.outputs),
         ]
     )
+
+
+def encode_inputs(plan: Plan, inputs: Mapping[str, np.ndarray]) -> bytes:
+    return b"".join(_input(port, inputs) for port in plan.inputs)
 
 
 def port_size(port: Port) -> int:
@@ -87,10 +91,11 @@ def _dispatch(dispatch: Dispatch) -> bytes:
     return head + _blob(dispatch.push) + bindings
 
 
-def _input(port: Port, value: np.ndarray) -> bytes:
+def _input(port: Port, inputs: Mapping[str, np.ndarray]) -> bytes:
+    value = inputs[port.name]
     if value.shape != port.shape or value.dtype != np.dtype(port.dtype):
         raise InputError(
             f"Input {port.name} is {value.dtype} {list(value.shape)}, "
             f"but the model takes {port.dtype} {list(port.shape)}."
         )
-    return _words(port.resource) + _blob(value.tobytes())
+    return _blob(value.tobytes())

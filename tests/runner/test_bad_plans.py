@@ -133,7 +133,7 @@ def test_truncated_and_mutated_plans_under_sanitizers(sanitized_binary, tmp_path
         assert outcomes.count(None) > len(outcomes) / 2
 
         loaded = runner.load(plan, INPUTS)
-        for request in (Request.RUN, Request.TIME_DISPATCHES, 99):
+        for request in (Request.RUN, Request.TIME_DISPATCHES, Request.SET_INPUTS, 99):
             for body in (b"", bytes(4), b"\xff" * 20, bytes(4) + b"\xff" * 16):
                 assert accepts(request, body) is None
         assert is_right(loaded.run(3))

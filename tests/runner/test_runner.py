@@ -10,7 +10,7 @@ from backend.errors import InputError, ToolError
 from backend.plan import Buffer, Image
 from backend.runner.local import start_local
 from tests import strict_driver
-from tests.runner.toy_plan import INPUTS, SIZE, is_right, toy_plan
+from tests.runner.toy_plan import BIAS, INPUTS, SCALE, SHIFT, SIZE, is_right, toy_plan
 
 
 def test_plain_lavapipe_is_right_and_silent_under_validation(tmp_path, monkeypatch, log):
@@ -65,6 +65,40 @@ def test_plans_share_a_device_for_each_feature_set(start, tmp_path, log):
         *("device robust=0 float16=1", "image optimal"),
         *("image linear", "image optimal"),
     ]
+
+
+def test_new_inputs_reach_a_loaded_plan_and_no_other(start, plan, log):
+    with start("adreno740") as runner:  # its upload memory needs the flush
+        loaded, other = runner.load(plan, INPUTS), runner.load(plan, INPUTS)
+        loaded.set_inputs({"x": np.zeros_like(INPUTS["x"])})
+        with pytest.raises(InputError, match="x is float64"):
+            loaded.set_inputs({"x": INPUTS["x"].astype(float)})
+        assert np.all(loaded.run(2).outputs[0]["y"] == BIAS * SCALE + SHIFT)
+        assert is_right(other.run(1))
+        loaded.set_inputs(INPUTS)
+        assert is_right(loaded.run(1))
+    assert log.read_text() == ""
+
+
+def test_plans_share_their_weights_until_the_last_is_unloaded(start, tmp_path, log):
+    plan = toy_plan(tmp_path, padding=12 << 20)
+    with start(memory_limit=24 << 20) as runner:  # one copy, and the staging buffer
+        first, *others = (runner.load(plan, INPUTS) for _ in range(3))
+        assert [loaded.memory_bytes for loaded in others] == [first.memory_bytes] * 2
+        with pytest.raises(ToolError, match="memory"):
+            runner.load(replace(plan, single_uploads=True), INPUTS)
+        first.unload()
+        for loaded in others:
+            assert is_right(loaded.run(1))
+            loaded.unload()
+        assert is_right(runner.load(replace(plan, single_uploads=True), INPUTS).run(1))
+    assert log.read_text() == ""
+
+
+def test_single_uploads_survive_a_driver_that_loses_batched_ones(start, plan):
+    with start(lose_batched_uploads=1) as runner:
+        assert not is_right(runner.load(plan, INPUTS).run(1))
+        assert is_right(runner.load(replace(plan, single_uploads=True), INPUTS).run(1))
 
 
 def test_an_unloaded_plan_cannot_run_the_one_that_took_its_place(start, plan):

@@ -8,6 +8,7 @@ static void unload(Plan *plan) {
     destroy_recording(plan, &plan->inference);
     destroy_pipelines(plan);
     destroy_resources(plan);
+    release_weights(plan);
   }
   free_plan(plan);
 }
@@ -17,12 +18,15 @@ static bool build(Plan *plan) {
   TRY(parse_plan(plan) && open_device(plan->robust, plan->float16, &plan->device));
   /* Timed from here, or the first plan would be charged for the device that later ones share. */
   double start = now_ms();
-  TRY(create_resources(plan) && fill_resources(plan));
+  TRY(share_weights(plan) && create_resources(plan));
+  double fill_start = now_ms();
+  TRY(fill_resources(plan));
   double compile_start = now_ms();
+  charge_weights(plan, compile_start - fill_start, &result.load_ms, &result.memory_bytes);
   TRY(create_pipelines(plan));
   result.pipeline_ms = now_ms() - compile_start;
   TRY(create_descriptor_sets(plan) && record_dispatches(plan, &plan->inference, false));
-  result.load_ms = now_ms() - start;
+  result.load_ms += now_ms() - start;
   for (uint32_t i = 0; i < plan->block_count; i++) result.memory_bytes += plan->blocks[i].size;
   reply(&(Bytes){(uint8_t *)&result, sizeof result}, 1);
   return true;
@@ -50,8 +54,9 @@ static bool serve(uint32_t command, Bytes *request) {
   Reader in = {.rest = *request};
   uint32_t slot = read_u32(&in);
   REQUIRE(!in.overrun && slot < COUNT(plans) && plans[slot].request.data, "that plan is not loaded");
-  if (command == UNLOAD) {
-    unload(&plans[slot]);
+  if (command == UNLOAD || command == SET_INPUTS) {
+    if (command == UNLOAD) unload(&plans[slot]);
+    else TRY(set_inputs(&plans[slot], &in));
     reply(NULL, 0);
     return true;
   }

@@ -45,6 +45,7 @@ static bool find_room(Plan *plan, Resource *resource, VkMemoryRequirements needs
 }
 
 static bool create_resource(Plan *plan, Resource *resource) {
+  if (resource->shared) return true;
   VkDevice device = plan->device->handle;
   VkMemoryRequirements needs;
   if (is_image(resource)) {
@@ -76,6 +77,7 @@ static bool allocate_block(VkDevice device, Block *block) {
 }
 
 static bool bind_resource(VkDevice device, Resource *resource) {
+  if (resource->shared) return true;
   if (!is_image(resource)) {
     VK(BindBufferMemory, device, resource->buffer, resource->block->memory, resource->offset);
     return true;
@@ -100,6 +102,7 @@ bool create_resources(Plan *plan) {
 void destroy_resources(Plan *plan) {
   VkDevice device = plan->device->handle;
   for (uint32_t i = 0; i < plan->resource_count; i++) {
+    if (plan->resources[i].shared) continue;
     vk.DestroyImageView(device, plan->resources[i].view, NULL);
     vk.DestroyImage(device, plan->resources[i].image, NULL);
     vk.DestroyBuffer(device, plan->resources[i].buffer, NULL);

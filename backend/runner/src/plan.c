@@ -165,6 +165,7 @@ bool parse_plan(Plan *plan) {
   plan->patience_ns = read_u32(in) * 1000000ull;
   plan->robust = read_u32(in);
   plan->float16 = read_u32(in);
+  plan->single_uploads = read_u32(in);
   Bytes path = read_blob(in);
   CHECK(plan->patience_ns, "it allows the GPU no time");
   CHECK(path.size && !path.data[path.size - 1], "the path of the weights has no end");
@@ -176,6 +177,17 @@ bool parse_plan(Plan *plan) {
   READ_LIST(outputs, output_count) TRY(parse_port(in, plan, &plan->outputs[i], READBACK));
   CHECK(plan->dispatch_count, "it has no dispatch");
   CHECK(!in->rest.size, "bytes follow its end");
+  return true;
+}
+
+/* The next inference copies them to the GPU. If any does not fit, none changes. */
+bool set_inputs(Plan *plan, Reader *in) {
+  Reader again = *in;
+  for (uint32_t i = 0; i < plan->input_count; i++)
+    REQUIRE(read_blob(in).size == plan->inputs[i].size && !in->overrun, "input %u has another size", i);
+  REQUIRE(!in->rest.size, "there are more inputs than the plan has");
+  for (uint32_t i = 0; i < plan->input_count; i++)
+    memcpy(plan->inputs[i].data, read_blob(&again).data, plan->inputs[i].size);
   return true;
 }
 

@@ -22,7 +22,7 @@
 
 /* ---- protocol.c ---- */
 
-enum { PROBE, LOAD, RUN, TIME_DISPATCHES, UNLOAD, QUIT };
+enum { PROBE, LOAD, RUN, TIME_DISPATCHES, UNLOAD, QUIT, SET_INPUTS };
 enum { REPLY_DONE, REPLY_REFUSED, REPLY_PROGRESS, REPLY_HUNG, REPLY_LOST };
 
 typedef struct { const uint8_t *data; size_t size; } Bytes;
@@ -106,6 +106,8 @@ typedef struct {
   uint8_t *mapped;
 } Block;
 
+typedef struct Weights Weights;
+
 typedef struct {
   Placement placement;
   uint64_t size;
@@ -121,6 +123,7 @@ typedef struct {
   VkImageView view;
   Block *block;
   uint64_t offset;
+  Weights *shared; /* if set, it owns the buffer and its memory */
 } Resource;
 
 #define MAX_BINDINGS 32
@@ -160,7 +163,7 @@ typedef struct {
 
 typedef struct {
   Bytes request; /* owned; the other Bytes point into it */
-  bool robust, float16;
+  bool robust, float16, single_uploads;
   uint64_t patience_ns;
   const char *weights;
   uint32_t resource_count, pipeline_count, dispatch_count, input_count, output_count, block_count;
@@ -176,6 +179,7 @@ typedef struct {
 } Plan;
 
 bool parse_plan(Plan *);
+bool set_inputs(Plan *, Reader *);
 void free_plan(Plan *);
 static inline bool is_image(const Resource *resource) { return resource->placement >= LINEAR_IMAGE; }
 
@@ -189,6 +193,12 @@ bool fill_resources(Plan *);
 static inline uint8_t *mapped(const Resource *resource) {
   return resource->block->mapped + resource->offset;
 }
+
+/* ---- weights.c ---- */
+
+bool share_weights(Plan *);
+void charge_weights(const Plan *, double fill_ms, double *load_ms, uint64_t *memory_bytes);
+void release_weights(Plan *);
 
 /* ---- pipelines.c ---- */
 

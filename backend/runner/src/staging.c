@@ -46,7 +46,7 @@ static uint64_t content_size(const Resource *resource) {
 
 static bool fill_buffer(Staging *staging, const Resource *resource) {
   for (uint64_t done = 0; done < content_size(resource);) {
-    if (staging->used >= staging->buffer.size)
+    if (staging->used >= staging->buffer.size || (staging->used && staging->plan->single_uploads))
       TRY(send_batch(staging) && begin_recording(staging->plan, &staging->recording, 1));
     uint64_t size = MIN(content_size(resource) - done, staging->buffer.size - staging->used);
     uint8_t *target = mapped(&staging->buffer) + staging->used;
