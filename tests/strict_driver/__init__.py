@@ -12,6 +12,16 @@ Settings are those in gpus.py, and:
     linear_images           "none", or "corrupt" to sample wrong values from them
     honour_mediump=True     round RelaxedPrecision arithmetic to half, as Mali does
     drop_upload=N           lose the Nth copy of each load, counting from 1
+    lose_batched_uploads=1  leave zeros for a copy that another follows in its command buffer
+    times=X, plus=Y         kernels store X * value + Y; each is one number, or four for a texel
+      in_shaders_with       only kernels with all of these GLSL names, and none that starts with -
+      only_half=1           only kernels that store half
+      only_workgroup=N      only in groups of N invocations
+      only_first_column=1   only at x = 0 of an image
+      when                  only a dispatch that overwrites what an earlier one read ("reused"),
+                            or the one just before ("just_read"), or that has "no_barrier"
+      spare_first=N         not the first N such dispatches of a command buffer
+      share_of_runs=P       only in this share of the submits, chosen at random
     memory_limit=BYTES      run out of memory
     delay_ms=MS             slow every submit down
     trace=1                 name each device's features and each image's tiling on stderr

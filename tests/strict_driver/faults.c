@@ -6,6 +6,7 @@
 
 static long loads, submits, copies;
 static bool hung;
+static PFN_vkCmdFillBuffer fill_buffer;
 
 /* Counts across processes if a `tally` file is set, as a phone's driver counts until a reboot. */
 static long count_load(void) {
@@ -35,6 +36,7 @@ VkResult strict_CreateDevice(VkPhysicalDevice gpu, const VkDeviceCreateInfo *inf
     return VK_ERROR_FEATURE_NOT_PRESENT;
   VkResult result = real.CreateDevice(gpu, info, allocator, device);
   if (result != VK_SUCCESS) return result;
+  fill_buffer = (PFN_vkCmdFillBuffer)real.GetDeviceProcAddr(*device, "vkCmdFillBuffer");
   VkQueue queue;
   ((PFN_vkGetDeviceQueue)real.GetDeviceProcAddr(*device, "vkGetDeviceQueue"))(*device, 0, 0, &queue);
   bool spared = (setting_is("only_with", "float16") && !float16) || (setting_is("only_with", "robust") && !robust);
@@ -53,8 +55,20 @@ VkResult strict_CreateImageView(VkDevice device, const VkImageViewCreateInfo *in
   return real.CreateImageView(device, &changed, allocator, view);
 }
 
+static struct { VkBuffer to; VkBufferCopy region; } last_copy;
+
+VkResult strict_BeginCommandBuffer(VkCommandBuffer commands, const VkCommandBufferBeginInfo *info) {
+  last_copy.to = NULL;
+  forget_dispatches();
+  return real.BeginCommandBuffer(commands, info);
+}
+
 void strict_CmdCopyBuffer(VkCommandBuffer commands, VkBuffer from, VkBuffer to, uint32_t count,
                           const VkBufferCopy *regions) {
+  if (last_copy.to && number("lose_batched_uploads", 0))
+    fill_buffer(commands, last_copy.to, last_copy.region.dstOffset, last_copy.region.size & ~3ull, 0);
+  last_copy.to = to;
+  last_copy.region = *regions;
   if (++copies != number("drop_upload", 0)) real.CmdCopyBuffer(commands, from, to, count, regions);
 }
 
@@ -71,6 +85,7 @@ VkResult strict_QueueSubmit(VkQueue queue, uint32_t count, const VkSubmitInfo *b
     hung = setting_is("fault", "hang");
     while (setting_is("fault", "stuck")) pause();
   }
+  roll_the_dice();
   usleep(number("delay_ms", 0) * 1000);
   return real.QueueSubmit(queue, count, batches, fence);
 }

@@ -26,7 +26,8 @@ static struct Note { const void *handle; uintptr_t value; struct Note *next; } *
 void remember(const void *handle, uintptr_t value) {
   struct Note *note = malloc(sizeof *note);
   *note = (struct Note){handle, value, notes};
-  notes = note;
+  /* Pipelines are made on several threads. */
+  while (!__atomic_compare_exchange_n(&notes, &note->next, note, false, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST)) {}
 }
 
 uintptr_t recall(const void *handle) {

@@ -127,6 +127,7 @@ void strict_UpdateDescriptorSets(VkDevice device, uint32_t count, const VkWriteD
         COMPLAIN("a misaligned or oversized buffer binding");
       write.pBufferInfo = &buffer;
     }
+    note_binding(&write);
     real.UpdateDescriptorSets(device, 1, &write, 0, NULL);
   }
   real.UpdateDescriptorSets(device, 0, NULL, copy_count, copies);
@@ -148,5 +149,5 @@ void strict_CmdPushConstants(VkCommandBuffer commands, VkPipelineLayout layout, 
 void strict_CmdDispatch(VkCommandBuffer commands, uint32_t x, uint32_t y, uint32_t z) {
   uint32_t most = limits.maxComputeWorkGroupCount[0];
   if (x > most || y > most || z > most || !x || !y || !z) COMPLAIN("an empty or oversized dispatch");
-  else real.CmdDispatch(commands, x, y, z);
+  else dispatch_perhaps_wrongly(commands, x, y, z);
 }

@@ -33,12 +33,14 @@ static size_t round_relaxed(const uint32_t *code, size_t words, uint32_t *out) {
 
 VkResult strict_CreateShaderModule(VkDevice device, const VkShaderModuleCreateInfo *info,
                                    const VkAllocationCallbacks *allocator, VkShaderModule *module) {
-  if (!number("honour_mediump", 0)) return real.CreateShaderModule(device, info, allocator, module);
   uint32_t *code = malloc(2 * info->codeSize);
   VkShaderModuleCreateInfo rounded = *info;
-  rounded.pCode = code;
-  rounded.codeSize = 4 * round_relaxed(info->pCode, info->codeSize / 4, code);
+  if (number("honour_mediump", 0)) {
+    rounded.pCode = code;
+    rounded.codeSize = 4 * round_relaxed(info->pCode, info->codeSize / 4, code);
+  }
   VkResult result = real.CreateShaderModule(device, &rounded, allocator, module);
+  if (result == VK_SUCCESS) note_shader(*module, rounded.pCode, rounded.codeSize);
   free(code);
   return result;
 }

@@ -18,7 +18,8 @@
   X(GetPhysicalDeviceMemoryProperties) X(GetPhysicalDeviceProperties) \
   X(GetPhysicalDeviceProperties2) X(GetPhysicalDeviceQueueFamilyProperties) X(GetQueryPoolResults) \
   X(InvalidateMappedMemoryRanges) X(MapMemory) X(QueueSubmit) X(UpdateDescriptorSets) \
-  X(WaitForFences)
+  X(WaitForFences) X(CreateComputePipelines) X(CmdBindPipeline) X(CmdBindDescriptorSets) \
+  X(CmdPipelineBarrier) X(BeginCommandBuffer)
 
 #define DECLARE_POINTER(name) PFN_vk##name name;
 #define DECLARE_HOOK(name) __typeof__(*(PFN_vk##name)0) strict_##name;
@@ -38,3 +39,11 @@ uintptr_t recall(const void *handle);
 #define COMPLAIN(...) (fprintf(stderr, "strict driver: " __VA_ARGS__), fputc('\n', stderr))
 
 uint32_t memory_types(VkMemoryType *types);
+
+/* Wrong values on request. `miscompile` gives the words that it wrote, or 0 for a shader it spares. */
+size_t miscompile(const uint32_t *code, size_t words, uint32_t *out);
+void note_shader(VkShaderModule module, const uint32_t *code, size_t size);
+void note_binding(const VkWriteDescriptorSet *write);
+void forget_dispatches(void);
+void dispatch_perhaps_wrongly(VkCommandBuffer commands, uint32_t x, uint32_t y, uint32_t z);
+void roll_the_dice(void);
