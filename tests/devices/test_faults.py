@@ -31,7 +31,7 @@ def fail_second_model(phone, pose, fault):
 
 
 def statuses(bench):
-    return reports.load(bench.results).set_index("model")["status"].to_dict()
+    return reports.load(bench.results, run="latest").set_index("model")["status"].to_dict()
 
 
 def check_recovery(phone, bench):
