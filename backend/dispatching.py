@@ -27,6 +27,7 @@ class Dispatcher:
         self.dispatches: list[Dispatch] = []
         self._most_groups = target.gpu.limits.workgroup_count
         self._most_cost = max(LEAST_SUBMIT_COST, target.busy_lanes * SUBMIT_COST_A_LANE)
+        self._most_overlapped = 1 if target.full_barriers else MOST_OVERLAPPED
         self._submit_cost = 0
         self._running: list[tuple[list[Binding], Binding]] = []  # since the last barrier
 
@@ -58,7 +59,7 @@ class Dispatcher:
             )
 
     def _needs_barrier(self, used: list[Binding], written: Binding) -> bool:
-        needed = len(self._running) >= MOST_OVERLAPPED or any(
+        needed = len(self._running) >= self._most_overlapped or any(
             any(_overlap(written, binding) for binding in earlier_used)
             or any(_overlap(earlier_written, binding) for binding in used)
             for earlier_used, earlier_written in self._running

@@ -1,6 +1,6 @@
 """A model as the backend sees it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from backend.ops.base import Op
 from backend.tensor import Tensor
@@ -11,3 +11,5 @@ class Graph:
     inputs: tuple[Tensor, ...]
     ops: tuple[Op, ...]  # in an order in which they can run
     outputs: dict[str, Tensor]  # by the model's name for each
+    # The model's name and type for a tensor, by ours. Values from inside a node have none.
+    known_as: dict[str, Tensor] = field(default_factory=dict)

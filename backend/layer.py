@@ -64,7 +64,7 @@ def fit_grid(columns: int, rows: int, target: Target, size: int = DEFAULT_GROUP)
 class Layer:
     kernel: str  # the stem of a file in shaders/
     grid: Grid
-    # Bound as src and then other. One that is a constant is read from a buffer.
+    # Bound as src, other and third.
     inputs: tuple[Tensor, ...]
     # The last layer of an output writes no tensor, and the first of an input reads none.
     output: Tensor | None
@@ -73,3 +73,5 @@ class Layer:
     parameters: tuple[int | float, ...] = ()  # the kernel's own fields of the Meta block
     weights: np.ndarray | None = None  # stored at the variant's precision, in C order
     flops: int = 0
+    integer: bool = False  # it computes on 32-bit integers
+    windowed: bool = False  # it finds src's pixels by row and column

@@ -1,45 +1,136 @@
-"""Turn a graph into the layers of one variant."""
+"""Turn a graph into the steps of one variant, each with the precision that it needs.
 
+In a half variant, a value that may leave half's range is *wide*, and stays in fp32: a mask's huge
+constant, a tiny epsilon, a square, a power, a long sum, and what is made from those until an op
+such as a softmax or a norm brings it back.
+"""
+
+from collections.abc import Collection
 from dataclasses import dataclass, replace
+from enum import IntEnum
 
 from backend.graph import Graph
 from backend.layer import Layer, Target, fit_grid
-from backend.tensor import Tensor
+from backend.tensor import PORT_TYPES, Tensor, ceil_div, is_wide
 from backend.variant import Variant
+
+
+class Format(IntEnum):
+    """How values are stored. The same numbers as in shaders/precision.glsl."""
+
+    HALF = 1
+    FLOAT = 2
+    INT = 3
 
 
 @dataclass(frozen=True)
 class Step:
     layer: Layer
+    precision: str  # of its arithmetic: the variant's, fp32 or int
+    formats: tuple[Format, ...]  # of its output, then of each input
     nodes: tuple[str, ...]  # the model's nodes that it computes, or the input or output it moves
     port: Tensor | None = None  # that input or output
+    reads: tuple[str, ...] = ()  # the model's names for its inputs
+    value: Tensor | None = None  # and its output, as the model knows it
+    peeks: bool = False  # it copies out the value of the step before, and counts as part of it
 
 
-def lower(graph: Graph, variant: Variant, target: Target) -> list[Step]:
-    """The steps in running order. A view is replaced by the tensor whose memory it shares."""
-    steps = [
-        Step(_transfer("pack", tensor, target), (tensor.name,), tensor) for tensor in graph.inputs
-    ]
-    views: dict[str, str] = {}
-
-    def stored(tensor: Tensor) -> Tensor:
-        return Tensor(views[tensor.name], tensor.shape) if tensor.name in views else tensor
-
-    for op in graph.ops:
-        layer = op.lower(variant, target)
-        if layer is None:
-            views[op.output.name] = stored(op.inputs[0]).name
-        else:
-            steps.append(Step(replace(layer, inputs=tuple(map(stored, layer.inputs))), op.nodes))
-    for name, tensor in graph.outputs.items():
-        layer = _transfer("unpack", stored(tensor), target)
-        steps.append(Step(layer, (name,), Tensor(name, tensor.shape)))
-    return steps
+def lower(graph: Graph, variant: Variant, target: Target, peek: Collection[int] = ()) -> list[Step]:
+    """The steps in running order. The values of those in `peek` are copied out as outputs too."""
+    lowering = _Lowering(graph, variant, target)
+    for tensor in graph.inputs:
+        lowering.add_input(tensor)
+    lowering.add_ops()
+    steps = []
+    for index, step in enumerate(lowering.steps):
+        steps.append(step)
+        value = step.value
+        if index in peek and step.layer.output and value and value.name not in graph.outputs:
+            copy = lowering.output_step(value.name, replace(value, name=step.layer.output.name))
+            steps.append(replace(copy, peeks=True))
+    return steps + [lowering.output_step(name, tensor) for name, tensor in graph.outputs.items()]
 
 
-def _transfer(kernel: str, tensor: Tensor, target: Target) -> Layer:
-    """The layer that converts between the model's own type and layout and ours."""
-    grid = fit_grid(tensor.layout.pixels, tensor.layout.slices, target)
-    if kernel == "pack":
-        return Layer(kernel, grid, (), tensor)
-    return Layer(kernel, grid, (tensor,), None)
+class _Lowering:
+    def __init__(self, graph: Graph, variant: Variant, target: Target) -> None:
+        self.steps: list[Step] = []
+        self._graph, self._variant, self._target = graph, variant, target
+        self._views: dict[str, str] = {}  # to the tensor whose memory each one shares
+        self._makers: dict[str, int] = {}  # the step that stores each tensor
+        self._wide: set[str] = set()
+
+    def add_input(self, tensor: Tensor) -> None:
+        grid = fit_grid(tensor.layout.pixels, tensor.layout.slices, self._target)
+        kind = PORT_TYPES[tensor.dtype.name]
+        layer = Layer("pack", grid, (), tensor, constants=(kind,), integer=not tensor.is_float)
+        precise = tensor.name in self._variant.precise
+        self._add(replace(self._step(layer, (tensor.name,), precise, precise), port=tensor))
+
+    def add_ops(self) -> None:
+        known_as = self._graph.known_as
+        for op in self._graph.ops:
+            layer = op.lower(self._variant, self._target)
+            if layer is None:
+                self._add_view(self._stored(op.inputs[0]), op.output)
+                continue
+            layer = replace(layer, inputs=tuple(map(self._stored, layer.inputs)))
+            wide = [self._is_wide(tensor) for tensor in layer.inputs]
+            precise = not self._variant.precise.isdisjoint(op.nodes)
+            if op.output.is_float and op.makes_wide(wide):
+                self._wide.add(op.output.name)
+            in_fp32 = precise or op.computes_wide(wide)
+            step = self._step(layer, op.nodes, in_fp32, precise or op.output.name in self._wide)
+            self._add(
+                replace(
+                    step,
+                    reads=tuple(known_as[t.name].name for t in op.inputs if t.name in known_as),
+                )
+            )
+
+    def output_step(self, name: str, tensor: Tensor) -> Step:
+        source = self._stored(tensor)
+        words = ceil_div(tensor.size * min(tensor.dtype.itemsize, 4), 4)
+        layer = Layer(
+            "unpack",
+            fit_grid(words, 1, self._target),
+            (source,),
+            None,
+            constants=(PORT_TYPES[tensor.dtype.name],),
+            integer=not tensor.is_float,
+        )
+        in_fp32 = source.value is not None or self._format_of(source, False) is Format.FLOAT
+        step = self._step(layer, (name,), in_fp32, False)
+        return replace(step, port=Tensor(name, tensor.shape, tensor.dtype), reads=(name,))
+
+    def _add(self, step: Step) -> None:
+        assert step.layer.output is not None
+        self._makers[step.layer.output.name] = len(self.steps)
+        self.steps.append(replace(step, value=self._graph.known_as.get(step.layer.output.name)))
+
+    def _add_view(self, source: Tensor, view: Tensor) -> None:
+        self._views[view.name] = source.name
+        maker = self._makers[source.name]
+        if self.steps[maker].value is None:  # the model knows the value only in this shape
+            self.steps[maker] = replace(
+                self.steps[maker], value=self._graph.known_as.get(view.name)
+            )
+
+    def _step(self, layer: Layer, nodes: tuple[str, ...], in_fp32: bool, stores_fp32: bool) -> Step:
+        precision = "int" if layer.integer else "fp32" if in_fp32 else self._variant.precision
+        formats = [self._format_of(layer.output, stores_fp32) if layer.output else Format.FLOAT]
+        formats += [self._format_of(tensor, in_fp32) for tensor in layer.inputs]
+        return Step(layer, precision, tuple(formats), nodes)
+
+    def _format_of(self, tensor: Tensor, in_fp32: bool) -> Format:
+        """What a tensor is stored as, or else what it is to be stored as."""
+        if tensor.name in self._makers:
+            return self.steps[self._makers[tensor.name]].formats[0]
+        if not tensor.is_float:
+            return Format.INT
+        return Format.HALF if self._variant.half_storage and not in_fp32 else Format.FLOAT
+
+    def _stored(self, tensor: Tensor) -> Tensor:
+        return replace(tensor, name=self._views.get(tensor.name, tensor.name))
+
+    def _is_wide(self, tensor: Tensor) -> bool:
+        return tensor.name in self._wide if tensor.value is None else is_wide(tensor.value)

@@ -1,14 +1,16 @@
 """Give each activation a place, sharing memory between those that are never alive together."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
+from typing import TypeVar
 
 # The largest alignment that Vulkan lets a device ask of a buffer's offset.
 ALIGNMENT = 256
 # The largest allocation that every Vulkan 1.1 device must allow.
 LARGEST_BUFFER = 1 << 30
 
+Key = TypeVar("Key", bound=Hashable)
 Lifetime = range  # the layers from the one that writes a tensor to the last that reads it
 
 
@@ -43,7 +45,7 @@ def place_in_buffers(sizes: Mapping[str, int], lives: Mapping[str, Lifetime]) ->
     return addresses
 
 
-def place_apart(sizes: Mapping[str, int]) -> dict[str, int]:
+def place_apart(sizes: Mapping[Key, int]) -> dict[Key, int]:
     """An address for each, in order, with nothing shared."""
     addresses, end = {}, 0
     for name, size in sizes.items():

@@ -1,11 +1,14 @@
 """Load an ONNX file and fix the shapes of its inputs."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from math import prod
 from pathlib import Path
 
+import numpy as np
 import onnx
 import onnx.inliner
 from google.protobuf.message import DecodeError
@@ -13,9 +16,17 @@ from google.protobuf.message import DecodeError
 from backend.errors import InputError
 from backend.fusion import fuse
 from backend.graph import Graph
-from backend.onnx_nodes import MOST_ELEMENTS, read_graph
-from backend.tensor import FLOAT, Tensor
+from backend.onnx_nodes import read_graph
+from backend.onnx_rules import MOST_ELEMENTS
+from backend.tensor import PORT_TYPES, Tensor
 
+Shapes = Mapping[str, tuple[int, ...]]
+
+OTHER_FILES = {
+    b"TFL3": "but a LiteRT one. Convert it to ONNX, or time it with --runtime",
+    b"PK\x03\x04": "but a zip archive, as a PyTorch checkpoint is. Export it to ONNX or .pt2",
+    b"version https://git-lfs": "but a Git LFS pointer. Run `git lfs pull`",
+}
 LARGEST_FILE = 2**31 - 1  # protobuf's own limit, which also binds the CPU reference
 
 
@@ -27,6 +38,10 @@ class Model:
     proto: onnx.ModelProto  # as saved, with its weights loaded and its input shapes fixed
     graph: Graph
 
+    @cached_property
+    def fused_graph(self) -> Graph:
+        return fuse(self.graph)
+
     @property
     def inputs(self) -> tuple[Tensor, ...]:
         return self.graph.inputs
@@ -36,16 +51,38 @@ class Model:
         return tuple(Tensor(name, t.shape, t.dtype) for name, t in self.graph.outputs.items())
 
 
-def load_model(path: Path, shapes: Mapping[str, tuple[int, ...]] | None = None) -> Model:
-    try:
+def load_model(path: Path, shapes: Shapes | None = None) -> Model:
+    with _blaming(path):
         proto, sha256 = _read_file(path)
-        graph = read_graph(proto, _fix_inputs(proto.graph, shapes or {}))
+        return _model(path, sha256, proto, shapes or {})
+
+
+def model_from_proto(proto: onnx.ModelProto, name: str, shapes: Shapes | None = None) -> Model:
+    """For a graph that was built in memory. It is changed as load_model changes its own."""
+    path = Path(f"{name}.onnx")
+    with _blaming(name):
+        sha256 = hashlib.sha256(proto.SerializeToString()).hexdigest()
+        return _model(path, sha256, proto, shapes or {})
+
+
+def _model(path: Path, sha256: str, proto: onnx.ModelProto, shapes: Shapes) -> Model:
+    if proto.functions:
+        proto = onnx.inliner.inline_local_functions(proto)
+    return Model(
+        path.stem, path, sha256, proto, read_graph(proto, _fix_inputs(proto.graph, shapes))
+    )
+
+
+@contextmanager
+def _blaming(source: Path | str) -> Iterator[None]:
+    try:
+        with np.errstate(all="ignore"):  # a weight that is not finite shows in the result
+            yield
     except InputError as error:
-        raise InputError(f"{path}: {error}") from None
+        raise InputError(f"{source}: {error}") from None
     except (ValueError, TypeError, LookupError, ArithmeticError) as error:
         # Protobuf accepts most damage, such as names that are not text or types that do not exist.
-        raise InputError(f"{path}: not a valid ONNX model ({error!r})") from None
-    return Model(path.stem, path, sha256, proto, fuse(graph))
+        raise InputError(f"{source}: not a valid ONNX model ({error!r})") from error
 
 
 def _read_file(path: Path) -> tuple[onnx.ModelProto, str]:
@@ -57,7 +94,8 @@ def _read_file(path: Path) -> tuple[onnx.ModelProto, str]:
     except OSError as error:
         raise InputError(f"cannot read it: {error.strerror}") from None
     except DecodeError:
-        raise InputError("not an ONNX model, or one that was cut short") from None
+        kinds = (kind for mark, kind in OTHER_FILES.items() if mark in content[:32])
+        raise InputError(f"not an ONNX model, {next(kinds, 'or one that was cut short')}") from None
     if not (proto.graph.output and proto.opset_import):
         raise InputError("not a whole ONNX model: it lacks outputs or an opset")
     digest = hashlib.sha256(content)
@@ -65,15 +103,16 @@ def _read_file(path: Path) -> tuple[onnx.ModelProto, str]:
     try:
         onnx.load_external_data_for_model(proto, str(path.parent))
     except (OSError, ValueError, onnx.checker.ValidationError) as error:
-        raise InputError(f"cannot load its external weights: {error}") from None
+        raise InputError(
+            f"cannot load its external weights: {error}\nThey must be real files in the model's "
+            "folder, not links. Copy the folder with `cp -rL` if they are."
+        ) from None
     for tensor in external:
         digest.update(tensor.raw_data)
-    if proto.functions:
-        proto = onnx.inliner.inline_local_functions(proto)
     return proto, digest.hexdigest()
 
 
-def _fix_inputs(graph: onnx.GraphProto, shapes: Mapping[str, tuple[int, ...]]) -> list[Tensor]:
+def _fix_inputs(graph: onnx.GraphProto, shapes: Shapes) -> list[Tensor]:
     weights = {tensor.name for tensor in graph.initializer}  # old files list these as inputs too
     inputs = [info for info in graph.input if info.name not in weights]
     names = [info.name for info in inputs]
@@ -82,14 +121,18 @@ def _fix_inputs(graph: onnx.GraphProto, shapes: Mapping[str, tuple[int, ...]]) -
     tensors = []
     for info in inputs:
         declared = info.type.tensor_type
-        if declared.elem_type != onnx.TensorProto.FLOAT:
-            kind = onnx.TensorProto.DataType.Name(declared.elem_type).lower()
-            raise InputError(f"its input {info.name} is {kind}; only float32 inputs run")
+        if not info.type.HasField("tensor_type"):
+            raise InputError(f"its input {info.name} is not a tensor")
+        dtype = onnx.helper.tensor_dtype_to_np_dtype(declared.elem_type)
+        if dtype.name not in PORT_TYPES:
+            raise InputError(
+                f"its input {info.name} is {dtype}, not one of {', '.join(PORT_TYPES)}"
+            )
         shape = _input_shape(info, shapes.get(info.name))
         if prod(shape) > MOST_ELEMENTS:
             raise InputError(f"its input {info.name} has over {MOST_ELEMENTS:,} elements")
         info.type.CopyFrom(onnx.helper.make_tensor_type_proto(declared.elem_type, shape))
-        tensors.append(Tensor(info.name, shape, FLOAT))
+        tensors.append(Tensor(info.name, shape, dtype, 1 if len(shape) == 4 else -1))
     return tensors
 
 

@@ -1,7 +1,9 @@
-"""The buffers and images of a plan: its activations and its weights."""
+"""The buffers and images of a plan: its activations, its constants and its weights."""
 
 import hashlib
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from math import isqrt
 from pathlib import Path
 
 import numpy as np
@@ -10,28 +12,60 @@ from backend import memory
 from backend.cache import cached_file
 from backend.errors import UnsupportedError
 from backend.layer import Target
-from backend.lowering import Step
+from backend.lowering import Format, Step
+from backend.memory import Key
 from backend.plan import Binding, Buffer, Image, ImageFormat
-from backend.tensor import Layout, ceil_div, pack
+from backend.tensor import Layout, Tensor, ceil_div, pack
 from backend.variant import Variant
 
+DTYPES: dict[Format, np.dtype] = {
+    Format.HALF: np.dtype("<f2"),
+    Format.FLOAT: np.dtype("<f4"),
+    Format.INT: np.dtype("<i4"),
+}
+IMAGE_FORMATS: dict[Format, ImageFormat] = {Format.HALF: "rgba16f", Format.FLOAT: "rgba32f"}
+# Smaller constant operands, such as masks and positions, travel in the plan. They often depend
+# on the input's shape, and one weights file should serve every shape.
+LARGEST_INLINE = 1 << 22
+WEIGHTS = -1  # in place of an input's index
 
-def fold_of(layout: Layout, side: int) -> int:
-    """An image has 2**fold columns of slices: the fewest that keep its height within `side`."""
-    return (ceil_div(layout.slices, max(1, side // layout.rows)) - 1).bit_length()
+
+@dataclass(frozen=True)
+class Tiles:
+    """Where a tensor lies in an image: a tile for each slice, in 2**fold columns."""
+
+    width: int = 1
+    height: int = 1
+    fold: int = 0
+
+    def extent(self, slices: int) -> tuple[int, int]:
+        return self.width << self.fold, ceil_div(slices, 1 << self.fold) * self.height
+
+
+def tiles_of(layout: Layout, side: int) -> Tiles:
+    """Tiles as wide as the tensor if that fits an image of `side`, and else square ones."""
+    for width in (layout.width, isqrt(layout.pixels - 1) + 1):
+        height = ceil_div(layout.pixels, width)
+        columns = ceil_div(layout.slices, max(1, side // height))
+        tiles = Tiles(width, height, (columns - 1).bit_length())
+        if max(tiles.extent(layout.slices)) <= side:
+            break
+    return tiles
+
+
+def weights_format(step: Step) -> Format:
+    return Format.FLOAT if step.precision == "fp32" else Format.HALF
 
 
 class Resources:
     def __init__(self, steps: Sequence[Step], variant: Variant, target: Target) -> None:
         self.all: list[Buffer | Image] = []
-        self.tensors: dict[str, Binding] = {}  # activations and constant operands, by name
-        self.weights: dict[int, Binding] = {}  # by step
-        self.dtype = np.dtype(np.float16 if variant.half_storage else np.float32)
+        self.activations: dict[str, Binding] = {}
+        self.tiles: dict[str, Tiles] = {}  # of the activations that are in images
+        self.constants: dict[tuple[int, int], Binding] = {}  # by step and input, or WEIGHTS
         self._variant, self._target = variant, target
-        self._format: ImageFormat = "rgba16f" if variant.half_storage else "rgba32f"
-        self.image_side = self._image_side()
         self._place_activations(steps)
-        self.weights_file = self._place_weights(steps)
+        self.weights_file = self._place_constants(steps)
 
     def add(self, resource: Buffer | Image) -> int:
         self.all.append(resource)
@@ -46,92 +80,102 @@ class Resources:
             )
         return size
 
-    def _image_side(self) -> int:
-        gpu = self._target.gpu
-        if self._variant.tiling != "linear":
-            return gpu.limits.image_2d
-        if self._format not in gpu.linear_images:
-            raise UnsupportedError(f"this GPU cannot sample and store linear {self._format} images")
-        return min(gpu.limits.image_2d, gpu.linear_images[self._format])
-
     def _place_activations(self, steps: Sequence[Step]) -> None:
-        made = {s.layer.output.name: (s, s.layer.output.layout) for s in steps if s.layer.output}
         lives: dict[str, memory.Lifetime] = {}
-        for index, step in enumerate(steps):
-            for tensor in (*step.layer.inputs, step.layer.output):
-                if tensor and tensor.name in made:
-                    start = lives[tensor.name].start if tensor.name in lives else index
-                    lives[tensor.name] = range(start, index + 1)
-        reuse = self._target.reuse_memory
-        if self._variant.storage == "buffer":
-            sizes = {
-                name: self.check_size(layout.texels * 4 * self.dtype.itemsize, step, "output")
-                for name, (step, layout) in made.items()
-            }
-            addresses = (
-                memory.place_in_buffers(sizes, lives) if reuse else memory.place_apart(sizes)
-            )
-            self.tensors.update(self._add_buffers(addresses, sizes, filled=False))
-            return
-        extents = {name: self._extent(layout, step) for name, (step, layout) in made.items()}
-        apart = [memory.SharedImage(*extent, [name]) for name, extent in extents.items()]
-        for shared in memory.place_in_images(extents, lives) if reuse else apart:
-            linear = self._variant.tiling == "linear"
-            index = self.add(Image(shared.width, shared.height, self._format, linear))
-            self.tensors.update(dict.fromkeys(shared.tensors, Binding(index)))
-
-    def _extent(self, layout: Layout, step: Step) -> tuple[int, int]:
-        columns = 1 << fold_of(layout, self.image_side)
-        extent = columns * layout.width, ceil_div(layout.slices, columns) * layout.rows
-        if max(extent) > self.image_side:
-            raise UnsupportedError(
-                f"the output of {step.nodes[0]} needs an image of {extent[0]}x{extent[1]}, past "
-                f"this GPU's image limit of {self.image_side}. Try --storage buffer"
-            )
-        return extent
-
-    def _place_weights(self, steps: Sequence[Step]) -> Path | None:
-        arrays: dict[str, np.ndarray] = {}
         sizes: dict[str, int] = {}
+        extents: dict[Format, dict[str, tuple[int, int]]] = {kind: {} for kind in IMAGE_FORMATS}
         for index, step in enumerate(steps):
-            layer = step.layer
-            found = {t.name: pack(t.value, t.layout) for t in layer.inputs if t.value is not None}
-            if layer.weights is not None:
-                found[f"\0{index}"] = layer.weights
-            for name, array in found.items():
-                sizes[name] = self.check_size(array.size * self.dtype.itemsize, step, "weights")
-                # A weight past half's range becomes infinite, and the result is judged wrong.
-                with np.errstate(over="ignore"):
-                    arrays[name] = np.ascontiguousarray(array, self.dtype)
-        if not arrays:
-            return None
+            for tensor in step.layer.inputs:
+                if tensor.value is None:
+                    lives[tensor.name] = range(lives[tensor.name].start, index + 1)
+            if made := step.layer.output:
+                lives[made.name], kind = range(index, index + 1), step.formats[0]
+                if self._variant.storage == "texture" and kind in IMAGE_FORMATS:
+                    extents[kind][made.name] = self._extent(made, step)
+                else:
+                    size = made.layout.texels * 4 * DTYPES[kind].itemsize
+                    sizes[made.name] = self.check_size(size, step, "output")
+
+        reuse, linear = self._target.reuse_memory, self._variant.tiling == "linear"
+        addresses = memory.place_in_buffers(sizes, lives) if reuse else memory.place_apart(sizes)
+        self.activations = self._add_buffers(addresses, sizes, filled=False)
+        for kind, wanted in extents.items():
+            apart = [memory.SharedImage(*extent, [name]) for name, extent in wanted.items()]
+            for shared in memory.place_in_images(wanted, lives) if reuse else apart:
+                index = self.add(Image(shared.width, shared.height, IMAGE_FORMATS[kind], linear))
+                self.activations.update(dict.fromkeys(shared.tensors, Binding(index)))
+
+    def _extent(self, tensor: Tensor, step: Step) -> tuple[int, int]:
+        gpu, name = self._target.gpu, IMAGE_FORMATS[step.formats[0]]
+        side = gpu.limits.image_2d
+        if self._variant.tiling == "linear":
+            if name not in gpu.linear_images:
+                raise UnsupportedError(f"this GPU cannot sample and store linear {name} images")
+            side = min(side, gpu.linear_images[name])
+        tiles = self.tiles[tensor.name] = tiles_of(tensor.layout, side)
+        width, height = tiles.extent(tensor.layout.slices)
+        if max(width, height) > side:
+            raise UnsupportedError(
+                f"the output of {step.nodes[0]} needs an image of {width}x{height}, past "
+                f"this GPU's image limit of {side}. Try --storage buffer"
+            )
+        return width, height
+
+    def _place_constants(self, steps: Sequence[Step]) -> Path | None:
+        filed: dict[tuple[int, int], np.ndarray] = {}
+        inline = bytearray()
+        inline_at: dict[bytes, Binding] = {}  # equal constants are stored once
+        inline_index = len(self.all)
+        for index, step in enumerate(steps):
+            found = {
+                number: _convert(pack(tensor.value, tensor.layout), step.formats[1 + number])
+                for number, tensor in enumerate(step.layer.inputs)
+                if tensor.value is not None
+            }
+            if step.layer.weights is not None:
+                found[WEIGHTS] = _convert(step.layer.weights, weights_format(step))
+            for number, array in found.items():
+                self.check_size(array.nbytes, step, "weights")
+                if number == WEIGHTS or array.nbytes > LARGEST_INLINE:
+                    filed[index, number] = array
+                    continue
+                if (content := array.tobytes()) not in inline_at:
+                    inline_at[content] = Binding(inline_index, len(inline), len(content))
+                    inline += content.ljust(memory.align(len(content)), b"\0")
+                self.constants[index, number] = inline_at[content]
+        if inline:
+            self.add(Buffer(len(inline), content=bytes(inline)))
+        sizes = {key: array.nbytes for key, array in filed.items()}
         addresses = memory.place_apart(sizes)
-        for name, binding in self._add_buffers(addresses, sizes, filled=True).items():
-            if name.startswith("\0"):
-                self.weights[int(name[1:])] = binding
-            else:
-                self.tensors[name] = binding
-        return _write_weights(arrays, addresses)
+        self.constants.update(self._add_buffers(addresses, sizes, filled=True))
+        return _write_weights(filed, addresses) if filed else None
 
     def _add_buffers(
-        self, addresses: Mapping[str, int], sizes: Mapping[str, int], filled: bool
-    ) -> dict[str, Binding]:
+        self, addresses: Mapping[Key, int], sizes: Mapping[Key, int], filled: bool
+    ) -> dict[Key, Binding]:
         first, ends, bindings = len(self.all), dict[int, int](), {}
-        for name, address in addresses.items():
+        for key, address in addresses.items():
             number, offset = divmod(address, memory.LARGEST_BUFFER)
-            ends[number] = max(ends.get(number, 0), offset + sizes[name])
-            bindings[name] = Binding(first + number, offset, sizes[name])
+            ends[number] = max(ends.get(number, 0), offset + sizes[key])
+            bindings[key] = Binding(first + number, offset, sizes[key])
         for number, end in sorted(ends.items()):
             self.add(Buffer(end, content=number * memory.LARGEST_BUFFER if filled else None))
         return bindings
 
 
-def _write_weights(arrays: Mapping[str, np.ndarray], addresses: Mapping[str, int]) -> Path:
+def _convert(array: np.ndarray, kind: Format) -> np.ndarray:
+    if kind is Format.INT:  # a constant past 32 bits stands for "no limit"
+        array = np.clip(array.astype(np.int64), -(2**31), 2**31 - 1)
+    with np.errstate(over="ignore"):  # past half's range it is infinite, and judged wrong
+        return np.ascontiguousarray(array, DTYPES[kind])
+
+
+def _write_weights(arrays: Mapping[Key, np.ndarray], addresses: Mapping[Key, int]) -> Path:
     pieces: list[bytes | memoryview] = []
     digest, end = hashlib.sha256(), 0
-    for name, array in arrays.items():
-        pieces += [bytes(addresses[name] - end), array.data]
-        end = addresses[name] + array.nbytes
+    for key, array in arrays.items():
+        pieces += [bytes(addresses[key] - end), array.data]
+        end = addresses[key] + array.nbytes
     for piece in pieces:
         digest.update(piece)
 

@@ -1,11 +1,17 @@
 """Tensors, and how the kernels lay them out."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from math import prod
 
 import numpy as np
 
-FLOAT = np.dtype(np.float32)
+FLOAT, INT, BOOL = np.dtype(np.float32), np.dtype(np.int64), np.dtype(np.bool_)
+# The types of inputs and outputs, numbered as in shaders/port.glsl. On the GPU every float type
+# is the variant's, and every other type is a 32-bit integer.
+PORT_TYPES = {"float32": 0, "float16": 1, "int32": 2, "int64": 3, "uint8": 4, "bool": 4, "int8": 5}
+# The range of half's normal numbers. GPUs may flush what is smaller to zero.
+SMALLEST_HALF, LARGEST_HALF = 2.0**-14, 65504.0
 
 
 def ceil_div(count: int, size: int) -> int:
@@ -14,28 +20,26 @@ def ceil_div(count: int, size: int) -> int:
 
 @dataclass(frozen=True)
 class Layout:
-    """Any shape, seen as NCHW. Channels go in slices of four; a slice holds every pixel.
+    """One axis holds the channels, which go in slices of four. A slice holds every pixel.
 
-    In a buffer the slices follow each other. In an image each is a tile, `width` wide and
-    `rows` high. The channels that fill up the last slice always hold finite values.
+    The pixels are the other axes in C order, seen as batch, height and width. In a buffer the
+    slices follow each other; in an image each is a tile. The channels that fill up the last
+    slice always hold finite values.
     """
 
     batch: int
     channels: int
     height: int
     width: int
+    inner: int  # the distance between two channels in the tensor's C order
 
     @property
     def slices(self) -> int:
         return ceil_div(self.channels, 4)
 
     @property
-    def rows(self) -> int:
-        return self.batch * self.height
-
-    @property
     def pixels(self) -> int:
-        return self.rows * self.width
+        return self.batch * self.height * self.width
 
     @property
     def texels(self) -> int:
@@ -47,22 +51,40 @@ class Tensor:
     name: str
     shape: tuple[int, ...]
     dtype: np.dtype = FLOAT
+    axis: int = -1  # of the channels
     value: np.ndarray | None = field(default=None, compare=False, repr=False)  # if constant
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "axis", self.axis % max(1, self.rank))
+
+    @property
+    def rank(self) -> int:
+        return len(self.shape)
 
     @property
     def size(self) -> int:
         return prod(self.shape)
 
     @property
+    def is_float(self) -> bool:
+        return self.dtype.kind == "f"
+
+    @cached_property
     def layout(self) -> Layout:
-        if len(self.shape) <= 1:
-            return Layout(1, self.size, 1, 1)
-        batch, channels, *rest = self.shape
-        return Layout(batch, channels, prod(rest[:-1]), prod(rest[-1:]))
+        shape = self.shape or (1,)
+        *others, width = (1, *shape[: self.axis], *shape[self.axis + 1 :])
+        inner = prod(shape[self.axis + 1 :])
+        return Layout(prod(others[:2]), shape[self.axis], prod(others[2:]), width, inner)
 
 
-def constant(name: str, value: np.ndarray) -> Tensor:
-    return Tensor(name, value.shape, value.dtype, value)
+def constant(name: str, value: np.ndarray, axis: int = -1) -> Tensor:
+    return Tensor(name, value.shape, value.dtype, axis, value)
+
+
+def is_wide(value: np.ndarray) -> bool:
+    """Whether half cannot hold a constant: a mask's huge number, or an epsilon's tiny one."""
+    peak = max(float(value.max()), -float(value.min())) if value.dtype.kind == "f" else 0
+    return peak > LARGEST_HALF or 0 < peak < SMALLEST_HALF
 
 
 def pad_axis(array: np.ndarray, axis: int, multiple: int) -> np.ndarray:
@@ -74,5 +96,5 @@ def pad_axis(array: np.ndarray, axis: int, multiple: int) -> np.ndarray:
 
 def pack(value: np.ndarray, layout: Layout) -> np.ndarray:
     """A constant in the order that kernels read from a buffer."""
-    padded = pad_axis(value.reshape(layout.batch, layout.channels, -1), 1, 4)
-    return padded.reshape(layout.batch, layout.slices, 4, -1).transpose(1, 0, 3, 2)
+    padded = pad_axis(value.reshape(-1, layout.channels, layout.inner), 1, 4)
+    return padded.reshape(-1, layout.slices, 4, layout.inner).transpose(1, 0, 3, 2)

@@ -53,13 +53,13 @@ void main() {
     [[unroll]] for (int p = 0; p < PIXELS; p++) {
       ivec2 at = starts[p].xy + ivec2(kx * DILATION_X, ky * DILATION_Y);
       inside[p] = POINTWISE || inside_src(at);
-      sources[p] = POINTWISE ? nth_pixel(SRC_IMAGE, src, pixels[p]) : src_tap(at, starts[p].z);
+      sources[p] = POINTWISE ? pixel_at(SRC_IMAGE == 1, src, pixels[p]) : src_tap(at, starts[p].z);
     }
     for (int k = part; k < depth; k += SPLIT) {
-      ivec2 slice = slice_at(SRC_IMAGE, src, first_slice + k);
+      ivec2 slice = slice_at(SRC_IMAGE == 1, src, first_slice + k);
       real4 values[PIXELS];
       [[unroll]] for (int p = 0; p < PIXELS; p++) {
-        values[p] = mix(real4(0), load_src(sources[p] + slice), bvec4(inside[p]));
+        values[p] = mix(real4(0), src_load(sources[p] + slice), bvec4(inside[p]));
       }
       int weights = tile_weights + tap * tap_weights + k * 2 * SLICES;
       [[unroll]] for (int s = 0; s < SLICES; s++) {

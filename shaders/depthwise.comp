@@ -14,7 +14,7 @@ void main() {
   int strip = quotient(column, dst.width), item = quotient(strip, strips);
   if (item >= dst.batch || slice >= dst.slices) return;
   ivec2 first = ivec2(column - strip * dst.width, (strip - item * strips) * ROWS);
-  ivec2 start = window_start(first), source = slice_at(SRC_IMAGE, src, slice);
+  ivec2 start = window_start(first), source = slice_at(SRC_IMAGE == 1, src, slice);
   int weights = slice * (KERNEL_Y * KERNEL_X / 2 + 1);  // in pairs: the taps, then the bias
 
   real4 sums[ROWS];
@@ -23,7 +23,7 @@ void main() {
     real4 values[COLUMN];
     [[unroll]] for (int y = 0; y < COLUMN; y++) {
       ivec2 at = start + ivec2(kx * DILATION_X, y);
-      values[y] = mix(real4(0), load_src(source + src_tap(at, item)), bvec4(inside_src(at)));
+      values[y] = mix(real4(0), src_load(source + src_tap(at, item)), bvec4(inside_src(at)));
     }
     [[unroll]] for (int ky = 0; ky < KERNEL_Y; ky++) {
       real4 weight = load_weight(weights, ky * KERNEL_X + kx);

@@ -1,44 +1,47 @@
 #version 450
-// An operation on src and other, if there is one, and then an activation.
+// An operation on up to three operands, and then an activation. Each of `axes`, from the last,
+// is a size and then each operand's stride in pixels, which is 0 where it is broadcast.
 
-#define PARAMETERS highp float alpha, beta;
+#define PARAMETERS ivec4 axes[5]; highp float alpha, beta;
 #include "tensors.glsl"
+#ifndef PRECISION_INT
 #include "activation.glsl"
-
-// Numbered as in backend/ops/elementwise.py.
-const int ADD = 1, SUB = 2, MUL = 3, DIV = 4;
+#endif
+#include "operations.glsl"
 
 layout(constant_id = 3) const int OPERATION = 0;
 layout(constant_id = 4) const int ACTIVATION = 0;
-layout(constant_id = 5) const bool SRC_BROADCAST = false;
-layout(constant_id = 6) const bool OTHER_BROADCAST = false;
+layout(constant_id = 5) const int RANK = 1;
 
-// Each side of an operand is the output's or 1, so clamping broadcasts it.
-ivec2 operand_at(bool image, bool broadcast, Shape shape, int pixel, int slice) {
-  if (!broadcast) return texel_at(image, shape, pixel, slice);
-  ivec3 at = min(position(dst, pixel), ivec3(shape.width, shape.height, shape.batch) - 1);
-  return pixel_at(image, shape, at.z * shape.height + at.y, at.x) +
-         slice_at(image, shape, min(slice, shape.slices - 1));
+ivec3 operand_pixels(int pixel) {
+  ivec3 pixels = ivec3(0);
+  [[unroll]] for (int a = 0; a < 5; a++) {
+    if (a < RANK) {
+      int rest = a == RANK - 1 ? 0 : quotient(pixel, axes[a].x);
+      pixels += (pixel - rest * axes[a].x) * axes[a].yzw;
+      pixel = rest;
+    }
+  }
+  return pixels;
 }
 
-real4 spread(bool broadcast, Shape shape, real4 value) {
-  return broadcast && shape.channels == 1 ? value.xxxx : value;
-}
+// An operand with one channel gives it to all.
+real4 spread(Shape shape, real4 value) { return shape.channels == 1 ? value.xxxx : value; }
 
 void main() {
   int pixel = item_column(), slice = item_row();
   if (pixel >= dst.pixels || slice >= dst.slices) return;
-  real4 value = load_src(operand_at(SRC_IMAGE, SRC_BROADCAST, src, pixel, slice));
-  value = spread(SRC_BROADCAST, src, value);
+  ivec3 pixels = operand_pixels(pixel);
+  real4 a = spread(src, src_texel(pixels.x, min(slice, src.slices - 1))), b = a, c = a;
 #ifdef OTHER
-  real4 operand = load_other(operand_at(OTHER_IMAGE, OTHER_BROADCAST, other, pixel, slice));
-  operand = spread(OTHER_BROADCAST, other, operand);
-  if (OPERATION == ADD) value += operand;
-  if (OPERATION == SUB) value -= operand;
-  if (OPERATION == MUL) value *= operand;
-  if (OPERATION == DIV) value /= operand;
+  b = spread(other, other_texel(pixels.y, min(slice, other.slices - 1)));
 #endif
+#ifdef THIRD
+  c = spread(third, third_texel(pixels.z, min(slice, third.slices - 1)));
+#endif
+  real4 value = operate(OPERATION, a, b, c);
+#ifndef PRECISION_INT
   value = activate(ACTIVATION, value, real(alpha), real(beta));
-  // Missing channels may hold 0 / 0 by now, which a convolution would spread to real ones.
-  store(texel_at(DST_IMAGE, dst, pixel, slice), mix(real4(0), value, has_channels(dst, slice)));
+#endif
+  store_existing(pixel, slice, value);
 }

@@ -9,8 +9,8 @@ layout(constant_id = 12) const int LAST_ACTIVATION = 0;
 void finish(real4 value, int pixel, int slice) {
   value = activate(ACTIVATION, value, real(alpha), real(beta));
 #ifdef OTHER
-  value += load_other(texel_at(OTHER_IMAGE, other, pixel, slice));
+  value += other_texel(pixel, slice);
   value = activate(LAST_ACTIVATION, value, real(last_alpha), real(last_beta));
 #endif
-  store(texel_at(DST_IMAGE, dst, pixel, slice), value);
+  store_texel(pixel, slice, value);
 }

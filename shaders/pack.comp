@@ -1,9 +1,18 @@
 #version 450
-// A model's input, float32 in C order, to the kernels' layout.
+// A model's input, in its own type and in C order, to the kernels' layout.
 
 #define SRC_PORT
 #include "tensors.glsl"
-#include "flat_index.glsl"
+#include "port.glsl"
+
+real element(int index) {
+  if (PORT_TYPE == FLOAT32) return real(uintBitsToFloat(src_words[index]));
+  if (PORT_TYPE == FLOAT16) return real(unpackHalf2x16(src_words[index >> 1])[index & 1]);
+  if (PORT_TYPE == INT32) return real(int(src_words[index]));
+  if (PORT_TYPE == INT64) return real(int(src_words[2 * index]));
+  int byte = int(bitfieldExtract(src_words[index >> 2], 8 * (index & 3), 8));
+  return real(PORT_TYPE == INT8 && byte > 127 ? byte - 256 : byte);
+}
 
 void main() {
   int pixel = item_column(), slice = item_row();
@@ -11,7 +20,7 @@ void main() {
   ivec4 at = flat_indices(dst, pixel, slice);
   real4 value = real4(0);
   [[unroll]] for (int c = 0; c < 4; c++) {
-    if (has_channels(dst, slice)[c]) value[c] = real(src_values[at[c]]);
+    if (has_channels(dst, slice)[c]) value[c] = element(at[c]);
   }
-  store(texel_at(DST_IMAGE, dst, pixel, slice), value);
+  store_texel(pixel, slice, value);
 }

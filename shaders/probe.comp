@@ -6,7 +6,7 @@
 
 void main() {
   if (item_column() > 0 || item_row() > 0) return;
-  real4 sum = load_src(ivec2(0)), addend = load_other(ivec2(0));
+  real4 sum = src_texel(0, 0), addend = other_texel(0, 0);
   [[dont_unroll]] for (int i = 0; i < steps; i++) sum += addend;
-  store(ivec2(0), sum);
+  store_texel(0, 0, sum);
 }

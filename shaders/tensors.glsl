@@ -1,113 +1,129 @@
-// A kernel's bindings, in buffers or (with TEXTURE) in images; backend/tensor.py has the layout.
+// A kernel's bindings; docs/kernels.md describes them.
 //
-//   0  Meta: the shapes of dst, src and other, then the kernel's PARAMETERS
+//   0  Meta: the shapes of dst, src, other and third, then the kernel's PARAMETERS
 //   1  dst
-//   2  src
-//   3  other, if OTHER is defined
-//   then the weights, if WEIGHTS is defined
+//   2  src, then other and third if OTHER and THIRD are defined
+//   then the weights, if the kernel defines WEIGHTS
 //
-// An address is the sum of a pixel's and a slice's, so loops can hoist either part.
-// Only its x is used in a buffer. A constant operand is always in a buffer.
+// Tensors are in images if TEXTURE is 1, and have the precision's usual format, unless such a
+// macro as SRC_BUFFER or SRC_FORMAT says otherwise.
 
 #include "precision.glsl"
 #include "grid.glsl"
-
-struct Shape {
-  int batch, channels, height, width;
-  int slices, rows, pixels;
-  int fold;  // an image has 1 << fold columns of slices
-};
+#include "shape.glsl"
 
 #ifndef PARAMETERS
 #define PARAMETERS
 #endif
 layout(binding = 0) uniform Meta {
-  Shape dst, src, other;
+  Shape dst, src, other, third;
   PARAMETERS
 };
 
-#define DST_IMAGE (TEXTURE == 1)
-#if TEXTURE && !defined(SRC_CONSTANT)
-#define SRC_IMAGE (1 == 1)
+#ifdef DST_BUFFER
+#define DST_IMAGE 0
 #else
-#define SRC_IMAGE (0 == 1)
+#define DST_IMAGE TEXTURE
 #endif
-#if TEXTURE && !defined(OTHER_CONSTANT)
-#define OTHER_IMAGE (1 == 1)
-#else
-#define OTHER_IMAGE (0 == 1)
+#ifndef DST_FORMAT
+#define DST_FORMAT USUAL_FORMAT
 #endif
-
-ivec2 pixel_at(bool image, Shape shape, int row, int x) {
-  return image ? ivec2(x, row) : ivec2(row * shape.width + x, 0);
-}
-
-ivec2 nth_pixel(bool image, Shape shape, int pixel) {
-  int row = quotient(pixel, shape.width);
-  return image ? ivec2(pixel - row * shape.width, row) : ivec2(pixel, 0);
-}
-
-ivec2 slice_at(bool image, Shape shape, int slice) {
-  ivec2 tile = ivec2(slice & ((1 << shape.fold) - 1), slice >> shape.fold);
-  return image ? tile * ivec2(shape.width, shape.rows) : ivec2(slice * shape.pixels, 0);
-}
-
-ivec2 texel_at(bool image, Shape shape, int pixel, int slice) {
-  return nth_pixel(image, shape, pixel) + slice_at(image, shape, slice);
-}
-
-// A pixel's x, y and index in the batch.
-ivec3 position(Shape shape, int pixel) {
-  int row = quotient(pixel, shape.width), item = quotient(row, shape.height);
-  return ivec3(pixel - row * shape.width, row - item * shape.height, item);
-}
-
-// Which of a slice's four channels exist.
-bvec4 has_channels(Shape shape, int slice) {
-  return lessThan(4 * slice + ivec4(0, 1, 2, 3), ivec4(shape.channels));
-}
 
 #if defined(DST_PORT)
-layout(binding = 1) restrict writeonly buffer Dst { highp float dst_values[]; };
+layout(binding = 1) restrict writeonly buffer Dst { uint dst_words[]; };
+#elif DST_IMAGE && DST_FORMAT == HALF
+layout(binding = 1, rgba16f) restrict writeonly uniform IMAGE_QUALIFIER image2D dst_image;
+void store(ivec2 at, real4 value) { imageStore(dst_image, at, nearest_half(value)); }
 #elif DST_IMAGE
-layout(binding = 1, IMAGE_FORMAT) restrict writeonly uniform IMAGE_QUALIFIER image2D dst_image;
-void store(ivec2 at, real4 value) { imageStore(dst_image, at, nearest_stored(value)); }
+layout(binding = 1, rgba32f) restrict writeonly uniform highp image2D dst_image;
+void store(ivec2 at, real4 value) { imageStore(dst_image, at, vec4(value)); }
+#elif DST_FORMAT == HALF
+layout(binding = 1) restrict writeonly buffer Dst { uvec2 dst_data[]; };
+void store(ivec2 at, real4 value) { dst_data[at.x] = to_halves(value); }
+#elif DST_FORMAT == FLOAT
+layout(binding = 1) restrict writeonly buffer Dst { highp vec4 dst_data[]; };
+void store(ivec2 at, real4 value) { dst_data[at.x] = vec4(value); }
 #else
-layout(binding = 1) restrict writeonly buffer Dst { texel dst_texels[]; };
-void store(ivec2 at, real4 value) { dst_texels[at.x] = to_texel(value); }
+layout(binding = 1) restrict writeonly buffer Dst { ivec4 dst_data[]; };
+void store(ivec2 at, real4 value) { dst_data[at.x] = ivec4(value); }
 #endif
 
-#if defined(SRC_PORT)
-layout(binding = 2) restrict readonly buffer Src { highp float src_values[]; };
-#elif SRC_IMAGE
-layout(binding = 2) uniform IMAGE_QUALIFIER sampler2D src_image;
-real4 load_src(ivec2 at) { return real4(texelFetch(src_image, at, 0)); }
+#ifndef DST_PORT
+void store_texel(int pixel, int slice, real4 value) {
+  store(texel_at(DST_IMAGE == 1, dst, pixel, slice), value);
+}
+
+// For values whose missing channels may not be finite. A convolution would spread them.
+void store_existing(int pixel, int slice, real4 value) {
+  store_texel(pixel, slice, mix(real4(0), value, has_channels(dst, slice)));
+}
+#endif
+
+#define PASTE(a, b) a##b
+#define JOIN(a, b) PASTE(a, b)
+#define OF_NAME(suffix) JOIN(NAME, suffix)
+
+#ifdef SRC_PORT
+layout(binding = 2) restrict readonly buffer Src { uint src_words[]; };
 #else
-layout(binding = 2) restrict readonly buffer Src { texel src_texels[]; };
-real4 load_src(ivec2 at) { return from_texel(src_texels[at.x]); }
+#ifdef SRC_BUFFER
+#define SRC_IMAGE 0
+#else
+#define SRC_IMAGE TEXTURE
+#endif
+#ifndef SRC_FORMAT
+#define SRC_FORMAT USUAL_FORMAT
+#endif
+#define NAME src
+#define BINDING 2
+#define FORMAT SRC_FORMAT
+#define IMAGE SRC_IMAGE
+#include "operand.glsl"
 #endif
 
 #ifdef OTHER
-#define WEIGHTS_BINDING 4
-#if OTHER_IMAGE
-layout(binding = 3) uniform IMAGE_QUALIFIER sampler2D other_image;
-real4 load_other(ivec2 at) { return real4(texelFetch(other_image, at, 0)); }
+#ifdef OTHER_BUFFER
+#define OTHER_IMAGE 0
 #else
-layout(binding = 3) restrict readonly buffer Other { texel other_texels[]; };
-real4 load_other(ivec2 at) { return from_texel(other_texels[at.x]); }
+#define OTHER_IMAGE TEXTURE
 #endif
+#ifndef OTHER_FORMAT
+#define OTHER_FORMAT USUAL_FORMAT
+#endif
+#define NAME other
+#define BINDING 3
+#define FORMAT OTHER_FORMAT
+#define IMAGE OTHER_IMAGE
+#include "operand.glsl"
+#define WEIGHTS_BINDING 4
 #else
 #define WEIGHTS_BINDING 3
 #endif
 
+#ifdef THIRD
+#ifdef THIRD_BUFFER
+#define THIRD_IMAGE 0
+#else
+#define THIRD_IMAGE TEXTURE
+#endif
+#ifndef THIRD_FORMAT
+#define THIRD_FORMAT USUAL_FORMAT
+#endif
+#define NAME third
+#define BINDING 4
+#define FORMAT THIRD_FORMAT
+#define IMAGE THIRD_IMAGE
+#include "operand.glsl"
+#endif
+
 // Weights are addressed from a pair of texels, so that two half texels take one 16-byte load.
-#if defined(WEIGHTS) && defined(PRECISION_FP32)
-layout(binding = WEIGHTS_BINDING) restrict readonly buffer Weights { texel weight_texels[]; };
+#if defined(WEIGHTS) && USUAL_FORMAT == FLOAT
+layout(binding = WEIGHTS_BINDING) restrict readonly buffer Weights { vec4 weight_texels[]; };
 real4 load_weight(int pair, int index) { return weight_texels[2 * pair + index]; }
 #elif defined(WEIGHTS)
 layout(binding = WEIGHTS_BINDING) restrict readonly buffer Weights { uvec4 weight_pairs[]; };
 real4 load_weight(int pair, int index) {
   uvec4 both = weight_pairs[pair + (index >> 1)];
-  return from_texel((index & 1) == 0 ? both.xy : both.zw);
+  return from_halves((index & 1) == 0 ? both.xy : both.zw);
 }
 #endif

@@ -1,16 +1,33 @@
 #version 450
-// A tensor to a model's output, float32 in C order.
+// A tensor to a model's output, in its own type and in C order. An invocation fills one word, or
+// two for a 64-bit integer.
 
 #define DST_PORT
 #include "tensors.glsl"
-#include "flat_index.glsl"
+#include "port.glsl"
+
+highp wide element(int index) { return wide(src_element(min(index, src.size - 1))); }
 
 void main() {
-  int pixel = item_column(), slice = item_row();
-  if (pixel >= src.pixels || slice >= src.slices) return;
-  ivec4 at = flat_indices(src, pixel, slice);
-  real4 value = load_src(texel_at(SRC_IMAGE, src, pixel, slice));
-  [[unroll]] for (int c = 0; c < 4; c++) {
-    if (has_channels(src, slice)[c]) dst_values[at[c]] = float(value[c]);
+  int word = item_column();
+  int first = word * (PORT_TYPE == FLOAT16 ? 2 : PORT_TYPE >= UINT8 ? 4 : 1);
+  if (first >= src.size || item_row() > 0) return;
+  highp wide value = element(first);
+#ifdef PRECISION_INT
+  if (PORT_TYPE == INT64) {
+    dst_words[2 * word] = uint(value);
+    dst_words[2 * word + 1] = uint(value >> 31);
+    return;
   }
+  if (PORT_TYPE >= UINT8) {
+    for (int i = 1; i < 4; i++) value = bitfieldInsert(value, element(first + i), 8 * i, 8);
+  }
+  dst_words[word] = uint(value);
+#else
+  if (PORT_TYPE == FLOAT32) {
+    dst_words[word] = floatBitsToUint(value);
+  } else {
+    dst_words[word] = packHalf2x16(vec2(value, element(first + 1)));
+  }
+#endif
 }

@@ -18,5 +18,10 @@ bool inside_src(ivec2 tap) { return all(lessThan(uvec2(tap), uvec2(src.width, sr
 // undefined without robustness, and a branch would keep loads from overlapping.
 ivec2 src_tap(ivec2 tap, int item) {
   uvec2 safe = min(uvec2(tap), uvec2(src.width - 1, src.height - 1));
-  return pixel_at(SRC_IMAGE, src, item * src.height + int(safe.y), int(safe.x));
+  ivec2 at = ivec2(safe.x, item * src.height + int(safe.y));
+#if SRC_IMAGE && !defined(SRC_WRAPPED)
+  return at;  // its tiles are as wide as the tensor
+#else
+  return pixel_at(SRC_IMAGE == 1, src, at.y * src.width + at.x);
+#endif
 }

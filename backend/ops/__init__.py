@@ -1,6 +1,11 @@
-"""The ops: a module for each kernel, with its lowering and the ONNX nodes that it reads."""
+"""The ops: a module for each kernel or family, with its lowering and the nodes that it reads."""
 
-from backend.ops import conv, elementwise, linear, mean, pool, remap, softmax
-from backend.ops.base import READERS
+import importlib
+import pkgutil
 
-__all__ = ["READERS", "conv", "elementwise", "linear", "mean", "pool", "remap", "softmax"]
+from backend.ops.base import LIMITS, READERS
+
+__all__ = ["LIMITS", "READERS"]
+
+for _module in pkgutil.iter_modules(__path__):
+    importlib.import_module(f"{__name__}.{_module.name}")  # each registers its readers

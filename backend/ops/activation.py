@@ -16,6 +16,8 @@ class Kind(IntEnum):
     HARD_SIGMOID = 6
     HARD_SWISH = 7
     TANH = 8
+    GELU = 9
+    GELU_TANH = 10
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,10 @@ class Activation:
     kind: Kind = Kind.NONE
     alpha: float = 0.0
     beta: float = 0.0
+
+    @property
+    def is_bounded(self) -> bool:
+        return self.kind in (Kind.SIGMOID, Kind.HARD_SIGMOID, Kind.TANH)
 
     @property
     def parameters(self) -> tuple[float, float]:

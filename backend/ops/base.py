@@ -1,14 +1,14 @@
 """What every op has, and the view of an ONNX node that ops are read from."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from backend.layer import Layer, Target
-from backend.tensor import FLOAT, Tensor
+from backend.tensor import Tensor, constant
 from backend.variant import Variant
 
 
@@ -26,6 +26,13 @@ class Op(ABC):
     def lower(self, variant: Variant, target: Target) -> Layer | None:
         """The layer that computes this op, or None if the output is a view of the input."""
 
+    def makes_wide(self, wide: Sequence[bool]) -> bool:
+        """Whether the output may leave half's range, given which inputs may. See lowering."""
+        return any(wide)
+
+    def computes_wide(self, wide: Sequence[bool]) -> bool:
+        return any(wide) or self.makes_wide(wide)
+
 
 @dataclass
 class Node:
@@ -36,54 +43,78 @@ class Node:
     opset: int
     attributes: dict[str, Any]
     inputs: list[Tensor | None]
-    output: Tensor
+    outputs: list[Tensor]  # their shapes and types, as ONNX infers them
+    counter: Iterator[int]  # shared by the whole graph, for the names of new tensors
     ops: list[Op] = field(default_factory=list)
 
+    @property
+    def output(self) -> Tensor:
+        return self.outputs[0]
+
+    def optional(self, index: int) -> Tensor | None:
+        return self.inputs[index] if index < len(self.inputs) else None
+
     def input(self, index: int) -> Tensor:
-        tensor = self.inputs[index]
-        assert tensor is not None, "the schema requires this input"
-        if tensor.dtype != FLOAT:
-            raise NodeError(f"its input {tensor.name} is {tensor.dtype}; only float32 runs")
+        tensor = self.optional(index)
+        if tensor is None:
+            raise NodeError(f"it lacks input {index}")
+        if not tensor.size:
+            raise NodeError(f"its input {index} is empty")
+        return tensor
+
+    def float_input(self, index: int) -> Tensor:
+        if not (tensor := self.input(index)).is_float:
+            raise NodeError(f"it runs on floats, not {tensor.dtype}")
         return tensor
 
     def constant(self, index: int) -> np.ndarray | None:
         """The value of an optional input, which must be known before the model runs."""
-        tensor = self.inputs[index] if index < len(self.inputs) else None
-        if tensor is None:
-            return None
-        if tensor.value is None:
-            raise NodeError(f"its input {tensor.name} must be a constant")
-        return tensor.value
+        return None if self.optional(index) is None else self.weights(index)
 
     def weights(self, index: int) -> np.ndarray:
-        value = self.constant(index)
-        assert value is not None, "the schema requires this input"
-        return value
+        tensor = self.optional(index)
+        if tensor is None or tensor.value is None:
+            raise NodeError(f"its input {index} must be a constant")
+        return tensor.value.astype(np.float32, copy=False) if tensor.is_float else tensor.value
 
     def argument(self, name: str, index: int, default: Any = None) -> Any:
         """A setting that is an attribute in old opsets and an input in later ones."""
         value = self.constant(index)
         return self.attributes.get(name, default) if value is None else value.tolist()
 
-    def temporary(self, shape: tuple[int, ...]) -> Tensor:
-        # No ONNX exporter puts a NUL in a name, so these cannot collide with the model's.
-        return Tensor(f"{self.output.name}\0{len(self.ops)}", shape)
+    def axis(self, default: int) -> int:
+        return int(self.attributes.get("axis", default)) % max(1, self.input(0).rank)
+
+    def tensor(self, shape: Sequence[int], dtype: np.dtype, axis: int) -> Tensor:
+        return Tensor(self._new_name(), tuple(shape), dtype, axis)
+
+    def like(self, tensor: Tensor, shape: Sequence[int] | None = None) -> Tensor:
+        """A new tensor with another's type and channel axis."""
+        return self.tensor(tensor.shape if shape is None else shape, tensor.dtype, tensor.axis)
+
+    def literal(self, value: Any, dtype: Any = None, axis: int = -1) -> Tensor:
+        return constant(self._new_name(), np.asarray(value, dtype), axis)
 
     def emit(self, op: Op) -> Tensor:
         op.nodes = (self.name,)
         self.ops.append(op)
         return op.output
 
+    def _new_name(self) -> str:
+        return f"\0{next(self.counter)}"  # no model's own names hold a NUL
 
-Reader = Callable[[Node], object]
+
+Reader = Callable[[Node], Tensor | list[Tensor]]
 READERS: dict[str, Reader] = {}
+LIMITS: dict[str, str] = {}  # by op type, for docs/ops.md
 
 
-def reads(*op_types: str) -> Callable[[Reader], Reader]:
-    """Register the reader of some ONNX op types. Its last op must give the node's output."""
+def reads(*op_types: str, limits: str = "") -> Callable[[Reader], Reader]:
+    """Register the reader of some ONNX op types. It returns the node's outputs."""
 
     def register(reader: Reader) -> Reader:
         READERS.update(dict.fromkeys(op_types, reader))
+        LIMITS.update(dict.fromkeys(op_types, limits))
         return reader
 
     return register

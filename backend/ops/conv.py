@@ -1,5 +1,6 @@
 """Convolution, with its fused bias, activations and residual."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,12 +9,15 @@ from backend.layer import Layer, Target, fit_grid
 from backend.ops import conv_tiles
 from backend.ops.activation import NO_ACTIVATION, Activation
 from backend.ops.base import Node, NodeError, Op, reads
+from backend.ops.remap import emit_layout
 from backend.ops.window import Window, read_window
-from backend.tensor import ceil_div, pad_axis
+from backend.tensor import Tensor, ceil_div, pad_axis
 from backend.variant import Variant
 
 # The input rows that a depthwise invocation may hold in registers.
 MOST_DEPTHWISE_ROWS = 9
+# A half sum of more terms than this loses too many of them, so it is done in fp32.
+LONGEST_HALF_SUM = 8192
 
 
 @dataclass(kw_only=True, eq=False)
@@ -30,6 +34,12 @@ class Conv(Op):
     @property
     def has_residual(self) -> bool:
         return len(self.inputs) == 2
+
+    def makes_wide(self, wide: Sequence[bool]) -> bool:
+        return any(wide[1:])
+
+    def computes_wide(self, wide: Sequence[bool]) -> bool:
+        return self.makes_wide(wide) or self.weights[0].size > LONGEST_HALF_SUM
 
     def lower(self, variant: Variant, target: Target) -> Layer:
         if self.groups == self.inputs[0].layout.channels == self.output.layout.channels:
@@ -57,6 +67,7 @@ class Conv(Op):
             parameters=self._parameters(),
             weights=pad_axis(taps, 0, 4).reshape(out.slices, 4, -1).transpose(0, 2, 1),
             flops=self._flops(),
+            windowed=True,
         )
 
     def _lower_general(self, variant: Variant, target: Target) -> Layer:
@@ -82,6 +93,7 @@ class Conv(Op):
             parameters=(*self._parameters(), depth // 4, self.weights.shape[1], per_group),
             weights=weights,
             flops=self._flops(),
+            windowed=not pointwise,
         )
 
     def _tile_matrices(self, width: int) -> np.ndarray:
@@ -114,42 +126,24 @@ class Conv(Op):
         return 2 * self.weights.size * self.output.layout.pixels
 
 
-@reads("Conv")
-def read_conv(node: Node) -> None:
-    source, weights, bias = node.input(0), node.weights(1), node.constant(2)
+@reads("Conv", limits="1D and 2D; constant weights")
+def read_conv(node: Node) -> Tensor:
+    weights, bias = node.weights(1), node.constant(2)
     window = read_window(node, weights.shape[2:])
-    groups = node.attributes.get("group", 1)
+    source, groups = node.float_input(0), node.attributes.get("group", 1)
     outputs = len(weights)
     if bias is None:
         bias = np.zeros(outputs, weights.dtype)
     if weights.shape[1] * groups != source.shape[1] or outputs % groups or bias.shape != (outputs,):
         raise NodeError(f"its weights {weights.shape} or bias do not fit its input {source.shape}")
-    node.emit(
+    source = emit_layout(node, source, 1)
+    return node.emit(
         Conv(
             inputs=[source],
-            output=node.output,
+            output=node.like(source, node.output.shape),
             weights=weights.reshape(outputs, -1, *window.kernel),
             bias=bias,
             window=window,
             groups=groups,
-        )
-    )
-
-
-@reads("BatchNormalization")
-def read_batch_norm(node: Node) -> None:
-    """A 1x1 depthwise convolution, which fusion folds into a convolution before it."""
-    source = node.input(0)
-    gain, offset, mean, variance = (node.weights(i).astype(np.float64) for i in range(1, 5))
-    if node.attributes.get("training_mode") or gain.shape != source.shape[1:2]:
-        raise NodeError("only inference mode with one scale a channel runs")
-    scale = gain / np.sqrt(variance + node.attributes.get("epsilon", 1e-5))
-    node.emit(
-        Conv(
-            inputs=[source],
-            output=node.output,
-            weights=scale.astype(np.float32).reshape(-1, 1, 1, 1),
-            bias=(offset - mean * scale).astype(np.float32),
-            groups=len(scale),
         )
     )

@@ -31,7 +31,7 @@ def choose_tile(work: Work, group: int, target: Target) -> Tile:
     """The largest tile that still fills the GPU, and else a split of the sum that does."""
     if target.is_cpu:
         # One SIMD vector is eight invocations. Each input that it gathers is dear.
-        return Tile(2 if work.pixels > 8 else 1, min(4, work.slices))
+        return Tile(min(4, ceil_div(work.pixels, 16)), min(4, work.slices))
     slices = min(2, work.slices) if work.pixels > 1 else 1
     if ceil_div(work.pixels, 4) * ceil_div(work.slices, slices) >= target.busy_lanes:
         return Tile(4, slices)

@@ -1,97 +1,99 @@
-"""Activations on their own, and arithmetic on two tensors with broadcasting."""
+"""The op that works on one element of each of up to three tensors, with broadcasting."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum
+from math import prod
 
 import numpy as np
 
 from backend.layer import Layer, Target, fit_grid
-from backend.ops.activation import NO_ACTIVATION, Activation, Kind
-from backend.ops.base import Node, Op, reads
-from backend.ops.remap import emit_expand, emit_reshape
+from backend.ops.activation import NO_ACTIVATION, Activation
+from backend.ops.base import Node, NodeError, Op
+from backend.ops.remap import emit_reshape
 from backend.tensor import Tensor
 from backend.variant import Variant
 
-LARGEST = float(np.finfo(np.float32).max)
+MOST_AXES = 5  # the length of `axes` in shaders/elementwise.comp
 
-
-class Operation(IntEnum):
-    """The same numbers as in shaders/elementwise.comp."""
-
-    COPY = 0
-    ADD = 1
-    SUB = 2
-    MUL = 3
-    DIV = 4
+# Numbered as in shaders/operations.glsl.
+Operation = IntEnum(
+    "Operation",
+    "COPY ADD SUB MUL DIV MIN MAX MOD FMOD POW PRELU EQUAL LESS LESS_OR_EQUAL WHERE "
+    "ABS NEG SIGN NONZERO FLOOR CEIL ROUND SQRT RECIPROCAL EXP LOG ERF SIN COS SOFTPLUS IS_NAN "
+    "EXPM1 LOG1P",
+    start=0,
+)
 
 
 @dataclass(kw_only=True, eq=False)
 class Elementwise(Op):
-    """activation(operation(*inputs)). Each side of an input's layout is the output's or 1."""
+    """activation(operation(*inputs)). The inputs have the output's rank and channel axis."""
 
     operation: Operation = Operation.COPY
     activation: Activation = NO_ACTIVATION
 
+    def makes_wide(self, wide: Sequence[bool]) -> bool:
+        first, last = self.inputs[0], self.inputs[-1]
+        if self.activation.is_bounded:
+            return False
+        if self.operation is Operation.DIV and wide[1] and first.value is None:
+            return False  # the end of a normalization
+        return (
+            any(wide)
+            or self.operation in (Operation.EXP, Operation.EXPM1, Operation.POW)
+            or (self.operation is Operation.MUL and first.name == last.name)
+            or (
+                self.operation is Operation.COPY and not first.is_float and first.dtype.itemsize > 1
+            )
+        )
+
     def lower(self, variant: Variant, target: Target) -> Layer:
-        out = self.output.layout
-        broadcast = [self.inputs[index].layout != out for index in (0, -1)]
+        out, axes = self.output.layout, self._pixel_axes()
+        table = axes + [[1, 0, 0, 0]] * (MOST_AXES - len(axes))
         return Layer(
             "elementwise",
             fit_grid(out.pixels, out.slices, target),
             tuple(self.inputs),
             self.output,
-            constants=(self.operation, self.activation.kind, *broadcast),
-            parameters=self.activation.parameters,
+            constants=(self.operation, self.activation.kind, len(axes)),
+            parameters=(*(number for row in table for number in row), *self.activation.parameters),
             flops=self.output.size,
+            integer=not any(tensor.is_float for tensor in self.inputs),
         )
 
-
-def emit_binary(node: Node, operation: Operation, left: Tensor, right: Tensor) -> Tensor:
-    shape = np.broadcast_shapes(left.shape, right.shape)
-
-    def operand(tensor: Tensor) -> Tensor:
-        aligned = emit_reshape(node, tensor, (1,) * (len(shape) - len(tensor.shape)) + tensor.shape)
-        # Past rank 4 several axes share the layout's height, and must broadcast together.
-        if aligned.layout.height != 1 and aligned.shape[2:-1] != shape[2:-1]:
-            return emit_expand(node, aligned, shape)
-        return aligned
-
-    inputs = [operand(left), operand(right)]
-    return node.emit(Elementwise(inputs=inputs, output=node.temporary(shape), operation=operation))
-
-
-@reads("Add", "Sub", "Mul", "Div")
-def read_binary(node: Node) -> None:
-    emit_binary(node, Operation[node.op_type.upper()], node.input(0), node.input(1))
+    def _pixel_axes(self) -> list[list[int]]:
+        """From the last axis: its size, and each input's stride in pixels. Like ones are joined."""
+        rows: list[list[int]] = []
+        others = [axis for axis in range(self.output.rank) if axis != self.output.axis]
+        for place, axis in reversed(list(enumerate(others))):
+            size = self.output.shape[axis]
+            strides = [
+                prod(t.shape[inner] for inner in others[place + 1 :]) if t.shape[axis] > 1 else 0
+                for t in self.inputs
+            ] + [0] * (3 - len(self.inputs))
+            if rows and strides == [stride * rows[-1][0] for stride in rows[-1][1:]]:
+                rows[-1][0] *= size
+            elif size > 1:
+                rows.append([size, *strides])
+        return rows
 
 
-def emit_activation(node: Node, kind: Kind, alpha: float = 0.0, beta: float = 0.0) -> None:
-    activation = Activation(kind, alpha, beta)
-    node.emit(Elementwise(inputs=[node.input(0)], output=node.output, activation=activation))
-
-
-@reads("Relu", "Sigmoid", "Tanh")
-def read_plain_activation(node: Node) -> None:
-    emit_activation(node, Kind[node.op_type.upper()])
-
-
-@reads("LeakyRelu")
-def read_leaky_relu(node: Node) -> None:
-    emit_activation(node, Kind.LEAKY_RELU, node.attributes.get("alpha", 0.01))
-
-
-@reads("Clip")
-def read_clip(node: Node) -> None:
-    low, high = node.argument("min", 1, -LARGEST), node.argument("max", 2, LARGEST)
-    emit_activation(node, Kind.CLIP, np.ravel(low)[0], np.ravel(high)[0])
-
-
-@reads("HardSigmoid")
-def read_hard_sigmoid(node: Node) -> None:
-    alpha, beta = node.attributes.get("alpha", 0.2), node.attributes.get("beta", 0.5)
-    emit_activation(node, Kind.HARD_SIGMOID, alpha, beta)
-
-
-@reads("HardSwish")
-def read_hard_swish(node: Node) -> None:
-    emit_activation(node, Kind.HARD_SWISH, 1 / 6, 0.5)
+def emit_elementwise(
+    node: Node,
+    operation: Operation,
+    *operands: Tensor,
+    dtype: np.dtype | None = None,
+    activation: Activation = NO_ACTIVATION,
+) -> Tensor:
+    shape = np.broadcast_shapes(*(tensor.shape for tensor in operands))
+    if len(shape) > MOST_AXES + 1:
+        raise NodeError(f"it has more than {MOST_AXES + 1} axes")
+    # The largest operand that is computed keeps its layout, and the others follow it.
+    leader = max(operands, key=lambda tensor: (tensor.value is None, tensor.size))
+    axis = leader.axis - leader.rank if leader.size > 1 else -1
+    inputs = [emit_reshape(node, t, (1,) * (len(shape) - t.rank) + t.shape, axis) for t in operands]
+    output = node.tensor(shape, dtype or operands[0].dtype, axis)
+    return node.emit(
+        Elementwise(inputs=inputs, output=output, operation=operation, activation=activation)
+    )

@@ -1,49 +1,102 @@
-"""Products with a constant matrix. They run as 1x1 convolutions, with a pixel for each row."""
+"""Matrix products. One with a constant matrix runs as a 1x1 convolution, a pixel for each row."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import prod
 
 import numpy as np
 
-from backend.ops.base import Node, NodeError, reads
-from backend.ops.conv import Conv
-from backend.ops.elementwise import Operation, emit_binary
-from backend.ops.remap import emit_reshape, emit_transpose
-from backend.tensor import Tensor, constant
+from backend.layer import Layer, Target, fit_grid
+from backend.ops.base import Node, NodeError, Op, reads
+from backend.ops.conv import LONGEST_HALF_SUM, Conv
+from backend.ops.elementwise import Operation, emit_elementwise
+from backend.ops.remap import emit_expand, emit_layout, emit_reshape, emit_transpose
+from backend.tensor import Tensor, ceil_div
+from backend.variant import Variant
 
 
-def emit_product(node: Node, rows: Tensor, matrix: np.ndarray) -> Tensor:
-    """rows @ matrix, with all but the last axis of `rows` flattened."""
-    depth, width = matrix.shape
-    flat = emit_reshape(node, rows, (rows.size // depth, depth))
-    return node.emit(
-        Conv(
-            inputs=[flat],
-            output=node.temporary((flat.shape[0], width)),
-            weights=matrix.T.reshape(width, depth, 1, 1),
-            bias=np.zeros(width, matrix.dtype),
+@dataclass(kw_only=True, eq=False)
+class MatMul(Op):
+    """Each input has the output's batch, or one matrix. Channels run along the last axis."""
+
+    def makes_wide(self, wide: Sequence[bool]) -> bool:
+        return False
+
+    def computes_wide(self, wide: Sequence[bool]) -> bool:
+        return self.inputs[0].shape[-1] > LONGEST_HALF_SUM
+
+    def lower(self, variant: Variant, target: Target) -> Layer:
+        *batch, height, _ = self.output.shape
+        out, (left, right) = self.output.layout, self.inputs
+        rows = 4 if height >= 4 and out.texels >= 2 * target.busy_lanes else 1
+        strides = [t.shape[-2] if prod(t.shape[:-2]) > 1 else 0 for t in (left, right)]
+        return Layer(
+            "matmul",
+            fit_grid(prod(batch) * ceil_div(height, rows), out.slices, target, variant.workgroup),
+            (left, right),
+            self.output,
+            defines={"ROWS": rows},
+            parameters=(height, *strides),
+            flops=2 * self.output.size * left.shape[-1],
         )
-    )
 
 
-@reads("MatMul")
-def read_matmul(node: Node) -> None:
-    matrix = node.weights(1)
-    if matrix.ndim > 2:
-        raise NodeError("its second input must be a matrix or a vector")
-    product = emit_product(node, node.input(0), matrix.reshape(len(matrix), -1))
-    emit_reshape(node, product, node.output.shape)
+def emit_product(node: Node, left: Tensor, right: Tensor) -> Tensor:
+    """left @ right, where both have at least two axes."""
+    if left.shape[-1] != right.shape[-2]:
+        raise NodeError(f"it cannot multiply {left.shape} by {right.shape}")
+    width = right.shape[-1]
+    if right.value is not None and right.rank == 2:
+        left = emit_layout(node, left, -1)
+        return node.emit(
+            Conv(
+                inputs=[left],
+                output=node.like(left, (*left.shape[:-1], width)),
+                weights=right.value.astype(np.float32, copy=False).T[:, :, None, None],
+                bias=np.zeros(width, np.float32),
+            )
+        )
+    batch = np.broadcast_shapes(left.shape[:-2], right.shape[:-2])
+
+    def operand(tensor: Tensor) -> Tensor:
+        if prod(tensor.shape[:-2]) not in (1, prod(batch)):
+            tensor = emit_expand(node, tensor, batch + tensor.shape[-2:])
+        return emit_layout(node, tensor, -1)
+
+    output = node.tensor((*batch, left.shape[-2], width), left.dtype, -1)
+    return node.emit(MatMul(inputs=[operand(left), operand(right)], output=output))
 
 
-@reads("Gemm")
-def read_gemm(node: Node) -> None:
-    attributes, rows, matrix = node.attributes, node.input(0), node.weights(1)
-    if attributes.get("transA"):
-        rows = emit_transpose(node, rows, (1, 0))
-    if attributes.get("transB"):
-        matrix = matrix.T
-    if rows.shape[1] != len(matrix):
-        raise NodeError(f"its matrix {matrix.shape} does not fit its input {rows.shape}")
-    if (alpha := attributes.get("alpha", 1.0)) != 1.0:
-        matrix = matrix * np.float32(alpha)
-    product = emit_product(node, rows, matrix)
-    if (bias := node.constant(2)) is not None:
-        scaled = np.asarray(bias * np.float32(attributes.get("beta", 1.0)))
-        emit_binary(node, Operation.ADD, product, constant(f"{product.name}\0bias", scaled))
+@reads("MatMul", limits="floats")
+def read_matmul(node: Node) -> Tensor:
+    left, right = node.float_input(0), node.float_input(1)
+    if left.rank == 1:
+        left = emit_reshape(node, left, (1, left.size))
+    if right.rank == 1:
+        right = emit_reshape(node, right, (right.size, 1), -1)
+    return emit_reshape(node, emit_product(node, left, right), node.output.shape, -1)
+
+
+@reads("Gemm", limits="float matrices")
+def read_gemm(node: Node) -> Tensor:
+    def operand(index: int, flag: str) -> Tensor:
+        tensor = node.float_input(index)
+        if tensor.rank != 2:
+            raise NodeError("its inputs must be matrices")
+        if not node.attributes.get(flag):
+            return tensor
+        if tensor.value is not None:
+            return node.literal(tensor.value.T)
+        return emit_transpose(node, tensor, (1, 0))
+
+    def scaled(tensor: Tensor, name: str) -> Tensor:
+        if (factor := node.attributes.get(name, 1.0)) == 1.0:
+            return tensor
+        if tensor.value is not None:
+            return node.literal(tensor.value * np.float32(factor))
+        return emit_elementwise(node, Operation.MUL, tensor, node.literal(factor, np.float32))
+
+    product = scaled(emit_product(node, operand(0, "transA"), operand(1, "transB")), "alpha")
+    if bias := node.optional(2):
+        return emit_elementwise(node, Operation.ADD, product, scaled(bias, "beta"))
+    return product

@@ -4,7 +4,9 @@ from dataclasses import dataclass
 
 from backend.layer import Layer, Target, fit_grid
 from backend.ops.base import Node, Op, reads
+from backend.ops.remap import emit_layout
 from backend.ops.window import Window, read_window
+from backend.tensor import Tensor
 from backend.variant import Variant
 
 
@@ -27,13 +29,14 @@ class Pool(Op):
             constants=(*window.constants, self.average),
             parameters=(-left, -top, source.width + right, source.height + bottom),
             flops=self.output.size * window.taps,
+            windowed=True,
         )
 
 
-@reads("MaxPool", "AveragePool")
-def read_pool(node: Node) -> None:
-    source = node.input(0)
+@reads("MaxPool", "AveragePool", limits="1D and 2D")
+def read_pool(node: Node) -> Tensor:
     window = read_window(node, tuple(node.attributes["kernel_shape"]))
+    source = emit_layout(node, node.float_input(0), 1)
     # With ceil_mode, shape inference before opset 22 keeps a last window that starts past the
     # input. Runtimes drop it.
     sizes = tuple(
@@ -48,10 +51,10 @@ def read_pool(node: Node) -> None:
             strict=False,
         )
     )
-    node.emit(
+    return node.emit(
         Pool(
             inputs=[source],
-            output=node.temporary(source.shape[:2] + sizes[::-1]),
+            output=node.like(source, source.shape[:2] + sizes[::-1]),
             window=window,
             average=node.op_type == "AveragePool",
             count_padding=bool(node.attributes.get("count_include_pad")),

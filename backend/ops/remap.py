@@ -1,113 +1,160 @@
-"""Ops that only move values: reshapes, transposes, broadcasts and constant padding."""
+"""The op that moves values by strides: every reshape, transpose, slice, broadcast and pad."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from math import prod
 from typing import NamedTuple
 
-import numpy as np
-
 from backend.layer import Layer, Target, fit_grid
-from backend.ops.base import Node, NodeError, Op, reads
-from backend.tensor import Tensor, constant
+from backend.ops.base import Node, NodeError, Op
+from backend.tensor import Tensor
 from backend.variant import Variant
 
 MOST_AXES = 6  # the length of `axes` in shaders/remap.comp
 
 
 class Axis(NamedTuple):
-    """Along an output axis, index i reads the input at (i + start) * stride, if within limit."""
+    """Output index i reads the input at (start + i * step) * stride, if that is within limit."""
 
     size: int
     stride: int
-    start: int
     limit: int
+    start: int = 0
+    step: int = 1
+
+    @property
+    def is_whole(self) -> bool:
+        return (self.start, self.step, self.size) == (0, 1, self.limit)
 
 
 @dataclass(kw_only=True, eq=False)
 class Remap(Op):
-    axes: tuple[Axis, ...] = ()  # none for a reshape
-    fill: float = 0.0
+    """The axes describe C order on both sides, so a reshape before or after changes nothing."""
+
+    axes: tuple[Axis, ...] = ()  # none if the order stays
+    fill: float = 0.0  # for what lies outside the input
 
     @property
     def is_view(self) -> bool:
-        return not self.axes and self.inputs[0].layout == self.output.layout
+        """Whether each channel and each pixel stays where it is stored."""
+        source, out = self.inputs[0].layout, self.output.layout
+        if source.channels != out.channels or self.inputs[0].value is not None:
+            return False
+        if not self.axes:
+            return source.inner == out.inner or out.channels == 1
+        channel = self._channel_axis()
+        strides = [axis.stride for axis in self.axes if axis.size > 1 and axis is not channel]
+        return (
+            all(axis.is_whole for axis in self.axes)
+            and channel is not None
+            and channel.size == out.channels
+            and strides == sorted(strides, reverse=True)
+        )
 
     def lower(self, variant: Variant, target: Target) -> Layer | None:
         if self.is_view:
             return None
         out, size = self.output.layout, self.output.size
-        axes = self.axes or (Axis(size, 1, 0, size),)
-        table = [*reversed(axes), *[Axis(1, 0, 0, 1)] * (MOST_AXES - len(axes))]
+        axes = self.axes or (Axis(size, 1, size),)
+        table = [*reversed(axes), *[Axis(1, 0, 1)] * (MOST_AXES - len(axes))]
+        integer = not self.output.is_float
         return Layer(
             "remap",
             fit_grid(out.pixels, out.slices, target),
             tuple(self.inputs),
             self.output,
-            constants=(len(axes),),
-            parameters=(*(number for axis in table for number in axis), float(self.fill)),
+            constants=(len(axes), self._moves_whole_texels()),
+            parameters=(
+                *(number for axis in table for number in (*axis, 0, 0, 0)),
+                int(self.fill) if integer else float(self.fill),
+            ),
+            integer=integer,
         )
+
+    def _channel_axis(self) -> Axis | None:
+        """The axis along which both the input's and the output's channels run."""
+        inner = 1
+        for axis in reversed(self.axes):
+            if axis.size > 1 and inner == self.output.layout.inner:
+                return axis if axis.stride == self.inputs[0].layout.inner else None
+            inner *= axis.size
+        return None
+
+    def _moves_whole_texels(self) -> bool:
+        source, out = self.inputs[0].layout, self.output.layout
+        aligned = source.channels % 4 == 0 and out.channels % 4 == 0
+        if not self.axes:
+            return aligned and source.inner == out.inner
+        axis = self._channel_axis()
+        if (
+            not axis
+            or axis.step != 1
+            or axis.start % 4
+            or not 0 <= axis.start <= axis.limit - axis.size
+        ):
+            return False
+        same = (axis.limit, axis.size) == (source.channels, out.channels)
+        return same or (aligned and axis.limit % 4 == 0 and axis.size % 4 == 0)
 
 
 def input_axes(tensor: Tensor) -> list[Axis]:
-    if len(tensor.shape) > MOST_AXES:
-        raise NodeError(f"its input has more than {MOST_AXES} axes")
     shape = tensor.shape
-    return [Axis(size, prod(shape[i + 1 :]), 0, size) for i, size in enumerate(shape)]
+    return [Axis(size, prod(shape[i + 1 :]), size) for i, size in enumerate(shape)]
 
 
-def emit_remap(node: Node, source: Tensor, axes: Sequence[Axis], fill: float = 0.0) -> Tensor:
-    output = node.temporary(tuple(axis.size for axis in axes))
+def emit_remap(
+    node: Node, source: Tensor, axes: Sequence[Axis], channels: int, fill: float = 0.0
+) -> Tensor:
+    """`channels` is the output's channel axis."""
+    if list(axes) == input_axes(source):
+        return source
+    if len(axes) > MOST_AXES:
+        raise NodeError(f"it moves values along more than {MOST_AXES} axes")
+    output = node.tensor([axis.size for axis in axes], source.dtype, channels)
     return node.emit(Remap(inputs=[source], output=output, axes=tuple(axes), fill=fill))
 
 
-def emit_reshape(node: Node, source: Tensor, shape: tuple[int, ...]) -> Tensor:
-    if source.shape == shape:
+def emit_reshape(
+    node: Node, source: Tensor, shape: Sequence[int], axis: int | None = None
+) -> Tensor:
+    """With no `axis` for the channels, it takes one that saves the copy if there is any."""
+    if axis is None:
+        old = source.layout
+        for axis in reversed(range(len(shape))):
+            if (shape[axis], prod(shape[axis + 1 :])) == (old.channels, old.inner):
+                break
+        else:
+            axis = -1 if old.inner == 1 else 1
+    output = node.tensor(shape, source.dtype, axis)
+    if replace(output, name=source.name) == source:
         return source
     if source.value is not None:
-        return constant(f"{source.name}\0{shape}", source.value.reshape(shape))
-    return node.emit(Remap(inputs=[source], output=node.temporary(shape)))
+        return replace(output, value=source.value.reshape(shape))
+    return node.emit(Remap(inputs=[source], output=output))
+
+
+def emit_layout(node: Node, source: Tensor, axis: int) -> Tensor:
+    """The same tensor with its channels along `axis`."""
+    return emit_reshape(node, source, source.shape, axis)
 
 
 def emit_transpose(node: Node, source: Tensor, order: Sequence[int]) -> Tensor:
     axes = input_axes(source)
-    return emit_remap(node, source, [axes[index] for index in order])
+    channels = list(order).index(source.axis) if order else 0
+    return emit_remap(node, source, [axes[index] for index in order], channels)
 
 
-def emit_expand(node: Node, source: Tensor, shape: tuple[int, ...]) -> Tensor:
-    pairs = zip(input_axes(source), shape, strict=True)
-    axes = [axis if axis.size == size else Axis(size, 0, 0, size) for axis, size in pairs]
-    return emit_remap(node, source, axes)
-
-
-@reads("Reshape", "Flatten", "Squeeze", "Unsqueeze", "Identity")
-def read_reshape(node: Node) -> None:
-    source = node.input(0)
-    if source.size != node.output.size:
-        raise NodeError(f"it cannot turn {source.shape} into {node.output.shape}")
-    node.emit(Remap(inputs=[source], output=node.output))
-
-
-@reads("Dropout")
-def read_dropout(node: Node) -> None:
-    if node.constant(2):
-        raise NodeError("it is in training mode")
-    read_reshape(node)
-
-
-@reads("Transpose")
-def read_transpose(node: Node) -> None:
-    source = node.input(0)
-    emit_transpose(node, source, node.attributes.get("perm", range(len(source.shape))[::-1]))
-
-
-@reads("Pad")
-def read_pad(node: Node) -> None:
-    if (mode := node.attributes.get("mode", "constant")) != "constant":
-        raise NodeError(f"its mode is {mode}; only constant runs")
-    source, pads = node.input(0), node.argument("pads", 1)
+def emit_slice(node: Node, source: Tensor, parts: Mapping[int, range], fill: float = 0.0) -> Tensor:
+    """The indices in `parts` along some axes. Those outside the input give `fill`."""
     axes = input_axes(source)
-    padded = node.argument("axes", 3, range(len(axes)))
-    for index, before, after in zip(padded, pads, pads[len(padded) :], strict=False):
-        axes[index] = axes[index]._replace(size=axes[index].size + before + after, start=-before)
-    emit_remap(node, source, axes, np.ravel(node.argument("value", 2, 0.0))[0])
+    for index, part in parts.items():
+        step = part.step if len(part) > 1 else 1
+        axes[index] = axes[index]._replace(size=len(part), start=part.start, step=step)
+    return emit_remap(node, source, axes, source.axis, fill)
+
+
+def emit_expand(node: Node, source: Tensor, shape: Sequence[int]) -> Tensor:
+    source = emit_reshape(node, source, (1,) * (len(shape) - source.rank) + source.shape)
+    pairs = zip(input_axes(source), shape, strict=True)
+    axes = [axis if axis.size == size else axis._replace(size=size, step=0) for axis, size in pairs]
+    return emit_remap(node, source, axes, source.axis)

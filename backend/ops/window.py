@@ -32,15 +32,17 @@ class Window:
         return *self.kernel, *self.stride, *self.dilation, *self.pad_before
 
 
+def pair(values: Sequence[int] | None, unit: int) -> Pair:
+    """A setting for one or two axes, or for none, as one for two."""
+    height, width = [unit, unit, *(values or [])][-2:]
+    return height, width
+
+
 def read_window(node: Node, kernel: tuple[int, ...]) -> Window:
     """The window of a 1D or 2D node. A 1D one is a single row."""
     rank, attributes = len(kernel), node.attributes
     if rank not in (1, 2) or len(node.input(0).shape) != rank + 2:
         raise NodeError(f"it is {len(node.input(0).shape) - 2}D; only 1D and 2D run")
-
-    def pair(values: Sequence[int] | None, unit: int) -> Pair:
-        height, width = [unit, unit, *(values or [])][-2:]
-        return height, width
 
     window = Window(
         pair(kernel, 1), pair(attributes.get("strides"), 1), pair(attributes.get("dilations"), 1)

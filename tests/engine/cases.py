@@ -92,5 +92,87 @@ CASES = {
     ),
     "transpose": ("y = Transpose<perm=[0,3,1,2]>(x)", {"x": IMAGE}),
     "pad": ("y = Pad(x, pads, fill)", {"x": IMAGE, "pads": [0, 1, 2, -1, 0, 0, 1, 3], "fill": 0.5}),
+    "conv transpose": (
+        "y1 = ConvTranspose<strides=[2,3], pads=[1,0,2,1], output_padding=[1,0], group=2>(x, w, b);"
+        "y2 = ConvTranspose<strides=[2,2], dilations=[1,2]>(x, w)",
+        {"x": (2, 4, 3, 5), "w": (4, 3, 3, 2), "b": (6,)},
+    ),
+    "conv transpose 1d": ("y = ConvTranspose<strides=[3]>(x, w)", {"x": (1, 2, 5), "w": (2, 3, 2)}),
+    "functions": (
+        "a = Abs(x); n = Neg(a); e = Exp(n); r = Reciprocal(e); l = Log(r); s = Sqrt(l); "
+        "i = Sin(s); c = Cos(i); f = Erf(x); p = Softplus(f); g = Gelu(x); y = Sum(c, p, g)",
+        {"x": (3, 5), "opset": 20},
+    ),
+    "rounding": (
+        "f = Floor(x); c = Ceil(x); r = Round(x); s = Sign(x); y = Mean(f, c, r, s)",
+        {"x": (7,)},
+    ),
+    "powers": (
+        "s = Pow(x, two); c = Pow(x, three); m = Min(s, c); p = PRelu(m, k); y = Max(p, x)",
+        {"x": (3, 5), "two": 2.0, "three": 3.0, "k": (5,)},
+    ),
+    "logic": (
+        "l = Less(x, k); g = GreaterOrEqual(x, x2); a = And(l, g); n = IsNaN(x); o = Or(a, n); "
+        "h = Greater(x, x2); e = LessOrEqual(k, x2); d = Xor(h, e); t = Not(d); q = Equal(o, t); "
+        "y = Where(q, x, x2)",
+        {"x": (3, 5), "x2": (3, 1), "k": (5,)},
+    ),
+    "integers": (
+        "i = ArgMax<axis=1>(x); j = ArgMin<axis=2>(x); d = Sub(i, j); b = Mul(d, big); "
+        "q = Div(b, seven); m = Mod(q, seven); y = CastLike(m, x)",
+        {"x": IMAGE, "big": 30_000_001, "seven": -7},
+    ),
+    "embedding": (
+        "i = ArgMax<axis=1, keepdims=0>(x); e = Gather(table, i); c = Cast<to=1>(i); "
+        "y1 = Identity(e); y2 = Identity(c)",
+        {"x": (2, 9, 3), "table": (9, 6)},
+    ),
+    "gathers": (
+        "y1 = Gather<axis=1>(x, some); y2 = Gather<axis=2>(x, one); y3 = Tile(x, twice); "
+        "i = ArgMax<axis=3>(x); y4 = GatherElements<axis=3>(x, i)",
+        {"x": IMAGE, "some": [[4, -1], [0, 2]], "one": 3, "twice": [1, 2, 1, 2]},
+    ),
+    "slices and joins": (
+        "a, b = Split<axis=1>(x, sizes); s = Slice(x, from, to, one, back); "
+        "y1 = Concat<axis=1>(b, s, a, x); y2 = Concat<axis=3>(a, a); y3 = Concat<axis=1>(a, b)",
+        {"x": (2, 9, 3, 2), "sizes": [4, 5], "from": [-1], "to": [1], "one": [1], "back": [-2]},
+    ),
+    "expand": ("y = Expand(x, shape)", {"x": (3, 1), "shape": [2, 1, 5]}),
+    "pad by reflection": ('y = Pad<mode="reflect">(x, p)', {"x": IMAGE, "p": [0, 0, 2, 1] * 2}),
+    "shuffles": (
+        's = SpaceToDepth<blocksize=2>(x); y = DepthToSpace<blocksize=2, mode="CRD">(s)',
+        {"x": (1, 3, 4, 6)},
+    ),
+    "resizes": (
+        'y1 = Resize(x, , scales); y2 = Resize<mode="linear">(x, , scales); '
+        'y3 = Resize<mode="cubic", coordinate_transformation_mode="align_corners">(x, , , sizes)',
+        {"x": IMAGE, "scales": [1.0, 1.0, 2.0, 1.5], "sizes": [2, 5, 4, 11]},
+    ),
+    "upsample": ("y = Upsample(x, scales)", {"x": IMAGE, "scales": [1.0, 1, 2, 3], "opset": 9}),
+    "reductions": (
+        "y1 = ReduceSum(x, one); y2 = ReduceMax(x, odd); y3 = ReduceMin(x); "
+        "y4 = ReduceProd(x, one); y5 = GlobalMaxPool(x); y6 = ReduceL1(x, one); "
+        "y7 = ReduceL2(x, one); "
+        "y8 = ReduceLogSumExp(x, one); s = ReduceSumSquare(x, one); y9 = ReduceLogSum(s, odd)",
+        {"x": IMAGE, "one": [1], "odd": [1, 3]},
+    ),
+    "layer norm": ("y = LayerNormalization(x, g, b)", {"x": (2, 3, 37), "g": (37,), "b": (37,)}),
+    "other norms": (
+        "y1 = InstanceNormalization(x, g, b); y2 = GroupNormalization<num_groups=2>(x, g, b); "
+        "y3 = RMSNormalization(x, k); y4 = LogSoftmax(x)",
+        {"x": (2, 6, 3, 5), "g": (6,), "b": (6,), "k": (5,), "opset": 23},
+    ),
+    "batched matmul": ("y = MatMul(x, x2)", {"x": (2, 1, 5, 7), "x2": (3, 7, 6)}),
+    "attention": (
+        "r = Reshape(x, heads); "
+        "q = Transpose<perm=[0,2,1,3]>(r); k = Transpose<perm=[0,2,3,1]>(r); "
+        "s = MatMul(q, k); d = Mul(s, scale); m = Add(d, mask); p = Softmax(m); v = MatMul(p, q); "
+        "t = Transpose<perm=[0,2,1,3]>(v); y = Reshape(t, back)",
+        {
+            **{"x": (1, 5, 16), "heads": [1, 5, 2, 8], "back": [1, 5, 16], "scale": 0.05},
+            "mask": [0, 0, 0, -3.4e38, -3.4e38],
+        },
+    ),
+    "by definition": ("e = Elu(x); s = Selu(e); y = Mish(s)", {"x": IMAGE}),
     "constant output": ("y1 = Relu(k); y2 = Identity(x)", {"x": (3,), "k": (2, 5)}),
 }

@@ -27,7 +27,11 @@ def every_kernel(tmp_path_factory):
         tmp_path_factory.mktemp("model") / "every_kernel.onnx",
         "c = Conv(x, w, b); r = Relu(c); d = Conv<group=18>(r, depthwise); "
         "p = MaxPool<kernel_shape=[2,2]>(d); t = Transpose<perm=[0,1,3,2]>(p); s = Mul(p, t); "
-        "m = GlobalAveragePool(s); f = Flatten(m); y1 = Gemm<transB=1>(f, fc); y2 = Softmax(y1)",
+        "m = GlobalAveragePool(s); f = Flatten(m); y1 = Gemm<transB=1>(f, fc); y2 = Softmax(y1); "
+        "n = LayerNormalization(f, b); j = Concat<axis=0>(n, f); g = Gather<axis=1>(j, some); "
+        "u = Transpose(g); v = MatMul(g, u); y3 = ReduceMax(v, some_axis)",
+        some=[3, 1, 17],
+        some_axis=[1],
         x=(1, 3, 12, 12),
         w=(18, 3, 3, 3),
         b=(18,),

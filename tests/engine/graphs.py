@@ -74,8 +74,11 @@ class Engine:
     def check(self, model, variant, target=None, scale=2):
         """Asserts that the outputs are onnxruntime's and that no validator spoke."""
         rng = np.random.default_rng(1)
-        inputs = {t.name: np.float32(scale * rng.standard_normal(t.shape)) for t in model.inputs}
-        inputs = {name: np.asarray(value) for name, value in inputs.items()}
+        # Values that half holds exactly, so that no comparison or rounding flips at the input.
+        inputs = {
+            t.name: np.asarray(np.float16(scale * rng.standard_normal(t.shape)), t.dtype)
+            for t in model.inputs
+        }
         plan = make_plan(model, variant, target or Target(self.gpu))
         self.log.write_text("")
         loaded = self.runner.load(plan, inputs)

@@ -25,13 +25,13 @@ def external(path):
 
 def test_every_unsupported_node_is_listed_at_once(bench, path):
     body = (
-        'a = Erf(x); b = Pad<mode="reflect">(x, pads); c = Erf(a); r = Relu(c); s = Shape(r); '
+        "a = Tan(x); b = Conv(x, x); c = Tan(a); r = Relu(c); s = Shape(r); "
         "n = Gather(s, pads); d = custom.Blur(b); y = Hardmax(d); y2 = Reshape(r, n)"
     )
     message = bench("run", save_model(path, body, x=IMAGE, pads=[0] * 8), expect=2).stderr
     assert [line.strip() for line in message.splitlines()[1:]] == [
-        "Erf: make_a, make_c",
-        "Pad (its mode is reflect; only constant runs): make_b",
+        "Tan: make_a, make_c",
+        "Conv (its input 1 must be a constant): make_b",
         "custom.Blur: make_d",
         "Hardmax: make_y",
     ]
@@ -40,7 +40,7 @@ def test_every_unsupported_node_is_listed_at_once(bench, path):
 @pytest.mark.parametrize(
     ("body", "tensors", "message"),
     [
-        ("y = Conv(x, x2)", {"x": IMAGE, "x2": (5, 5, 1, 1)}, "x2 must be a constant"),
+        ("y = Conv(x, x2)", {"x": IMAGE, "x2": (5, 5, 1, 1)}, "input 1 must be a constant"),
         ("y = Conv(x, w)", {"x": (1, 2, 3, 3, 3), "w": (2, 2, 1, 1, 1)}, "it is 3D"),
         ("y = Conv(x, w)", {"x": IMAGE, "w": (2, 4, 1, 1)}, "Conv .*make_y"),
         ("y = Conv(x, w)", {"x": IMAGE, "w": (2, 5, 9, 9)}, "Conv .*make_y"),
@@ -48,7 +48,7 @@ def test_every_unsupported_node_is_listed_at_once(bench, path):
         ("y = Relu(missing)", {"x": IMAGE}, "nothing makes the tensor missing"),
         ("y = Relu(x)", {"x": (1, "height", 4)}, "1xheightx4.*--shape x="),
         ("y = Relu(x)", {"x": (1, 2**20, 2**20)}, "elements"),
-        ("y = Shape(x)", {"x": IMAGE}, "output y is int64"),
+        ("y = Cast<to=11>(x)", {"x": IMAGE}, "output y is empty or float64"),
         ("y = Relu(x)", {"x": IMAGE, "opset": 6}, "its opset is 6"),
         ("k = ConstantOfShape(s); y = Add(x, k)", {"x": (1,), "s": [10**6] * 2}, "elements"),
     ],

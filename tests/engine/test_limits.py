@@ -111,3 +111,9 @@ def test_tensors_alive_together_never_share_memory(tensors):
         if set(lives[a]) & set(lives[b]):
             assert address[a] + sizes[a] <= address[b] or address[b] + sizes[b] <= address[a]
             assert image[a] is not image[b]
+
+
+def test_a_wide_tensor_is_wrapped_to_fit_the_image_limit(engine):
+    model = engine.load("y = Conv<pads=[1,1]>(x, w)", x=(2, 3, 300), w=(5, 3, 3))
+    plan = engine.check(model, variant(storage="texture"), limited(engine, image_2d=64))
+    assert max(r.width for r in plan.resources if isinstance(r, Image)) <= 64

@@ -23,7 +23,8 @@ def test_op_matches_onnxruntime(engine, name, precision, storage):
 
 def test_every_op_has_a_case():
     tested = {op for body, _ in CASES.values() for op in re.findall(r"= (\w+)", body)}
-    assert set(READERS) <= tested
+    # onnxruntime lacks these two. ONNX's own cases for them run in test_conformance.py.
+    assert set(READERS) - tested <= {"Expm1", "Log1p"}
 
 
 @pytest.mark.parametrize("storage", STORAGES)
@@ -44,6 +45,8 @@ def test_every_kernel_at_every_precision(engine, every_kernel, precision, storag
         ("gemm", ["conv"]),
         ("norm after activation", ["conv", "depthwise"]),
         ("squeeze and excite", ["mean", "conv", "elementwise"]),
+        ("matmul", ["conv"]),
+        ("layer norm", ["norm"]),
     ],
 )
 def test_fusion(engine, name, kernels):
@@ -114,4 +117,33 @@ def test_random_graphs_survive_fusion_and_memory_reuse(engine, data):
         names.append(f"{'y' if index in (4, 8, 9) else 't'}{index}")
         nodes.append(f"{names[-1]} = {data.draw(st.sampled_from(forms)).format(first, second)}")
     model = engine.load("; ".join(nodes), **SAME_SIZE, **NORM, k=np.arange(5.0).reshape(5, 1, 1))
+    engine.check(model, variant("fp32", data.draw(st.sampled_from(STORAGES))))
+
+
+@settings(seeded, max_examples=25)
+@given(data=st.data())
+def test_random_movements(engine, data):
+    """Chains of these are merged into views and single copies, often of whole texels."""
+    shape = start = data.draw(st.lists(st.sampled_from([1, 3, 4, 8]), min_size=2, max_size=4))
+    nodes, tensors = ["t0 = Relu(x)"], {}
+    for i in range(4):
+        order, axis = data.draw(st.permutations(range(len(shape)))), data.draw(st.integers(0, 1))
+        kind = data.draw(st.sampled_from(["Transpose", "Reshape", "Slice", "Concat", "Softmax"]))
+        if kind in ("Transpose", "Reshape"):
+            shape = tensors[f"s{i}"] = [shape[index] for index in order]
+            call = (
+                f"Transpose<perm={order}>(t{i})" if kind == "Transpose" else f"Reshape(t{i}, s{i})"
+            )
+        elif kind == "Slice":
+            axis, first = order[0], shape[order[0]] // 2
+            tensors |= {f"s{i}": [first], f"e{i}": [99], f"a{i}": [axis]}
+            call, shape = f"Slice(t{i}, s{i}, e{i}, a{i})", [*shape]
+            shape[axis] -= first
+        elif kind == "Concat":
+            call, shape = f"Concat<axis={axis}>(t{i}, t{i})", [*shape]
+            shape[axis] *= 2
+        else:
+            call = f"Softmax<axis={order[0]}>(t{i})"
+        nodes.append(f"t{i + 1} = {call}")
+    model = engine.load("; ".join([*nodes, "y = Identity(t4)"]), x=tuple(start), **tensors)
     engine.check(model, variant("fp32", data.draw(st.sampled_from(STORAGES))))

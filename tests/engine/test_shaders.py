@@ -15,7 +15,7 @@ from tests.engine.graphs import variant
 
 TARGET = Target(Gpu("phone", shader_float16=True))
 ARITHMETIC = re.compile(r"(%\w+) = Op(?:FAdd|FSub|FMul|FDiv|VectorTimesScalar|ExtInst %v4\w+) .*")
-ONLY_MOVE_VALUES = {"pack", "unpack", "remap"}
+ONLY_MOVE_VALUES = {"pack", "unpack", "remap", "concat", "gather"}
 
 
 def built(model, chosen, folder):
@@ -34,9 +34,9 @@ def test_relaxed_kernels_have_relaxed_arithmetic(every_kernel, tmp_path, precisi
         relaxed = set(re.findall(r"OpDecorate (%\w+) RelaxedPrecision", text))
         arithmetic = {match[1]: match[0] for match in ARITHMETIC.finditer(text)}
         assert relaxed if kernel in ONLY_MOVE_VALUES else relaxed & set(arithmetic), kernel
-        if kernel in ("conv", "depthwise", "elementwise"):
-            full = [line for name, line in arithmetic.items() if name not in relaxed]
-            assert [line for line in full if not re.search(" (Exp|Tanh|FClamp) ", line)] == []
+        if kernel in ("conv", "depthwise", "matmul"):
+            products = {name for name, line in arithmetic.items() if " Fma " in line}
+            assert products and products <= relaxed, kernel
     assert kernels | {"probe"} == {path.stem for path in shaders.SOURCE_DIR.glob("*.comp")}
 
 
@@ -53,9 +53,13 @@ def test_full_precision_kernels_have_nothing_relaxed(every_kernel, tmp_path, pre
     "settings", [{"precision": "f16"}, {"precision": "mediump", "emulated": True}]
 )
 def test_convolutions_multiply_in_half(every_kernel, tmp_path, settings, storage):
-    texts = dict(built(every_kernel, variant(storage=storage, **settings), tmp_path))
-    for kernel in ("conv", "depthwise"):
-        assert set(re.findall(r"OpExtInst (%\w+) %\w+ Fma", texts[kernel])) == {"%v4half"}
+    dict(built(every_kernel, variant(storage=storage, **settings), tmp_path))
+    for kernel in ("conv", "depthwise", "matmul"):
+        # With its constants fixed, the activations that it does not use drop out.
+        freeze = ["spirv-opt", "--freeze-spec-const", "--fold-spec-const-op-composite", "-O"]
+        spirv = subprocess.check_output([*freeze, next(tmp_path.glob(f"{kernel}-*")), "-o", "-"])
+        text = subprocess.check_output(["spirv-dis"], input=spirv).decode()
+        assert set(re.findall(r"OpExtInst (%\w+) %\w+ Fma", text)) == {"%v4half"}
 
 
 @pytest.mark.parametrize(
@@ -79,7 +83,7 @@ def test_an_edited_include_is_compiled_again(tmp_path, monkeypatch):
     before = compile_shaders([shader])
     monkeypatch.setattr(shaders, "SOURCE_DIR", shutil.copytree(shaders.SOURCE_DIR, tmp_path / "s"))
     assert compile_shaders([shader]) == before
-    include = shaders.SOURCE_DIR / "activation.glsl"
+    include = shaders.SOURCE_DIR / "functions.glsl"
     include.write_text(include.read_text().replace("10.0", "11.0"))
     assert compile_shaders([shader]) != before
 

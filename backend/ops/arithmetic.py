@@ -1,0 +1,157 @@
+"""The ONNX nodes that work element by element."""
+
+from functools import reduce
+
+import numpy as np
+
+from backend.ops.activation import Activation, Kind
+from backend.ops.base import Node, NodeError, reads
+from backend.ops.elementwise import Operation, emit_elementwise
+from backend.tensor import BOOL, Tensor
+
+LARGEST = float(np.finfo(np.float32).max)
+# Booleans are the integers 0 and 1.
+RENAMED = {"Sum": "ADD", "Mean": "ADD", "And": "MIN", "Or": "MAX", "IsNaN": "IS_NAN"}
+NO_BYTES = "not on 8-bit integers"
+
+
+def _operation(node: Node) -> Operation:
+    return Operation[RENAMED.get(node.op_type, node.op_type.upper())]
+
+
+def _operands(node: Node) -> list[Tensor]:
+    if node.output.dtype.kind in "iu" and node.output.dtype.itemsize == 1:
+        raise NodeError("8-bit arithmetic, which wraps around, does not run")
+    return [node.input(index) for index in range(len(node.inputs))]
+
+
+@reads("Add", "Sub", "Mul", "Div", "Min", "Max", "Sum", "Mean", "And", "Or", limits=NO_BYTES)
+@reads("PRelu", limits=NO_BYTES)
+def read_arithmetic(node: Node) -> Tensor:
+    result = reduce(lambda a, b: emit_elementwise(node, _operation(node), a, b), _operands(node))
+    if node.op_type == "Mean":
+        count = node.literal(len(node.inputs), result.dtype)
+        return emit_elementwise(node, Operation.DIV, result, count)
+    return result
+
+
+@reads("Mod", limits=NO_BYTES)
+def read_mod(node: Node) -> Tensor:
+    operation = Operation.FMOD if node.attributes.get("fmod") else Operation.MOD
+    return emit_elementwise(node, operation, *_operands(node))
+
+
+@reads("Pow", limits="a float base")
+def read_pow(node: Node) -> Tensor:
+    base, exponent = node.float_input(0), node.input(1)
+    if (
+        exponent.value is not None
+        and exponent.rank <= base.rank
+        and exponent.value.tolist() in (2, [2])
+    ):
+        return emit_elementwise(node, Operation.MUL, base, base)
+    return emit_elementwise(node, Operation.POW, base, exponent)
+
+
+@reads("Abs", "Neg", "Sign", limits=NO_BYTES)
+def read_signed(node: Node) -> Tensor:
+    return emit_elementwise(node, _operation(node), *_operands(node))
+
+
+@reads("Floor", "Ceil", "Round", "Sqrt", "Reciprocal", "Exp", "Log", "Erf", "Sin", "Cos")
+@reads("Softplus", "IsNaN", "Expm1", "Log1p")
+def read_function(node: Node) -> Tensor:
+    return emit_elementwise(node, _operation(node), node.float_input(0), dtype=node.output.dtype)
+
+
+@reads("Equal", "Less", "Greater", "LessOrEqual", "GreaterOrEqual")
+def read_comparison(node: Node) -> Tensor:
+    operands = [node.input(0), node.input(1)][:: -1 if "Greater" in node.op_type else 1]
+    operation = Operation.LESS_OR_EQUAL if "OrEqual" in node.op_type else Operation.LESS
+    if node.op_type == "Equal":
+        operation = Operation.EQUAL
+    return emit_elementwise(node, operation, *operands, dtype=BOOL)
+
+
+@reads("Not", "Xor")
+def read_logic(node: Node) -> Tensor:
+    differing = node.optional(1) or node.literal(True)
+    difference = emit_elementwise(node, Operation.SUB, node.input(0), differing)
+    return emit_elementwise(node, Operation.NONZERO, difference)
+
+
+@reads("Where")
+def read_where(node: Node) -> Tensor:
+    return emit_elementwise(node, Operation.WHERE, node.input(1), node.input(2), node.input(0))
+
+
+@reads("Cast", "CastLike", limits="to 8-bit integers only values that fit")
+def read_cast(node: Node) -> Tensor:
+    source, wanted = node.input(0), node.output
+    if wanted.dtype == BOOL and source.dtype != BOOL:
+        return emit_elementwise(node, Operation.NONZERO, source, dtype=BOOL)
+    if source.is_float == wanted.is_float:
+        return source  # all floats share one form on the GPU, and all integers another
+    return emit_elementwise(node, Operation.COPY, source, dtype=wanted.dtype)
+
+
+def _activate(node: Node, kind: Kind, alpha: float = 0.0, beta: float = 0.0) -> Tensor:
+    activation = Activation(kind, alpha, beta)
+    return emit_elementwise(node, Operation.COPY, node.float_input(0), activation=activation)
+
+
+@reads("Relu", "Sigmoid", "Tanh", limits="floats")
+def read_plain_activation(node: Node) -> Tensor:
+    return _activate(node, Kind[node.op_type.upper()])
+
+
+@reads("LeakyRelu")
+def read_leaky_relu(node: Node) -> Tensor:
+    return _activate(node, Kind.LEAKY_RELU, node.attributes.get("alpha", 0.01))
+
+
+@reads("Gelu")
+def read_gelu(node: Node) -> Tensor:
+    by_tanh = node.attributes.get("approximate") == "tanh"
+    return _activate(node, Kind.GELU_TANH if by_tanh else Kind.GELU)
+
+
+@reads("Clip")
+def read_clip(node: Node) -> Tensor:
+    result, bounds = (
+        node.input(0),
+        {Operation.MAX: node.optional(1), Operation.MIN: node.optional(2)},
+    )
+    if result.is_float and all(
+        bound is None or bound.value is not None for bound in bounds.values()
+    ):
+        low, high = node.argument("min", 1, -LARGEST), node.argument("max", 2, LARGEST)
+        return _activate(node, Kind.CLIP, np.ravel(low)[0], np.ravel(high)[0])
+    for operation, bound in bounds.items():
+        if bound:
+            result = emit_elementwise(node, operation, result, bound)
+    return result
+
+
+@reads("Selu")
+def read_selu(node: Node) -> Tensor:
+    source, alpha = node.float_input(0), node.attributes.get("alpha", 1.6732632)
+    zero = node.literal(0, np.float32)
+    curve = emit_elementwise(
+        node, Operation.EXPM1, emit_elementwise(node, Operation.MIN, source, zero)
+    )
+    result = emit_elementwise(node, Operation.MUL, curve, node.literal(alpha, np.float32))
+    result = emit_elementwise(node, Operation.ADD, result, _activate(node, Kind.RELU))
+    gamma = node.literal(node.attributes.get("gamma", 1.050701), np.float32)
+    return emit_elementwise(node, Operation.MUL, result, gamma)
+
+
+@reads("HardSigmoid")
+def read_hard_sigmoid(node: Node) -> Tensor:
+    alpha, beta = node.attributes.get("alpha", 0.2), node.attributes.get("beta", 0.5)
+    return _activate(node, Kind.HARD_SIGMOID, alpha, beta)
+
+
+@reads("HardSwish")
+def read_hard_swish(node: Node) -> Tensor:
+    return _activate(node, Kind.HARD_SWISH, 1 / 6, 0.5)

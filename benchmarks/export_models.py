@@ -1,0 +1,118 @@
+"""Writes larger models, with inputs, for checking the backend beyond the quick tests.
+
+    pip install torch timm transformers scikit-image onnxscript
+    python benchmarks/export_models.py FOLDER
+    bench run FOLDER/dinov2_small.onnx --input FOLDER/dinov2_small.npz --device host --quick
+
+The YOLO-style and U-Net-style networks have seeded weights. The others are pretrained.
+"""
+
+import shutil
+import sys
+from pathlib import Path
+
+import numpy as np
+import timm
+import torch
+import transformers
+from huggingface_hub import hf_hub_download
+from skimage import data, transform
+from torch import Tensor, nn
+from torch.nn import functional
+
+TEXT = "Phones drift and throttle by more than most shader variants differ. "
+
+
+def photograph(side: int) -> Tensor:
+    pixels = transform.resize(data.chelsea(), (side, side)).transpose(2, 0, 1)[None]
+    return torch.tensor((pixels - 0.45) / 0.225, dtype=torch.float32)
+
+
+def unit(inputs: int, outputs: int, kernel: int = 3, stride: int = 1) -> nn.Module:
+    convolution = nn.Conv2d(inputs, outputs, kernel, stride, kernel // 2, bias=False)
+    return nn.Sequential(convolution, nn.BatchNorm2d(outputs, momentum=None), nn.SiLU())
+
+
+class Detector(nn.Module):
+    """Split and joined blocks, pyramid pooling, two scales, and boxes in pixels beside scores."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.stem = nn.Sequential(unit(3, 16, 3, 2), unit(16, 32, 3, 2), unit(32, 48, 3, 2))
+        self.inner, self.join, self.down = unit(24, 24), unit(72, 48, 1), unit(48, 64, 3, 2)
+        self.pyramid, self.neck = unit(192, 64, 1), unit(112, 64)
+        self.head = nn.Conv2d(64, 4 * 16 + 20, 1)
+
+    def forward(self, image: Tensor) -> Tensor:
+        left, right = self.stem(image).chunk(2, 1)
+        fine = self.join(torch.cat([left, right, right + self.inner(right)], 1))
+        coarse = self.down(fine)
+        pools = [functional.max_pool2d(coarse, size, 1, size // 2) for size in (5, 9)]
+        coarse = self.pyramid(torch.cat([coarse, *pools], 1))
+        fine = self.neck(torch.cat([functional.interpolate(coarse, scale_factor=2), fine], 1))
+        cells = torch.cat([self.head(level).flatten(2) for level in (fine, coarse)], 2)
+        bins = cells[:, :64].reshape(1, 4, 16, -1).softmax(2)
+        boxes = (bins * torch.arange(16.0).reshape(16, 1)).sum(2) * 32
+        return torch.cat([boxes, cells[:, 64:].sigmoid()], 1)
+
+
+class Segmenter(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.top, self.middle, self.bottom = unit(3, 16), unit(16, 32), unit(32, 64)
+        self.up, self.rising = nn.ConvTranspose2d(64, 32, 2, 2), unit(64, 16)
+        self.last = nn.Sequential(nn.GroupNorm(4, 32), nn.PReLU(32), nn.Conv2d(32, 5, 1))
+
+    def forward(self, image: Tensor) -> Tensor:
+        top = self.top(image)
+        middle = self.middle(functional.max_pool2d(top, 2))
+        bottom = self.bottom(functional.max_pool2d(middle, 2))
+        middle = self.rising(torch.cat([self.up(bottom), middle], 1))
+        large = functional.interpolate(middle, scale_factor=2, mode="bilinear")
+        return self.last(torch.cat([large, top], 1))
+
+
+def export(folder: Path, name: str, model: nn.Module, example: Tensor) -> None:
+    path = folder / f"{name}.onnx"
+    torch.onnx.export(model.eval(), (example,), path, input_names=["x"], dynamo=False)
+    np.savez(path.with_suffix(".npz"), x=example.numpy())
+
+
+@torch.no_grad()
+def main(folder: Path) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    torch.manual_seed(0)
+    for name, network in (("yolo_style", Detector()), ("unet_style", Segmenter())):
+        network.train()(photograph(256))  # sets the batch statistics
+        export(folder, name, network, photograph(256))
+
+    minilm = "Xenova/all-MiniLM-L6-v2"
+    shutil.copy(hf_hub_download(minilm, "onnx/model.onnx"), folder / "minilm.onnx")
+    tokenizer = transformers.AutoTokenizer.from_pretrained(minilm)
+    for length in (16, 64, 128):
+        tokens = tokenizer(
+            [TEXT * (length // 24) or "Hello"], padding="max_length", max_length=length
+        )
+        np.savez(folder / f"minilm_{length}.npz", **tokens)
+
+    dino = transformers.AutoModel.from_pretrained(
+        "facebook/dinov2-small", attn_implementation="eager"
+    )
+    export(folder, "dinov2_small", dino, photograph(224))
+
+    whisper = "openai/whisper-tiny"
+    encoder = transformers.WhisperModel.from_pretrained(
+        whisper, attn_implementation="eager"
+    ).encoder
+    seconds = np.arange(80_000) / 16_000
+    chirp = np.sin(2 * np.pi * (200 + 150 * seconds) * seconds) * np.sin(7 * seconds)
+    extractor = transformers.WhisperFeatureExtractor.from_pretrained(whisper)
+    features = extractor(chirp, sampling_rate=16_000, return_tensors="pt").input_features
+    export(folder, "whisper_tiny_encoder", encoder, features)
+
+    mobilenet = timm.create_model("mobilenetv3_small_100.lamb_in1k", pretrained=True)
+    export(folder, "mobilenet_v3_small", mobilenet, photograph(224))
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))
