@@ -6,7 +6,9 @@ from pathlib import Path
 
 from backend.cache import cached_file
 from backend.errors import InputError
+from harness.models.conversion import from_pt2, from_pte, from_timm
 
+CONVERTERS = {".pte": from_pte, ".pt2": from_pt2}
 BUILTIN = {
     "mobilenet_v2": "MobileNetV2, 1x3x224x224, synthetic weights",
     "mobilenet_v3_small": "MobileNetV3-small, 1x3x224x224, synthetic weights",
@@ -34,16 +36,22 @@ def builtin_path(name: str, size: int = 224) -> Path:
 
 
 def resolve_model(name_or_path: str) -> Path:
-    """A built-in name wins over a file of the same name, which `./NAME` still reaches."""
+    """The path of an ONNX file. Other formats are converted, once, into the cache.
+
+    A built-in name wins over a file of the same name, which `./NAME` still reaches.
+    """
     if is_builtin(name_or_path):
         return builtin_path(name_or_path)
+    if name_or_path.startswith("timm:"):
+        return from_timm(name_or_path.removeprefix("timm:"))
     path = Path(name_or_path)
     try:
         if path.is_file():
-            return path
+            convert = CONVERTERS.get(path.suffix.lower())
+            return convert(path) if convert else path
         if name_or_path and path.is_dir():
-            raise InputError(f"'{path}' is a folder. Give the path of an .onnx file.")
-        neighbours = sorted(str(file) for file in path.parent.glob("*.onnx"))
+            raise InputError(f"'{path}' is a folder. Give the path of an .onnx, .pte or .pt2 file.")
+        neighbours = [str(f) for end in (".onnx", *CONVERTERS) for f in path.parent.glob(f"*{end}")]
     except OSError as error:
         raise InputError(f"Cannot read the model '{path}': {error.strerror}.") from error
     nearest = difflib.get_close_matches(name_or_path, [*BUILTIN, *neighbours], n=1)

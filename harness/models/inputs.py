@@ -1,18 +1,23 @@
-"""What a model is fed: the user's arrays, or seeded noise."""
+"""What a model is fed: the user's arrays, or generated ones."""
 
 from __future__ import annotations
 
 import zipfile
 import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
+from tokenize import TokenError
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from backend.errors import InputError
+from harness.models.generated import generated_inputs
 
 if TYPE_CHECKING:
     from backend.onnx_import import Model
+    from backend.tensor import Tensor
 
 HOW_TO_SAVE = "Write it with numpy.savez(FILE, NAME=array), one array for each input."
 
@@ -24,36 +29,61 @@ def npz_shapes(npz: Path) -> dict[str, tuple[int, ...]]:
 def model_inputs(model: Model, npz: Path | None) -> dict[str, np.ndarray]:
     """Arrays by input name, in the model's own types and in C order."""
     if npz is None:
-        random = np.random.default_rng(0)
-        return {port.name: _noise(random, port.shape, port.dtype) for port in model.inputs}
+        return generated_inputs(model)
 
     arrays = _read_npz(npz)
-    expected = ", ".join(_describe(port.name, port.dtype, port.shape) for port in model.inputs)
+    expected = ", ".join(describe(port.name, port.dtype, port.shape) for port in model.inputs)
     if {name: array.shape for name, array in arrays.items()} != {
         port.name: tuple(port.shape) for port in model.inputs
     } or not all(_converts(arrays[port.name], port.dtype) for port in model.inputs):
-        found = ", ".join(_describe(name, a.dtype, a.shape) for name, a in arrays.items())
+        found = ", ".join(describe(name, a.dtype, a.shape) for name, a in arrays.items())
         raise InputError(
             f"'{npz}' holds {found or 'no arrays'}, but {model.name} expects {expected}."
         )
+    return {port.name: as_input(arrays[port.name], port, f"'{npz}'") for port in model.inputs}
+
+
+def as_input(array: np.ndarray, port: Tensor, where: str) -> np.ndarray:
+    """The array in the input's type, if that keeps its values."""
+    named = f"'{port.name}' in {where}"
+    if not _converts(array, port.dtype):
+        raise InputError(f"{named} is {array.dtype}, but the model expects {port.dtype}.")
     with np.errstate(over="ignore"):
-        inputs = {p.name: arrays[p.name].astype(p.dtype, order="C") for p in model.inputs}
-    for name, array in inputs.items():
-        if not np.isfinite(array).all():
-            raise InputError(f"'{name}' in '{npz}' has values that are not finite {array.dtype}.")
-    return inputs
+        converted = array.astype(port.dtype, order="C")
+    if not np.isfinite(converted).all():
+        raise InputError(f"{named} has values that are not finite {port.dtype}.")
+    if (
+        port.dtype == np.int64
+        and (outside := converted[converted.astype(np.int32) != converted]).size
+    ):
+        raise InputError(f"{named} holds {outside[0]}, and the kernels' integers have 32 bits.")
+    return converted
 
 
-def _read_npz(npz: Path) -> dict[str, np.ndarray]:
+def describe(name: str, dtype: np.dtype, shape: Sequence[int | str]) -> str:
+    return f"'{name}' ({dtype} {'x'.join(map(str, shape)) or 'scalar'})"
+
+
+@contextmanager
+def reading_npz(npz: Path) -> Iterator[None]:
+    """Turns whatever goes wrong with the file into a message."""
     try:
-        with npz.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
-            arrays = {name: archive[name] for name in archive.files}
+        yield
     except OSError as error:
-        raise InputError(f"Cannot read the input '{npz}': {error.strerror or error}.") from error
-    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
+        raise InputError(f"Cannot read '{npz}': {error.strerror or error}.") from error
+    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, TokenError) as error:
         raise InputError(f"'{npz}' is not a readable .npz file. {HOW_TO_SAVE}") from error
     except ValueError as error:
         raise InputError(f"'{npz}' does not hold plain arrays ({error}). {HOW_TO_SAVE}") from error
+
+
+def _read_npz(npz: Path) -> dict[str, np.ndarray]:
+    with (
+        reading_npz(npz),
+        npz.open("rb") as file,
+        np.lib.npyio.NpzFile(file, allow_pickle=False) as archive,
+    ):
+        arrays = {name: archive[name] for name in archive.files}
     if not all(isinstance(array, np.ndarray) for array in arrays.values()):
         raise InputError(f"'{npz}' is a zip archive of other files than arrays. {HOW_TO_SAVE}")
     return arrays
@@ -61,17 +91,6 @@ def _read_npz(npz: Path) -> dict[str, np.ndarray]:
 
 def _converts(array: np.ndarray, dtype: np.dtype) -> bool:
     """numpy's default float64 and int64 are welcome. Raw pixels for a float input are a slip."""
-    if array.dtype.kind in "iu" and dtype.kind in "iu":
+    if array.dtype.kind in "iub" and dtype.kind in "iub":
         return np.array_equal(array.astype(dtype), array)
     return array.dtype.kind == dtype.kind
-
-
-def _noise(random: np.random.Generator, shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
-    if dtype.kind == "f":
-        return np.asarray(random.standard_normal(shape), dtype)
-    # Bytes are pixels. Other integers may be indices or masks, for which 0 and 1 are safe.
-    return np.asarray(random.integers(0, 256 if dtype == np.uint8 else 2, shape), dtype)
-
-
-def _describe(name: str, dtype: np.dtype, shape: tuple[int, ...]) -> str:
-    return f"'{name}' ({dtype} {'x'.join(map(str, shape)) or 'scalar'})"

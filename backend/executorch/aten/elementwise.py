@@ -1,0 +1,129 @@
+"""Arithmetic, comparisons and activations. An operand may be a tensor or a scalar."""
+
+import math
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from backend.executorch.aten.registry import TRANSLATIONS, translates
+from backend.executorch.builder import BOOL, FLOAT, INDEX, Builder, UntranslatableError
+from backend.executorch.calls import Tensor
+
+Operand = Tensor | float
+
+# Their operands take the type of their result.
+PLAIN = {
+    **{op.lower(): op for op in ("Abs", "Ceil", "Cos", "Erf", "Exp", "Floor", "Log", "Mul", "Neg")},
+    **{op.lower(): op for op in ("Pow", "Reciprocal", "Relu", "Round", "Sigmoid", "Sign", "Sin")},
+    **{op.lower(): op for op in ("Sqrt", "Tanh", "HardSwish")},
+    **{"minimum": "Min", "maximum": "Max"},
+}
+LOGICAL = ("And", "Or", "Xor", "Not")
+COMPARISONS = {"eq": "Equal", "lt": "Less", "le": "LessOrEqual"}
+COMPARISONS |= {"gt": "Greater", "ge": "GreaterOrEqual"}
+
+
+def plain(op: str, build: Builder, out: Tensor, *operands: Operand) -> str:
+    if op in LOGICAL and out.dtype != BOOL:
+        raise UntranslatableError("on integers")
+    return build.node(op, *(build.read(operand, out.dtype) for operand in operands))
+
+
+def compare(op: str, build: Builder, out: Tensor, *operands: Operand) -> str:
+    kinds = [x.dtype.kind if isinstance(x, Tensor) else np.dtype(type(x)).kind for x in operands]
+    return build.node(op, *(build.read(x, FLOAT if "f" in kinds else INDEX) for x in operands))
+
+
+TRANSLATIONS.update({name: partial(plain, op) for name, op in PLAIN.items()})
+TRANSLATIONS.update({name: partial(compare, op) for name, op in COMPARISONS.items()})
+TRANSLATIONS.update(
+    {
+        f"{kind}_{op.lower()}": partial(plain, op)
+        for kind in ("logical", "bitwise")
+        for op in LOGICAL
+    }
+)
+
+
+@translates("ne")
+def unequal(build: Builder, out: Tensor, a: Operand, b: Operand) -> str:
+    return build.node("Not", compare("Equal", build, out, a, b))
+
+
+def scaled_sum(
+    op: str, build: Builder, out: Tensor, a: Operand, b: Operand, alpha: float = 1
+) -> str:
+    second = build.read(b, out.dtype) if alpha == 1 else plain("Mul", build, out, b, alpha)
+    return build.node(op, build.read(a, out.dtype), second)
+
+
+TRANSLATIONS.update(add=partial(scaled_sum, "Add"), sub=partial(scaled_sum, "Sub"))
+
+
+@translates("div")
+def divide(build: Builder, out: Tensor, a: Operand, b: Operand, rounding: str | None = None) -> str:
+    if rounding is None or (rounding == "trunc" and out.dtype.kind != "f"):
+        return plain("Div", build, out, a, b)
+    if rounding != "floor":
+        raise UntranslatableError(f"of floats with {rounding} rounding")
+    if out.dtype.kind == "f":
+        return build.node("Floor", plain("Div", build, out, a, b))
+    whole = build.node("Sub", build.read(a, out.dtype), plain("Mod", build, out, a, b))
+    return build.node("Div", whole, build.read(b, out.dtype))
+
+
+@translates("rsqrt")
+def inverse_root(build: Builder, out: Tensor, x: Tensor) -> str:
+    return build.node("Reciprocal", plain("Sqrt", build, out, x))
+
+
+@translates("log10")
+def common_logarithm(build: Builder, out: Tensor, x: Tensor) -> str:
+    return build.node("Mul", plain("Log", build, out, x), build.read(1 / math.log(10)))
+
+
+@translates("where")
+def where(build: Builder, out: Tensor, condition: Tensor, a: Operand, b: Operand) -> str:
+    return build.node("Where", condition, build.read(a, out.dtype), build.read(b, out.dtype))
+
+
+@translates("masked_fill")
+def masked_fill(build: Builder, out: Tensor, x: Tensor, mask: Tensor, value: Operand) -> str:
+    return where(build, out, mask, value, x)
+
+
+@translates("clamp", "hardtanh")
+def clamp(build: Builder, out: Tensor, x: Tensor | str, low: Any = None, high: Any = None) -> str:
+    result = x if isinstance(x, str) else build.read(x, out.dtype)
+    # A missing bound may be written as None, as infinity or as the largest float.
+    low, high = (
+        bound if isinstance(bound, Tensor) or (bound is not None and abs(bound) < 3e38) else None
+        for bound in (low, high)
+    )
+    if (low, high) == (0, None) and out.dtype.kind == "f":
+        return build.node("Relu", result)
+    bounds = [None if bound is None else build.read(bound, out.dtype) for bound in (low, high)]
+    if not any(isinstance(bound, Tensor) for bound in (low, high)):
+        return build.node("Clip", result, *bounds) if any(bounds) else result
+    for op, bound in zip(("Max", "Min"), bounds, strict=True):
+        result = build.node(op, result, bound) if bound else result
+    return result
+
+
+@translates("leaky_relu")
+def leaky_relu(build: Builder, out: Tensor, x: Tensor, slope: float) -> str:
+    return build.node("LeakyRelu", x, alpha=float(slope))
+
+
+@translates("elu")
+def elu(build: Builder, out: Tensor, x: Tensor, alpha: float, scale: float, inner: float) -> str:
+    if inner != 1:
+        raise UntranslatableError("with an input scale")
+    result = build.node("Elu", x, alpha=float(alpha))
+    return result if scale == 1 else build.node("Mul", result, build.read(scale))
+
+
+@translates("gelu")
+def gelu(build: Builder, out: Tensor, x: Tensor, approximate: str) -> str:
+    return build.node("Gelu", x, approximate=approximate)

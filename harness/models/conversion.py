@@ -1,0 +1,88 @@
+"""Models in other formats, turned into ONNX files in the cache."""
+
+from __future__ import annotations
+
+import hashlib
+import re
+import subprocess
+import sys
+from importlib import metadata
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import backend
+from backend.cache import cache_dir, cached_file
+from backend.errors import InputError, ToolError
+
+if TYPE_CHECKING:
+    from backend.onnx_import import Model
+
+FOLDER = "converted"
+EXPORTER = Path(__file__).with_name("torch_exporter.py")
+REFUSED = 2  # the exporter's exit status when the model is at fault
+
+
+def converted_from(model: Model) -> str:
+    """ExecuTorch or PyTorch, or nothing for a model that came as ONNX."""
+    origin = model.path.parent.parent
+    return origin.name if origin.parent == cache_dir() / FOLDER else ""
+
+
+def from_pte(path: Path) -> Path:
+    def make(target: Path) -> None:
+        from backend.executorch import translate_pte
+
+        try:
+            target.write_bytes(translate_pte(path.read_bytes()).SerializeToString())
+        except InputError as error:
+            raise InputError(f"{path}: {error}") from None
+
+    translator = sorted(Path(backend.__file__).with_name("executorch").rglob("*.py"))
+    return cached_file(f"{FOLDER}/ExecuTorch/{_key([path, *translator])}", _name(path.stem), make)
+
+
+def from_pt2(path: Path) -> Path:
+    return _through_torch("pt2", str(path), path.stem, [path], ("torch", "onnxscript"))
+
+
+def from_timm(name: str) -> Path:
+    if not re.fullmatch(r"\w[\w.-]*", name):
+        raise InputError(f"'timm:{name}' does not name a model, as timm:resnet18.a1_in1k does.")
+    return _through_torch("timm", name, f"timm-{name}", [], ("torch", "onnxscript", "timm"))
+
+
+def _through_torch(
+    kind: str, source: str, stem: str, files: list[Path], packages: tuple[str, ...]
+) -> Path:
+    typed = f"timm:{source}" if kind == "timm" else source
+    try:
+        versions = " ".join(metadata.version(package) for package in packages)
+    except metadata.PackageNotFoundError as error:
+        raise ToolError(
+            f"{typed} needs {error.name}, which is not installed. In vkbench's source folder, "
+            "run: pip install '.[torch]'. Or export the model to ONNX elsewhere."
+        ) from None
+
+    def make(target: Path) -> None:
+        # A process of its own keeps torch's threads, memory and chatter away from the measuring.
+        command = [sys.executable, "-P", str(EXPORTER), kind, source, str(target)]
+        done = subprocess.run(command, capture_output=True, text=True, errors="replace")
+        if done.returncode:
+            last = done.stderr.strip().rpartition("\n")[2] or f"exit status {done.returncode}"
+            failure = InputError if done.returncode == REFUSED else ToolError
+            raise failure(f"Cannot export {typed} to ONNX: {last}")
+
+    return cached_file(f"{FOLDER}/PyTorch/{_key([*files, EXPORTER], versions)}", _name(stem), make)
+
+
+def _name(stem: str) -> str:
+    return f"{stem}.onnx"  # results are named after the file
+
+
+def _key(files: list[Path], versions: str = "") -> str:
+    """Of the model and of what converts it, so that neither an edit nor an upgrade goes unseen."""
+    digest = hashlib.sha256(versions.encode())
+    for path in files:
+        with path.open("rb") as file:
+            digest.update(hashlib.file_digest(file, "sha256").digest())
+    return digest.hexdigest()[:24]
