@@ -9,6 +9,8 @@ from reports import schema
 from reports.schema import AXES, ResultRow
 from reports.store import Run
 
+RIGHT = ("ok", "unchecked", "imprecise")
+
 OWN_CODE = ("shaders", "runtime")  # the axes whose values a user names
 BUILTIN = "builtin"
 
@@ -98,7 +100,7 @@ def value_on(axis: str, case: ResultRow) -> str:
 
 def is_right(case: ResultRow) -> bool:
     """Whether it ran and was not found wrong, so that its time counts."""
-    return case.status in ("ok", "unchecked", "imprecise")
+    return case.status in RIGHT
 
 
 def labels(case: ResultRow) -> list[str]:
@@ -112,6 +114,8 @@ def labels(case: ResultRow) -> list[str]:
         said.append(f"not the GPU of the {case.profile} profile")
     if case.synthetic:
         said.append("synthetic weights")
+    if case.converted_from and case.runtime == BUILTIN:
+        said.append(f"run on vkbench's backend, not {case.converted_from}'s")
     if case.quick:
         said.append("quick run")
     return said

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
 
-from reports import conditions, own_code, wording
+from reports import conditions, own_code, task, wording
 from reports.cases import Group, groups, is_right, labels
 from reports.comparison import Comparison, compare_cases
 from reports.schema import ResultRow
@@ -121,6 +121,7 @@ class Findings:
         """What to know in order to read the answer rightly."""
         said = own_code.notes(self.group, self.own)
         said += [self.driver_note] if self.driver_note else []
+        said += task.notes(self.group)
         ignored = self.group.first.mediump_honoured is False
         if ignored and self.mediump and not any(c.emulated for c in self.mediump):
             said.append("--emulate-mediump shows the accuracy to expect where it is honoured.")

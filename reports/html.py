@@ -5,14 +5,15 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-import jinja2
-
 from reports import conditions, layers, summary, tables
 from reports.charts import canvas, variants
 from reports.charts.layers import layers as layers_chart
+from reports.charts.sweep import sweep
+from reports.charts.task import task_accuracy
 from reports.charts.timeline import timeline
 from reports.findings import Findings, findings
 from reports.store import Run, StoreError
+from reports.templating import templates
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,7 @@ def write_report(run: Run, folder: Path, *, png: bool = False) -> Path:
         for number, found in enumerate(all_found, 1):
             section = Section(found, layers.profile(found), {})
             stem = re.sub(r"[^A-Za-z0-9_]+", "-", f"{number} {found.group.title}")[:80].strip("-")
-            for chart in _charts(section):
+            for chart in _charts(section, all_found):
                 svg = files[f"charts/{stem}-{chart.name}.svg"] = chart.render("svg")
                 section.pictures[chart.name] = Picture(chart.title, svg)
                 if png:
@@ -64,14 +65,16 @@ def write_report(run: Run, folder: Path, *, png: bool = False) -> Path:
     return folder / "report.html"
 
 
-def _charts(section: Section) -> list[canvas.Chart]:
+def _charts(section: Section, all_found: list[Findings]) -> list[canvas.Chart]:
     found = section.found
     charts = [
+        sweep(found, all_found),
         variants.speedup(found),
         variants.latency(found),
         variants.error(found),
         variants.tradeoff(found),
         variants.distribution(found),
+        task_accuracy(found),
         layers_chart(found, section.profile) if section.profile else None,
         timeline(found, sustained=False),
         timeline(found, sustained=True),
@@ -80,14 +83,7 @@ def _charts(section: Section) -> list[canvas.Chart]:
 
 
 def _page(run: Run, sections: list[Section]) -> str:
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("reports"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    return environment.get_template("report.html").render(
+    return templates().get_template("report.html").render(
         run_id=run.id,
         first=sections[0].found.group.first,
         sections=sections,

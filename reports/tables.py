@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from reports import wording
+from reports import task, wording
 from reports.cases import BUILTIN, Group, variant_name
 from reports.comparison import Comparison
 from reports.findings import Findings
@@ -38,6 +38,18 @@ def variants(found: Findings) -> Table:
                 row += _against(against.get(case.case))
         rows.append(row + [""] * (len(headings) - len(row)))
     return Table(headings, rows, numeric=range(2, 8))
+
+
+def task_accuracy(group: Group) -> Table:
+    cases = task.scored(group)
+    rows = [
+        ["onnxruntime on the CPU", *map(task.percent, (c.reference_top1, c.reference_top5)), ""]
+        for c in cases[:1]
+    ]
+    for case in cases:
+        shares = [task.with_interval(case, top) for top in ("top1", "top5")]
+        rows.append([group.name(case), *shares, task.flips(case)])
+    return Table(["Variant", "Top-1", "Top-5", "Against the reference"], rows, numeric=(1, 2))
 
 
 def details(group: Group) -> Table:

@@ -57,6 +57,8 @@ def run_on_cpu(name: str, proto: onnx.ModelProto, feeds: Iterable[Arrays]) -> It
         )
         for feed in feeds:
             yield dict(zip(names, session.run(names, dict(feed)), strict=True))
+    except InputError:  # from reading a feed
+        raise
     except Exception as error:  # onnxruntime's exceptions have no base class of their own
         raise InputError(
             f"onnxruntime cannot run {name}, so there is nothing to check results against: {error}"

@@ -1,0 +1,123 @@
+"""A dataset in an .npz file, read a row at a time."""
+
+import math
+import zipfile
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO
+
+import numpy as np
+from numpy.lib import format as npy
+
+from backend.errors import InputError
+from backend.tensor import Tensor
+from harness.datasets.choice import Dataset
+from harness.datasets.samples import Classes, Sample, chosen
+from harness.models.inputs import as_input, describe, reading_npz
+
+LABEL_NAMES = ("labels", "label", "y", "targets", "target")
+FOR_IMAGES = ("labels", "preprocess", "mean", "std", "resize", "interpolation", "bgr")
+
+
+@dataclass(frozen=True)
+class Header:
+    name: str
+    shape: tuple[int, ...]
+    dtype: np.dtype
+
+
+class ArraySamples:
+    def __init__(self, dataset: Dataset, ports: Sequence[Tensor], class_count: int) -> None:
+        self._path, self._ports = Path(dataset.path), ports
+        if stray := dataset.given(*FOR_IMAGES):
+            raise InputError(
+                f"{stray[0]} is for images. The arrays of an .npz are fed as they are."
+            )
+        with reading_npz(self._path), zipfile.ZipFile(self._path) as archive:
+            headers = {}
+            for member in archive.namelist():
+                with archive.open(member) as file:
+                    header = self._read_header(file, member.removesuffix(".npy"))
+                headers[header.name] = header
+        self._labels, self._arrays = self._match(headers, class_count)
+        self._chosen = chosen(self._labels.shape[0], dataset.limit)
+        every = range(self._labels.shape[0])
+        self.classes = Classes(dataset, map(_label, self._rows(self._labels, every)), class_count)
+
+    def __len__(self) -> int:
+        return len(self._chosen)
+
+    def __iter__(self) -> Iterator[Sample]:
+        columns = [self._rows(header, self._chosen) for header in (self._labels, *self._arrays)]
+        for index, label, *rows in zip(self._chosen, *columns, strict=True):
+            name = f"sample {index}"
+            where = f"{name} of '{self._path}'"
+            inputs = {
+                port.name: as_input(row.reshape(port.shape[1:]), port, where)
+                for port, row in zip(self._ports, rows, strict=True)
+            }
+            yield Sample(name, inputs, self.classes.place(_label(label), where))
+
+    def _match(self, headers: dict[str, Header], class_count: int) -> tuple[Header, list[Header]]:
+        """The labels, and the array of each input."""
+        names = [port.name for port in self._ports]
+        labels = next((headers[n] for n in LABEL_NAMES if n in headers and n not in names), None)
+        others = [header for header in headers.values() if header is not labels]
+        alone = len(names) == len(others) == 1  # then its name does not matter
+        arrays = others if alone else [headers[name] for name in names if name in headers]
+        if (
+            labels
+            and math.prod(labels.shape[:1]) * len(labels.shape)
+            and labels.shape[1:] in ((), (1,), (class_count,))
+            and len(arrays) == len(names)
+            and all(
+                array.shape[:1] == labels.shape[:1] and _sides(array.shape) == _sides(port.shape)
+                for array, port in zip(arrays, self._ports, strict=True)
+            )
+        ):
+            return labels, arrays
+        found = ", ".join(describe(h.name, h.dtype, h.shape) for h in headers.values())
+        wanted = ", ".join(describe(p.name, p.dtype, ("N", *p.shape[1:])) for p in self._ports)
+        raise InputError(
+            f"'{self._path}' holds {found or 'no arrays'}, but a dataset for this model needs "
+            f"{wanted} and 'labels' (N)."
+        )
+
+    def _read_header(self, file: IO[bytes], name: str) -> Header:
+        short = npy.read_magic(file) == (1, 0)
+        read = npy.read_array_header_1_0 if short else npy.read_array_header_2_0
+        shape, fortran_order, dtype = read(file)
+        if dtype.hasobject:
+            raise ValueError(f"'{name}' holds Python objects, which are never unpickled")
+        if fortran_order:
+            raise InputError(
+                f"'{name}' in '{self._path}' is in Fortran order, so it cannot be read a sample "
+                "at a time. Save it as numpy.ascontiguousarray(ARRAY)."
+            )
+        return Header(name, shape, dtype)
+
+    def _rows(self, header: Header, wanted: Sequence[int]) -> Iterator[np.ndarray]:
+        size = math.prod(header.shape[1:]) * header.dtype.itemsize
+        with (
+            reading_npz(self._path),
+            zipfile.ZipFile(self._path) as archive,
+            archive.open(f"{header.name}.npy") as file,
+        ):
+            self._read_header(file, header.name)
+            start = file.tell()
+            for index in wanted:
+                file.seek(start + index * size)
+                yield np.frombuffer(file.read(size), header.dtype).reshape(header.shape[1:])
+
+
+def _sides(shape: tuple[int, ...]) -> list[int]:
+    """Of one sample. Nx8x8 suits an input of 1x1x8x8."""
+    return [side for side in shape[1:] if side != 1]
+
+
+def _label(row: np.ndarray) -> str:
+    value = row.argmax() if row.size > 1 else row.item()  # one-hot, or the label itself
+    if isinstance(value, bytes):
+        return value.decode(errors="replace")
+    return str(int(value) if isinstance(value, bool) else value)

@@ -1,0 +1,93 @@
+"""Which samples to score, and how their images become a model's input."""
+
+import math
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from backend.errors import InputError
+
+PathLike = str | os.PathLike[str]
+Numbers = str | float | Sequence[float]
+
+# The mean and standard deviation of each preset, for pixels from 0 to 1.
+PRESETS = {
+    "imagenet": ((0.485, 0.456, 0.406), (0.229, 0.224, 0.225)),
+    "unit": ((0.0,), (1.0,)),
+    "signed": ((0.5,), (0.5,)),
+    "raw": ((0.0,), (1 / 255,)),
+}
+INTERPOLATIONS = ("bilinear", "bicubic", "nearest")
+STRETCH = "stretch"
+LARGEST_SIDE = 8192
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """The fields are the options of `bench run`. Those from `preprocess` on are for images."""
+
+    path: PathLike
+    labels: PathLike | None = None
+    classes: PathLike | None = None
+    limit: int | None = None
+    preprocess: str | None = None
+    mean: Numbers | None = None
+    std: Numbers | None = None
+    resize: int | str | None = None
+    interpolation: str | None = None
+    bgr: bool = False
+
+    def __post_init__(self) -> None:
+        if self.limit is not None and self.limit < 1:
+            raise InputError("--limit takes a number of samples, from 1.")
+        _check_one_of("--preprocess", self.preprocess, tuple(PRESETS))
+        _check_one_of("--interpolation", self.interpolation, INTERPOLATIONS)
+        side = str(self.resize)
+        if self.resize not in (None, STRETCH) and not (
+            side.isdecimal() and 0 < int(side) <= LARGEST_SIDE
+        ):
+            raise InputError(f"--resize takes {STRETCH} or 1 to {LARGEST_SIDE}, not '{side}'.")
+        mean, std = self.normalization()
+        if min(std) <= 0:
+            raise InputError("--std takes numbers above 0.")
+        if max(mean) > 1:
+            raise InputError("--mean and --std are for pixels from 0 to 1. Divide both by 255.")
+
+    def normalization(self) -> tuple[tuple[float, ...], tuple[float, ...]]:
+        """The mean and standard deviation: one for all channels, or red's, green's and blue's."""
+        mean, std = PRESETS[self.preprocess or "imagenet"]
+        return (
+            mean if self.mean is None else _numbers("--mean", self.mean),
+            std if self.std is None else _numbers("--std", self.std),
+        )
+
+    def given(self, *options: str) -> list[str]:
+        """Those of the named options that were set, as the user would type them."""
+        values = {option: getattr(self, option) for option in options}
+        return [f"--{name}" for name, v in values.items() if v is not None and v is not False]
+
+
+def parse_dataset(dataset: PathLike | Dataset | None, **options: Any) -> Dataset | None:
+    if isinstance(dataset, Dataset):
+        return dataset
+    choice = Dataset(dataset or "", **options)
+    if dataset is None and (stray := choice.given(*options)):
+        raise InputError(f"{stray[0]} needs --dataset.")
+    return None if dataset is None else choice
+
+
+def _check_one_of(option: str, value: str | None, allowed: Sequence[str]) -> None:
+    if value is not None and value not in allowed:
+        raise InputError(f"{option} takes {', '.join(allowed)}, not '{value}'.")
+
+
+def _numbers(option: str, given: Numbers) -> tuple[float, ...]:
+    items = given.split(",") if isinstance(given, str) else given
+    try:
+        values = tuple(map(float, items)) if isinstance(items, Sequence) else (float(items),)
+    except ValueError:
+        values = ()
+    if len(values) not in (1, 3) or not all(map(math.isfinite, values)):
+        raise InputError(f"{option} takes one number, or three such as 0.5,0.5,0.5, not '{given}'.")
+    return values

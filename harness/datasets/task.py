@@ -1,0 +1,163 @@
+"""Scores a classifier on a dataset: first the CPU reference, then each variant against it."""
+
+import itertools
+import math
+from array import array
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from backend.errors import InputError
+from backend.onnx_import import Model
+from backend.tensor import Tensor
+from harness.accuracy.cpu import Arrays, run_on_cpu, runnable
+from harness.datasets.arrays import ArraySamples
+from harness.datasets.choice import Dataset
+from harness.datasets.folders import ImageSamples
+from harness.datasets.samples import Sample, Samples
+from harness.models.inputs import describe
+from reports.task import share_interval
+
+MOST_FLIPS_NAMED = 1000
+NO_CLASS = -1  # the choice where scores are not finite
+
+
+@dataclass
+class Hits:
+    top1: int = 0
+    top5: int = 0
+
+    def add(self, scores: np.ndarray, label: int) -> int:
+        """Returns the chosen class. Of equal scores the first wins, as with argmax."""
+        if not np.isfinite(scores).all():
+            return NO_CLASS
+        ahead = (scores[:label] >= scores[label]).sum() + (scores[label:] > scores[label]).sum()
+        self.top1 += int(ahead == 0)
+        self.top5 += int(ahead < 5)
+        return int(scores.argmax())
+
+
+@dataclass
+class TaskScore:
+    task: "Task"
+    hits: Hits = field(default_factory=Hits)
+    flips: int = 0
+    lost: int = 0
+    gained: int = 0
+    flipped: list[str] = field(default_factory=list)
+    non_finite: int = 0
+    first_non_finite: str = ""
+
+    def add(self, sample: Sample, scores: np.ndarray, expected: int) -> None:
+        choice = self.hits.add(scores, sample.label)
+        if choice == expected:
+            return
+        self.flips += 1
+        self.lost += expected == sample.label
+        self.gained += choice == sample.label
+        if choice == NO_CLASS:
+            self.non_finite += 1
+            self.first_non_finite = self.first_non_finite or sample.name
+        if len(self.flipped) < MOST_FLIPS_NAMED:
+            name = self.task.samples.classes.name
+            given = "not finite" if choice == NO_CLASS else name(choice)
+            self.flipped.append(
+                f"{sample.name}: {given} instead of {name(expected)} (label {name(sample.label)})"
+            )
+
+    def columns(self) -> dict[str, Any]:
+        """For the variant's row of the results table."""
+        task, size = self.task, len(self.task.samples)
+        row: dict[str, Any] = {
+            "dataset": task.name,
+            "dataset_size": size,
+            "flips": self.flips,
+            "flips_lost": self.lost,
+            "flips_gained": self.gained,
+            "flipped": self.flipped,
+        }
+        for top in ("top1", "top5") if task.class_count > 5 else ("top1",):
+            hits = getattr(self.hits, top)
+            row[top] = hits / size
+            row[f"{top}_low"], row[f"{top}_high"] = share_interval(hits, size)
+            row[f"reference_{top}"] = getattr(task.reference, top) / size
+        if self.non_finite:
+            row["status"] = "wrong"
+            row["reason"] = (
+                f"the scores of {self.non_finite} of {size} samples of {task.name} are not "
+                f"finite, the first being {self.first_non_finite}"
+            )
+        return row
+
+
+class Task:
+    """Making one reads every sample, so that a bad one is refused before any device work."""
+
+    def __init__(self, dataset: Dataset, model: Model) -> None:
+        path = Path(dataset.path)
+        if not path.exists():
+            raise InputError(f"There is no dataset at '{path}'.")
+        self.name = path.resolve().name
+        self._scores = _scores_output(model)
+        self._batch, self.class_count = self._scores.shape[0], math.prod(self._scores.shape[1:])
+        kind = ArraySamples if path.suffix.lower() == ".npz" else ImageSamples
+        self.samples: Samples = kind(dataset, model.inputs, self.class_count)
+        self.first_inputs = _stack(next(self._batches()), self._batch)
+        self.reference = Hits()
+        self._expected = array("i")  # four bytes a sample: all that is kept of the reference
+
+        batches, fed = itertools.tee(self._batches())
+        feeds = (_stack(batch, self._batch) for batch in fed)
+        results = run_on_cpu(model.name, runnable(model.proto), feeds)
+        for batch, outputs in zip(batches, results, strict=True):
+            for sample, scores in self._rows(batch, outputs):
+                self._expected.append(self.reference.add(scores, sample.label))
+                if self._expected[-1] == NO_CLASS:
+                    raise InputError(
+                        f"The scores of {model.name} for {sample.name} of '{path}' are not finite "
+                        "even on the CPU."
+                    )
+
+    def score(self, infer: Callable[[Arrays], Arrays], tick: Callable[[str], object]) -> TaskScore:
+        """`tick` is told of the progress, and may raise to stop it."""
+        score, done = TaskScore(self), 0
+        for batch in self._batches():
+            tick(f"scoring sample {done + 1} of {len(self.samples)}")
+            for sample, scores in self._rows(batch, infer(_stack(batch, self._batch))):
+                score.add(sample, scores, self._expected[done])
+                done += 1
+        return score
+
+    def _batches(self) -> Iterator[list[Sample]]:
+        samples = iter(self.samples)
+        while batch := list(itertools.islice(samples, self._batch)):
+            yield batch
+
+    def _rows(self, batch: list[Sample], outputs: Arrays) -> Iterator[tuple[Sample, np.ndarray]]:
+        return zip(batch, outputs[self._scores.name].reshape(self._batch, -1), strict=False)
+
+
+def _stack(batch: list[Sample], size: int) -> dict[str, np.ndarray]:
+    """A short last batch is filled up with its last sample."""
+    full = batch + batch[-1:] * (size - len(batch))
+    return {name: np.stack([sample.inputs[name] for sample in full]) for name in full[0].inputs}
+
+
+def _scores_output(model: Model) -> Tensor:
+    """The first output with one row of class scores for each sample."""
+    batches = {port.shape[:1] for port in model.inputs}
+    for port in model.outputs:
+        wide = [side for side in port.shape[1:] if side != 1]
+        if port.dtype.kind == "f" and len(wide) == 1 and batches == {port.shape[:1]}:
+            return port
+    inputs, outputs = (
+        ", ".join(describe(port.name, port.dtype, port.shape) for port in ports)
+        for ports in (model.inputs, model.outputs)
+    )
+    raise InputError(
+        "--dataset needs a classifier: inputs that start with a batch dimension, and a float "
+        f"output of BATCHxCLASSES. {model.name} takes {inputs} and gives {outputs}."
+    )
