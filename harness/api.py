@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from harness.datasets import Dataset, parse_dataset
 from harness.options import (
     DEFAULT_MAX_WAIT_S,
     DEFAULT_RESULTS,
@@ -45,6 +46,7 @@ def run(
     max_wait: float = DEFAULT_MAX_WAIT_S,
     results: PathLike = DEFAULT_RESULTS,
     save_outputs: PathLike | None = None,
+    dataset: PathLike | Dataset | None = None,
 ) -> pd.DataFrame:
     """Measure, check, store and report. The arguments are the options of `bench run`.
 
@@ -77,6 +79,7 @@ def run(
         max_error=max_error,
         max_wait_s=max_wait,
         sustained_minutes=sustained,
+        dataset=parse_dataset(dataset),
     )
     outcome = benchmark(options)
     if outcome.interrupted:

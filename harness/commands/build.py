@@ -106,6 +106,7 @@ def _build(
     from backend.planner import write_shaders
     from device_profiles import load_profile
     from harness.devices import rehearsal_gpu
+    from harness.diagnosis.commands import check_precise
     from harness.files import make_folder, name_part
     from harness.variants import axis_values, expand, file_name, shaders_name, target_for
     from harness.workloads import find_models
@@ -117,6 +118,7 @@ def _build(
         for source in find_models(models)
         for shapes in points
     ]
+    check_precise(axes.precise, [model for _, _, model in loaded])
     make_folder(out, "--out")
     for name, point, model in loaded:
         sizes = [given.rpartition("=")[2] for given in point.split(",") if len(points) > 1]

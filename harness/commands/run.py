@@ -5,7 +5,9 @@ from typing import Annotated
 
 import typer
 
+from harness.commands import dataset_options as data
 from harness.commands import shared_options as shared
+from harness.datasets import parse_dataset
 from harness.options import (
     DEFAULT_MAX_WAIT_S,
     DEFAULT_RESULTS,
@@ -95,6 +97,16 @@ def command(
     save_outputs: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Save each variant's outputs as an .npz.")
     ] = None,
+    dataset: data.Samples = None,
+    labels: data.Labels = None,
+    classes: data.Classes = None,
+    limit: data.Limit = None,
+    preprocess: data.Preprocess = None,
+    mean: data.Mean = None,
+    std: data.Std = None,
+    resize: data.Resize = None,
+    interpolation: data.Interpolation = None,
+    bgr: data.Bgr = False,
     json_output: shared.Json = False,
 ) -> None:
     """Measure and check the variants of models.
@@ -126,6 +138,18 @@ def command(
         max_error=max_error,
         max_wait_s=max_wait,
         sustained_minutes=sustained,
+        dataset=parse_dataset(
+            dataset,
+            labels=labels,
+            classes=classes,
+            limit=limit,
+            preprocess=preprocess,
+            mean=mean,
+            std=std,
+            resize=resize,
+            interpolation=interpolation,
+            bgr=bgr,
+        ),
     )
     from harness.running.benchmark import benchmark
     from harness.running.summary import outcome_json, print_outcome

@@ -15,7 +15,7 @@ Models = Annotated[
     list[str] | None,
     typer.Argument(
         metavar="MODEL",
-        help="ONNX files or built-in names. Default: the built-in models.",
+        help="ONNX, .pte or .pt2 files, timm:NAME, or built-in names. Default: all built-in.",
         show_default=False,
     ),
 ]

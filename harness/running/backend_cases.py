@@ -2,6 +2,7 @@
 
 import os
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -9,6 +10,8 @@ from backend.errors import UnsupportedError
 from backend.plan import Plan
 from backend.planner import make_plan, shader_hash
 from backend.variant import Variant
+from harness.diagnosis.commands import command_line, node_names
+from harness.models import converted_from
 from harness.running.cases import Case, Setup
 from harness.running.output_check import OutputCheck
 from harness.running.plan_subject import PlanSubject
@@ -18,6 +21,8 @@ from harness.workloads import Workload
 
 def backend_cases(setup: Setup, workload: Workload) -> list[Case]:
     variants = expand(setup.options.axes, setup.profile, setup.target.gpu)
+    nodes = node_names(workload.model)  # a profile may name those of several models
+    variants = [replace(variant, precise=variant.precise & nodes) for variant in variants]
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         return list(pool.map(partial(plan_case, setup, workload), variants))
 
@@ -32,11 +37,12 @@ def plan_case(
     **more_columns: Any,
 ) -> Case:
     """The case of one variant. Its plan is made here, unless one is given."""
-    axes = setup.options.axes
+    options, axes = setup.options, setup.options.axes
     columns = {
         **axis_values(variant),
         "shaders": shaders_name(variant.shaders, axes),
         "precise": ",".join(sorted(variant.precise)),
+        "converted_from": converted_from(workload.model),
         "emulated": variant.emulated,
         "profile_choice": variant.precision == setup.profile.precision,
         **more_columns,
@@ -48,6 +54,15 @@ def plan_case(
         case.error = error
         return case
     columns["shader_hash"] = shader_hash(plan)
-    check = OutputCheck(workload.reference, variant.precision, setup.options.max_error)
+    check = OutputCheck(workload.reference, variant.precision, options.max_error)
     case.subject = PlanSubject(plan, workload, check if checked else None, setup.runner)
+    case.diagnose = command_line(
+        "diagnose",
+        workload.argument,
+        variant,
+        device=setup.device.serial or "host",
+        profile=options.profile,
+        input=options.input,
+        shapes=workload.asked_shapes,
+    )
     return case

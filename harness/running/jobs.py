@@ -4,8 +4,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
+from backend.errors import InputError
 from backend.shader_sources import read_sources
 from device_profiles import load_profile
+from harness.diagnosis.commands import check_precise
 from harness.options import Options
 from harness.running.backend_cases import backend_cases
 from harness.running.cases import Case, Columns, Kind, Setup
@@ -32,8 +34,11 @@ def load_jobs(options: Options) -> list[Job]:
     runtimes = load_runtimes(options.axes.runtime)
     outside = [runtime for runtime in runtimes if runtime]
     if not options.models and all(runtime and runtime.own_model for runtime in runtimes):
+        if options.input or options.dataset or any(options.shapes):
+            raise InputError("--input, --shape and --dataset need a MODEL.")
         return [_without_reference(outside)]
     workloads = load_workloads(options)
+    check_precise(options.axes.precise, [workload.model for workload in workloads])
     for runtime in outside:
         runtime.check_fits(workloads)
     return [_job(workload, runtimes, options) for workload in workloads]
