@@ -1,0 +1,29 @@
+"""Stand-ins for outside programs, and the files that describe them."""
+
+import tomlkit
+
+from harness.options import Options, parse_axes, parse_budget
+from harness.running.benchmark import measure
+from reports import schema
+
+
+def describe(folder, name, script, /, **keys):
+    """A shell script called `name`, and its TOML file, whose path is returned."""
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / name).write_text(f"#!/bin/sh\n{script}\n")
+    (folder / name).chmod(0o755)
+    usual = {} if "preset" in keys else {"arguments": [], "time_pattern": r"took (\S+) ms"}
+    path = folder / f"{name}.toml"
+    path.write_text(tomlkit.dumps({"binary": name, **usual, **keys}), encoding="utf-8")
+    return path
+
+
+def options(models, runtimes, **more):
+    axes = parse_axes(precision="fp32", runtime=runtimes)
+    return Options(tuple(map(str, models)), axes, parse_budget(True, None, None), "host", **more)
+
+
+def results(models, runtimes):
+    """By runtime. In this process and with no report, which saves seconds."""
+    run = measure(options(models, runtimes), live=False).run
+    return {row.runtime: row for row in schema.records("results", run.results)}
