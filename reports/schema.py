@@ -4,8 +4,8 @@ Stored runs must open in every later release. So a column is never renamed, rety
 meaning, and a new one needs a default, which runs stored without it then get. None means unknown.
 """
 
-from collections.abc import Iterable
-from dataclasses import MISSING, dataclass, fields
+from collections.abc import Collection, Iterable
+from dataclasses import MISSING, Field, dataclass, fields
 from datetime import datetime
 from typing import Any, get_args
 
@@ -203,14 +203,21 @@ def to_arrow(table: str, rows: pd.DataFrame) -> pa.Table:
     return conform(table, pa.Table.from_pandas(rows, preserve_index=False))
 
 
-def conform(table: str, stored: pa.Table) -> pa.Table:
+def column_type(field: Field[Any]) -> Any:
+    """Such as `float`, for a column that is `float | None` too."""
+    return get_args(field.type)[0] if _nullable(field.type) else field.type
+
+
+def conform(table: str, stored: pa.Table, only: Collection[str] | None = None) -> pa.Table:
     """Exactly this release's columns, in order and typed, whichever release wrote the table."""
-    columns = {}
+    columns, present = {}, set(stored.column_names)
     for field in fields(TABLES[table]):
-        kind = _ARROW_TYPES[get_args(field.type)[0] if _nullable(field.type) else field.type]
+        if only is not None and field.name not in only:
+            continue
+        kind = _ARROW_TYPES[column_type(field)]
         if stored.num_rows == 0:
             columns[field.name] = pa.array([], kind)
-        elif field.name in stored.column_names:
+        elif field.name in present:
             columns[field.name] = stored[field.name].cast(kind)
         elif field.default is MISSING:
             raise ValueError(f"the {table} table lacks its {field.name} column")

@@ -116,6 +116,11 @@ def unpaired_ratio(
     return _ratio(b.centre - a.centre, math.hypot(_margin(a), _margin(b), between, between))
 
 
+def level_margin(times_ms: ArrayLike, processes: ArrayLike | None = None) -> float:
+    """The half-width of one variant's own interval, as a logarithm. It may be infinite."""
+    return _margin(_level(np.log(np.asarray(times_ms, float)), processes))
+
+
 def settled(
     times_ms: ArrayLike, positions: ArrayLike | None = None, processes: ArrayLike | None = None
 ) -> bool:
@@ -128,7 +133,7 @@ def settled(
     if len(times) < MIN_ROUNDS:
         return False
     if times.shape[1] == 1:
-        return _margin(_level(np.log(times[:, 0]), processes)) <= TIGHT
+        return level_margin(times[:, 0], processes) <= TIGHT
     turns = np.zeros_like(times) if positions is None else np.asarray(positions)
     return all(
         paired_ratio(times[:, a], times[:, b], turns[:, a], turns[:, b], processes).half_width

@@ -5,6 +5,8 @@ import os
 import secrets
 import shutil
 import warnings
+from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from difflib import get_close_matches
@@ -17,6 +19,8 @@ import pyarrow.parquet as pq
 from reports import schema
 
 MANIFEST = "run.json"
+IMPORTED = "imported"  # ends the id of a run that holds a table of earlier results
+CONTROLS = "controls"  # the folder of pinned plans
 
 
 class StoreError(Exception):
@@ -36,9 +40,9 @@ class Run:
     layers: pd.DataFrame
 
 
-def new_run_id() -> str:
+def new_run_id(now: datetime | None = None) -> str:
     """A name that sorts by time, and that two machines will not both choose."""
-    now = datetime.now(UTC)
+    now = now or datetime.now(UTC)
     return f"{now:%Y%m%d-%H%M%S}-{now.microsecond // 1000:03}-{secrets.token_hex(3)}"
 
 
@@ -49,25 +53,64 @@ def report_folder(root: Path, run_id: str) -> Path:
 
 def save_run(root: Path, run: Run) -> Path:
     """Store the run whole or not at all, and return its folder."""
-    tables = {name: schema.to_arrow(name, getattr(run, name)) for name in schema.TABLES}
-    folder = root / "runs" / run.id
+    files = {}
+    for name in schema.TABLES:
+        table, data = schema.to_arrow(name, getattr(run, name)), pa.BufferOutputStream()
+        pq.write_table(table, data, compression="zstd", write_page_checksum=True)
+        files[f"{name}.parquet"] = data.getvalue().to_pybytes()
+    manifest = json.dumps({"format": schema.FORMAT_VERSION, "run": run.id})
+    return _save_folder(root, run.id, {**files, MANIFEST: f"{manifest}\n".encode()})
+
+
+def copy_run(root: Path, folder: Path) -> Path:
+    """Store another store's run byte for byte, so that a later release's columns survive."""
+    names = [*(f"{table}.parquet" for table in schema.TABLES), MANIFEST]
+    return _save_folder(root, folder.name, {name: (folder / name).read_bytes() for name in names})
+
+
+def _save_folder(root: Path, run_id: str, files: dict[str, bytes]) -> Path:
+    folder = root / "runs" / run_id
     if folder.exists():
         raise StoreError(f"{folder} already exists, and a stored run is never changed.")
-    draft = folder.with_name(f".writing-{run.id}-{secrets.token_hex(3)}")
+    draft = folder.with_name(f".writing-{run_id}-{secrets.token_hex(3)}")
     try:
         draft.mkdir(parents=True)
-        for name, table in tables.items():
-            data = pa.BufferOutputStream()
-            pq.write_table(table, data, compression="zstd", write_page_checksum=True)
-            _write_durably(draft / f"{name}.parquet", data.getvalue().to_pybytes())
-        manifest = json.dumps({"format": schema.FORMAT_VERSION, "run": run.id})
-        _write_durably(draft / MANIFEST, f"{manifest}\n".encode())
+        for name, data in files.items():
+            _write_durably(draft / name, data)
         draft.rename(folder)
     except OSError as error:
         raise StoreError(f"Cannot store the run in {root}: {error.strerror}.") from error
     finally:
         shutil.rmtree(draft, ignore_errors=True)
     return folder
+
+
+def merge_runs(run_id: str, runs: Sequence[Run]) -> Run:
+    """One run that holds all of these, with their cases and groups numbered on."""
+    parts: dict[str, list[pa.Table]] = {name: [] for name in schema.TABLES}
+    first = {"case": 0, "group": 0}
+    for run in runs:
+        for name, tables in parts.items():
+            rows = getattr(run, name)
+            moved = {column: rows[column] + by for column, by in first.items() if column in rows}
+            tables.append(schema.to_arrow(name, rows.assign(**moved)))
+        first = {column: by + int(run.results[column].max()) + 1 for column, by in first.items()}
+    merged = {name: schema.to_pandas(name, pa.concat_tables(parts[name])) for name in parts}
+    merged["results"]["run"] = run_id
+    return Run(run_id, **merged)
+
+
+def save_file(path: Path, data: bytes) -> None:
+    """Write one file whole or not at all."""
+    draft = path.with_name(f".writing-{secrets.token_hex(6)}")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        _write_durably(draft, data)
+        draft.replace(path)
+    except OSError as error:
+        with suppress(OSError):
+            draft.unlink()
+        raise StoreError(f"Cannot write {path}: {error.strerror}.") from error
 
 
 def list_runs(root: Path) -> list[str]:
@@ -84,6 +127,12 @@ def list_runs(root: Path) -> list[str]:
 def open_run(root: Path, name: str | None = None) -> Run:
     """The run that `name` stands for: see find_run. A damaged one is an error, even the latest."""
     folder = find_run(root, name)
+    if folder.name.endswith(IMPORTED):
+        raise StoreError(f"{folder} holds imported figures, with no samples: see `bench history`.")
+    return read_run(folder)
+
+
+def read_run(folder: Path) -> Run:
     tables = {table: schema.to_pandas(table, _read(folder, table)) for table in schema.TABLES}
     if tables["results"].empty:
         raise StoreError(f"The run in {folder} holds no results.")
@@ -95,6 +144,8 @@ def find_run(root: Path, name: str | None = None) -> Path:
     if name and (Path(name) / MANIFEST).is_file():
         return Path(name)
     runs = _some_runs(root)
+    if name in (None, "latest", "previous"):
+        runs = [run for run in runs if not run.endswith(IMPORTED)] or runs
     if name in (None, "latest"):
         return root / "runs" / runs[-1]
     if name == "previous":
@@ -119,16 +170,31 @@ def load_table(root: Path, run: str | None, table: str) -> pd.DataFrame:
         raise StoreError(f"There is no table '{table}'. Choose from {', '.join(schema.TABLES)}.")
     if run is not None:
         return schema.to_pandas(table, _read_with_run(find_run(root, run), table))
+    return schema.to_pandas(table, _read_all(root, lambda folder: _read_with_run(folder, table)))
+
+
+def load_columns(root: Path, columns: Collection[str]) -> pd.DataFrame:
+    """Some columns of every run's results. Texts are categories, so that years fit in memory."""
+
+    def read(folder: Path) -> pa.Table:
+        rows = _read(folder, "results", columns)
+        packed = [c.dictionary_encode() if c.type == pa.string() else c for c in rows.columns]
+        return pa.table(packed, rows.column_names)
+
+    return _read_all(root, read).to_pandas(self_destruct=True, split_blocks=True)
+
+
+def _read_all(root: Path, read: Callable[[Path], pa.Table]) -> pa.Table:
     tables = {}  # by id, so that a second copy of a run under another name does not count twice
     for name in _some_runs(root):
         folder = root / "runs" / name
         try:
-            tables[_manifest(folder)] = _read_with_run(folder, table)
+            tables[_manifest(folder)] = read(folder)
         except StoreError as error:
-            warnings.warn(f"{error} It is left out.", StoreWarning, stacklevel=3)
+            warnings.warn(f"{error} It is left out.", StoreWarning, stacklevel=4)
     if not tables:
         raise StoreError(f"None of the runs in {root} can be read.")
-    return schema.to_pandas(table, pa.concat_tables(tables.values()))
+    return pa.concat_tables(tables.values())
 
 
 def _some_runs(root: Path) -> list[str]:
@@ -160,13 +226,13 @@ def _manifest(folder: Path) -> str:
     return run_id
 
 
-def _read(folder: Path, table: str) -> pa.Table:
+def _read(folder: Path, table: str, only: Collection[str] | None = None) -> pa.Table:
     _manifest(folder)
     path = folder / f"{table}.parquet"
     try:
         # ParquetFile, unlike read_table, does not import pyarrow's slow dataset module.
         with pq.ParquetFile(path, page_checksum_verification=True) as file:
-            return schema.conform(table, file.read(use_threads=False))
+            return schema.conform(table, file.read(only and list(only), use_threads=False), only)
     except (OSError, ValueError, pa.ArrowException) as error:
         cause = "is missing" if isinstance(error, FileNotFoundError) else f"is unreadable ({error})"
         raise StoreError(f"The run in {folder} is damaged: {path.name} {cause}.") from error

@@ -13,30 +13,30 @@ def headlines(run: Run) -> list[str]:
 
 
 def markdown(run_id: str, all_found: list[Findings]) -> str:
-    blocks = [f"## vkbench run {_text(run_id)}"]
+    blocks = [f"## vkbench run {markdown_text(run_id)}"]
     for found in all_found:
         group = found.group
         labels = f" ({'; '.join(found.labels)})" if found.labels else ""
         notes = [*found.problems(), *found.context(), *conditions.events(group)]
         blocks += [
-            f"### {_text(group.title + labels)}",
-            f"**{_text(found.answer())}** {_text(' '.join(notes))}".rstrip(),
-            _table(tables.variants(found)),
-            _text(f"{group.first.gpu}, driver {group.first.driver or 'unknown'}."),
+            f"### {markdown_text(group.title + labels)}",
+            f"**{markdown_text(found.answer())}** {markdown_text(' '.join(notes))}".rstrip(),
+            markdown_table(tables.variants(found)),
+            markdown_text(f"{group.first.gpu}, driver {group.first.driver or 'unknown'}."),
         ]
     return "\n\n".join(blocks) + "\n"
 
 
-def _table(table: tables.Table) -> str:
+def markdown_table(table: tables.Table) -> str:
     lines = [
-        [_text(heading) for heading in table.headings],
+        [markdown_text(heading) for heading in table.headings],
         ["---:" if column in table.numeric else "---" for column in range(len(table.headings))],
-        *([_text(cell) for cell in row] for row in table.rows),
+        *([markdown_text(cell) for cell in row] for row in table.rows),
     ]
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
-def _text(text: str) -> str:
+def markdown_text(text: str) -> str:
     """Names come from users' files: they must not become markup, links or table cells."""
     # An underscore inside a word is plain already, and models' names are full of them.
     return re.sub(

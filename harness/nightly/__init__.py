@@ -1,0 +1,1 @@
+"""A suite, run night after night on one phone or a lab."""

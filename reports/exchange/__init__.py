@@ -1,0 +1,1 @@
+"""Results in and out: tables, other stores, and the JSON of benchmark trackers."""

@@ -1,0 +1,1 @@
+"""Results over time: series, the changes in them, and the pages that show them."""

@@ -1,0 +1,40 @@
+"""Regressions that someone has accepted. Each acceptance is a file, so stores merge by copying."""
+
+import warnings
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+
+from pydantic import AwareDatetime, BaseModel, TypeAdapter, ValidationError
+
+from reports.store import StoreWarning, new_run_id, save_file
+
+FOLDER = "accepted"
+
+
+class Acceptance(BaseModel):
+    series: str
+    metric: str  # or "status", for a wrong or missing result
+    since: AwareDatetime  # the new baseline starts with this night
+    until: AwareDatetime  # the latest night when it was accepted
+    reason: str = ""
+    what: str = ""  # the finding in words, for whoever reads the file
+
+
+Accepted = dict[tuple[str, str], list[Acceptance]]  # by series and metric
+_FILE = TypeAdapter(list[Acceptance])
+
+
+def save_acceptances(root: Path, acceptances: Sequence[Acceptance]) -> None:
+    save_file(root / FOLDER / f"{new_run_id()}.json", _FILE.dump_json(list(acceptances), indent=2))
+
+
+def load_acceptances(root: Path) -> Accepted:
+    found: Accepted = defaultdict(list)
+    for path in sorted((root / FOLDER).glob("*.json")):
+        try:
+            for acceptance in _FILE.validate_json(path.read_bytes()):
+                found[acceptance.series, acceptance.metric].append(acceptance)
+        except (OSError, ValidationError):
+            warnings.warn(f"{path} is damaged. It is left out.", StoreWarning, stacklevel=2)
+    return dict(found)

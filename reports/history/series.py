@@ -1,0 +1,233 @@
+"""Sorts a store's results into series: one model, device and variant, with a point a night."""
+
+import hashlib
+import re
+from collections import defaultdict
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from reports import schema
+from reports.cases import RIGHT, labels, variant_name
+from reports.schema import AXES, ResultRow
+from reports.store import load_columns
+
+# What may explain a change, by whose it is. Each is marked on a series wherever it changes.
+OURS = {
+    "model_hash": "model file",
+    "input_hash": "input",
+    "shader_hash": "shaders",
+    "runtime_hash": "runtime binary",
+    "tuning": "tuning",
+    "profile": "profile",
+    "version": "vkbench version",
+}
+PHONES = {"gpu": "GPU", "driver": "driver", "os_build": "OS build"}
+FIGURES = ("median_ms", "low_ms", "high_ms", "control_ms", "max_rel_error", "memory_bytes")
+
+_NAMING = ("model", "shape", "device", "serial", *AXES, "precise")
+_KINDS = ("host", "rehearsal", "emulated", "throttled", "quick")
+KEY_COLUMNS = (*_NAMING, *_KINDS)
+_NOTES = ("status", "reason", "commit", "tags", "control", "thresholds", "suite", "job", "run")
+_OTHERS = ("started", "case", "attempt", "imported", "synthetic", "gpu_mismatch")
+_COLUMNS = (*KEY_COLUMNS, *OURS, *PHONES, *FIGURES, *_NOTES, *_OTHERS)
+
+
+@dataclass(frozen=True)
+class Mark:
+    """At this point, something is not what it was at the one before."""
+
+    point: int
+    column: str
+    old: str
+    new: str
+
+
+@dataclass(eq=False)
+class Series:
+    """`series["median_ms"]` is a column, with a value for each point, oldest first."""
+
+    ids: list[str]  # its own, then those of the imported series that it continues
+    family: str  # shared with the series of its throttled nights
+    latest: ResultRow
+    _columns: dict[str, Any]
+    _span: slice
+    twin: str = ""  # tells phones of one name apart, without giving their serials away
+    marks: list[Mark] = field(default_factory=list)
+
+    def __getitem__(self, column: str) -> Any:
+        return self._columns[column][self._span]
+
+    def __len__(self) -> int:
+        return int(self._span.stop - self._span.start)
+
+    def started(self, point: int) -> datetime:
+        return self["started"][point].item().replace(tzinfo=UTC)
+
+    @property
+    def id(self) -> str:
+        return self.ids[0]
+
+    @property
+    def device(self) -> str:
+        return f"{self.latest.device} #{self.twin}" if self.twin else self.latest.device
+
+    @property
+    def subject(self) -> str:
+        return f"{self.latest.model} on {self.device}"
+
+    @cached_property
+    def variant(self) -> str:
+        return " ".join(filter(None, (variant_name(self.latest), self.latest.shape)))
+
+    @cached_property
+    def labels(self) -> list[str]:
+        said = ["throttled nights"] if self.latest.throttled else []
+        return [*labels(self.latest), *said, *([] if self.latest.suite else ["run by hand"])]
+
+    @property
+    def title(self) -> str:
+        return f"{self.subject}, {self.variant}" + "".join(f" ({label})" for label in self.labels)
+
+
+def load_series(root: Path) -> list[Series]:
+    return to_series(load_rows(root))
+
+
+def load_rows(root: Path) -> pd.DataFrame:
+    return load_columns(root, _COLUMNS)
+
+
+def with_rows(rows: pd.DataFrame | None, more: pd.DataFrame) -> pd.DataFrame:
+    """Loaded rows, and those of a results table that is not in the store yet."""
+    more = more[list(_COLUMNS)].astype({"memory_bytes": float})
+    return more if rows is None else pd.concat([rows, more], ignore_index=True)
+
+
+def to_series(rows: pd.DataFrame) -> list[Series]:
+    if rows.empty:
+        return []
+    right = rows["status"].isin(RIGHT)
+    rows = rows.assign(
+        right=right,
+        throttled=rows["throttled"] & right,  # heat is no excuse for a wrong answer
+        rehearsed=rows["profile"].astype("category").where(rows["rehearsal"]),
+        by_hand=rows["suite"] == "",
+        **{name: rows[name].astype(float).where(right) for name in FIGURES},
+    )
+    key = [*KEY_COLUMNS, "rehearsed", "by_hand"]
+    number = rows.groupby(key, observed=True, dropna=False, sort=False).ngroup().to_numpy()
+    last_rows = pd.Series(number).drop_duplicates(keep="last").sort_values().index
+    examples = _records(rows.iloc[last_rows])
+    heirs = _heirs(examples)
+    columns = _points(rows, heirs[number])
+
+    starts = np.flatnonzero(np.diff(columns["series"], prepend=-1))
+    ends = np.append(starts[1:], len(columns["series"]))
+    ids: dict[int, list[str]] = defaultdict(list)
+    for own, heir in enumerate(heirs):
+        ids[heir].insert(0 if own == heir else len(ids[heir]), _id(examples[own]))
+    latest = _records(rows.iloc[columns["row"][ends - 1]])
+    found = {}
+    for start, end, row in zip(starts, ends, latest, strict=True):
+        heir = columns["series"][start]
+        family = _id(examples[heir], ignoring="throttled")
+        found[heir] = Series(ids[heir], family, row, columns, slice(start, end))
+    _mark(found, columns, starts)
+    _tell_twins_apart(list(found.values()))
+    return sorted(found.values(), key=lambda series: series.title)
+
+
+def plain_name(name: str) -> str:
+    """`Pixel 10` is `pixel10`."""
+    return re.sub(r"[\W_]", "", name).casefold()
+
+
+def _records(rows: pd.DataFrame) -> list[ResultRow]:
+    return schema.records("results", rows[list(_COLUMNS)])
+
+
+def _id(row: ResultRow, ignoring: str = "") -> str:
+    key = [getattr(row, column) for column in KEY_COLUMNS if column != ignoring]
+    key += [row.profile if row.rehearsal else "", not row.suite]
+    return hashlib.sha256(repr(key).encode()).hexdigest()[:10]
+
+
+def _heirs(examples: list[ResultRow]) -> np.ndarray:
+    """Each series' own number, but for an imported one that a single nightly series continues.
+
+    A table seldom says more than the precision, so whatever it left blank may be anything.
+    """
+
+    def outline(row: ResultRow) -> tuple[Any, ...]:
+        device = plain_name(row.device)
+        return row.model, device, row.precision, row.rehearsal, row.emulated, row.throttled
+
+    measured = defaultdict(list)
+    for number, row in enumerate(examples):
+        if row.suite and not row.imported:
+            measured[outline(row)].append(number)
+    heirs = np.arange(len(examples))
+    for number, row in enumerate(examples):
+        if row.suite and row.imported:
+            given = [name for name in _NAMING if getattr(row, name) and name != "device"]
+            fitting = [
+                other
+                for other in measured[outline(row)]
+                if all(getattr(examples[other], name) == getattr(row, name) for name in given)
+            ]
+            if len(fitting) == 1:
+                heirs[number] = fitting[0]
+    return heirs
+
+
+def _points(rows: pd.DataFrame, series: np.ndarray) -> dict[str, Any]:
+    """Columns, by series and time. A night's attempts are one point: their median, or the worst."""
+    started = rows["started"].dt.tz_localize(None).to_numpy("datetime64[us]")
+    badness = (~rows["right"]).to_numpy(int) + (rows["status"] == "wrong").to_numpy(int)
+    order = np.lexsort((rows["attempt"], badness, started, series))
+    ends = np.append((np.diff(series[order]) != 0) | (np.diff(started[order]) != 0), True)
+    chosen = order[ends]
+    columns: dict[str, Any] = {"row": chosen, "series": series[chosen], "started": started[chosen]}
+    for name in (*OURS, *PHONES, *_NOTES):
+        columns[name] = rows[name].astype("category").array[chosen]
+    columns["case"] = rows["case"].to_numpy()[chosen]
+    columns["confirmed"] = rows["attempt"].to_numpy()[chosen] > 0
+    columns["right"] = right = rows["right"].to_numpy()[chosen]
+    point = np.cumsum(ends) - ends
+    repeated = np.bincount(point)[point] > 1
+    medians = rows[list(FIGURES)].iloc[order[repeated]].groupby(point[repeated]).median()
+    for name in FIGURES:
+        columns[name] = values = rows[name].to_numpy()[chosen]
+        values[medians.index] = medians[name]
+        values[~right | ~np.isfinite(values)] = np.nan
+    return columns
+
+
+def _mark(found: dict[int, Series], columns: dict[str, Any], starts: np.ndarray) -> None:
+    owner = columns["series"]
+    for name in (*OURS, *PHONES):
+        texts = columns[name]
+        known = np.flatnonzero((texts != "") | (name == "tuning"))  # no tuning is a tuning too
+        moved = (np.diff(texts.codes[known]) != 0) & (np.diff(owner[known]) == 0)
+        old, new = known[:-1][moved], known[1:][moved]
+        points = new - starts[np.searchsorted(starts, new, "right") - 1]
+        for number, point, was, now in zip(
+            owner[new], points.tolist(), texts[old].tolist(), texts[new].tolist(), strict=True
+        ):
+            found[number].marks.append(Mark(point, name, was, now))
+
+
+def _tell_twins_apart(found: list[Series]) -> None:
+    serials = defaultdict(set)
+    for series in found:
+        if series.latest.serial:
+            serials[series.latest.device].add(series.latest.serial)
+    for series in found:
+        if series.latest.serial and len(serials[series.latest.device]) > 1:
+            series.twin = hashlib.sha256(series.latest.serial.encode()).hexdigest()[:4]

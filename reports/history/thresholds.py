@@ -1,0 +1,52 @@
+"""The metrics that are tracked, and how large a change in each must be to count."""
+
+from dataclasses import dataclass
+from functools import cache
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from reports.history.detection import Rule
+from reports.statistics import RUN_TO_RUN
+
+
+class Thresholds(BaseModel):
+    """A suite's `[thresholds]`. The first three are shares: 0.03 is 3%."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False)
+
+    latency: float = Field(0.03, gt=0, le=1)
+    error: float = Field(0.5, gt=0)
+    memory: float = Field(0.02, gt=0, le=1)
+    max_error: float | None = Field(None, gt=0)
+    fail_on_phone: bool = True  # whether a slowdown that the control shares fails the night
+
+
+@dataclass(frozen=True)
+class Metric:
+    name: str
+    column: str
+    noise: float  # between nights
+    baseline: int  # nights
+    floor: float  # values below it are all the same
+
+    def rule(self, thresholds: Thresholds, after_acceptance: bool = False) -> Rule:
+        baseline = 1 if after_acceptance else self.baseline
+        return Rule(getattr(thresholds, self.name), self.noise, baseline)
+
+
+LATENCY = Metric("latency", "median_ms", RUN_TO_RUN, 3, 1e-6)
+# Error and memory repeat exactly on most drivers. Under the floor, error is fp32's rounding.
+METRICS = (
+    LATENCY,
+    Metric("error", "max_rel_error", 1e-4, 1, 2e-6),
+    Metric("memory", "memory_bytes", 1e-4, 1, 1),
+)
+
+
+@cache
+def stored_thresholds(text: str) -> Thresholds:
+    """From a result's `thresholds` column. Results that no suite made get the defaults."""
+    try:
+        return Thresholds.model_validate_json(text)
+    except ValidationError:
+        return Thresholds()
