@@ -40,8 +40,9 @@ def command_line(
 
 
 def node_names(model: Model) -> frozenset[str]:
-    """The nodes that run on the GPU, as layers name them."""
-    return frozenset(node for op in model.graph.ops for node in op.nodes)
+    """What can be kept precise: the nodes that run on the GPU, and the inputs."""
+    nodes = (node for op in model.graph.ops for node in op.nodes)
+    return frozenset((*nodes, *(port.name for port in model.inputs)))
 
 
 def check_precise(names: Iterable[str], models: Iterable[Model]) -> None:

@@ -2,10 +2,9 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from math import prod
 
 import numpy as np
-
-from backend.tensor import Tensor
 
 OFFSET, SCALE, ZEROS = "constant offset", "scale", "zeros"
 NOT_FINITE, OVERFLOW, ROUNDING = "NaN or Inf", "half overflow", "ordinary rounding"
@@ -70,8 +69,7 @@ class Comparison:
 
 def name_pattern(comparison: Comparison, leaves_half: bool = False) -> Pattern:
     """`leaves_half`: a half variant of the layer meets a value that half cannot hold."""
-    layout = Tensor("", comparison.expected.shape).layout
-    shape = layout.batch, layout.channels, layout.height, layout.width
+    shape = _as_nchw(comparison.expected.shape)
     actual, expected, bound, bad = (
         np.reshape(array, shape)
         for array in (
@@ -107,6 +105,12 @@ def name_pattern(comparison: Comparison, leaves_half: bool = False) -> Pattern:
     if place:
         return Pattern(place.name, f"{count} are wrong, {place.detail}")
     return Pattern(UNSTRUCTURED, f"{count} are wrong, in no way that has a name")
+
+
+def _as_nchw(shape: tuple[int, ...]) -> tuple[int, int, int, int]:
+    if len(shape) < 4:  # rows of features, as in a classifier or a transformer
+        return prod(shape[:-1]), prod(shape[-1:]), 1, 1
+    return shape[0], shape[1], prod(shape[2:-1]), shape[-1]
 
 
 def _wide(array: np.ndarray) -> np.dtype:

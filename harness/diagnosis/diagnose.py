@@ -1,0 +1,171 @@
+"""One `bench diagnose` from start to finish: the device, the hunt or the sweep, and the files."""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from backend.errors import InputError, ToolError, UnsupportedError
+from backend.layer import Target
+from backend.variant import STORAGES, Variant
+from device_profiles import Profile, load_profile
+from harness.accuracy import DEFAULT_BUDGET
+from harness.devices import Device, choose_profile, rehearsal_gpu, select_one
+from harness.diagnosis import model_text, sweep_text
+from harness.diagnosis.commands import check_precise, command_line, node_names
+from harness.diagnosis.hunt import Diagnosis, Hunt
+from harness.diagnosis.reproducer import write_reproducer
+from harness.diagnosis.session import Recipe, Session
+from harness.diagnosis.sweep import run_sweep
+from harness.diagnosis.workarounds import profile_lines, profile_text
+from harness.files import make_folder
+from harness.options import Axes, Options
+from harness.progress import live_progress, new_line
+from harness.running.shared_runner import SharedRunner
+from harness.variants import expand, target_for
+from harness.workloads import load_workloads
+from reports.store import new_run_id
+
+SWEPT_PRECISIONS = ("fp32", "highp", "mediump", "f16")
+
+
+@dataclass(frozen=True)
+class Effort:
+    repeats: int | None
+    loads: int
+    workaround: bool
+    reproducer: bool
+
+
+@dataclass(frozen=True)
+class Bench:
+    """The device, ready for plans."""
+
+    device: Device
+    profile: Profile
+    target: Target
+    session: Session
+
+    def variants(self, axes: Axes) -> list[Variant]:
+        return expand(axes, self.profile, self.target.gpu)
+
+    def facts(self) -> dict[str, object]:
+        gpu, session = self.target.gpu, self.session
+        return {
+            "device": self.device.name,
+            "gpu": gpu.name,
+            "driver": gpu.driver,
+            "profile": self.profile.name,
+            "device_runs": session.loads,
+            "inferences": session.inferences,
+        }
+
+
+def diagnose_device(options: Options, effort: Effort) -> dict:
+    """The conformance sweep, as the JSON object that the command prints."""
+    axes = options.axes
+    axes = replace(
+        axes, precision=axes.precision or SWEPT_PRECISIONS, storage=axes.storage or STORAGES
+    )
+    with _bench(options, effort) as bench:
+        sweep = run_sweep(bench.variants(axes), bench.target, bench.session)
+        return {**sweep_text.as_json(sweep), **bench.facts()}
+
+
+def diagnose_model(options: Options, effort: Effort, out: Path | None) -> dict:
+    """The diagnosis of the one model, as the JSON object that the command prints."""
+    if len(options.shapes) > 1:
+        raise InputError("bench diagnose takes one --shape for each input.")
+    (workload,) = load_workloads(options)
+    check_precise(options.axes.precise, [workload.model])
+    folder = (out or options.results / "diagnoses" / new_run_id()).absolute()
+    make_folder(folder, "--out" if out else "--results")
+    if any(folder.iterdir()):
+        raise InputError(f"{folder} is not empty. Give --out a new folder.")
+    axes = options.axes
+    if options.max_error and not axes.precision:
+        axes = replace(axes, precision=("mediump",))
+    with _bench(options, effort) as bench:
+        variants = sorted(bench.variants(axes), key=lambda v: _priority(v, bench.profile))
+        nodes = node_names(workload.model)
+        recipes = [Recipe(replace(v, precise=v.precise & nodes), bench.target) for v in variants]
+        hunt = Hunt(workload, bench.session, options.max_error or DEFAULT_BUDGET)
+        hunt.check_variants(recipes)
+        found = hunt.found
+        try:
+            hunt.locate()
+            status, culprit = found.worst.accuracy.status, found.culprit
+            if effort.workaround and status != "ok":
+                hunt.cure()
+            if (
+                effort.reproducer
+                and status == "wrong"
+                and not (culprit and culprit.cause != "driver")
+            ):
+                hunt.reduce()
+            if found.workaround:  # last, since it matters least if the phone stops loading
+                hunt.time_workaround(found.workaround)
+        except (ToolError, UnsupportedError) as error:
+            found.problems.append(f"The diagnosis stopped early. {error}")
+        report = {**model_text.as_json(found), **bench.facts(), "folder": folder}
+        try:
+            _write_files(found, report, folder, bench, options)
+        except OSError as error:
+            report["errors"].append(f"Cannot write to {folder}: {error.strerror}.")
+        return report
+
+
+def _priority(variant: Variant, profile: Profile) -> int:
+    """The profile's own precision goes first, and fp32 last."""
+    return (variant.precision != profile.precision) + (not variant.half_storage)
+
+
+@contextmanager
+def _bench(options: Options, effort: Effort) -> Iterator[Bench]:
+    if options.profile is not None:
+        load_profile(options.profile)
+    with (
+        select_one(options.device) as device,
+        closing(SharedRunner(device)) as runner,
+        live_progress() as progress,
+    ):
+        gpu = runner.get().probe()
+        profile = choose_profile(device, gpu, options.profile)
+        if device.is_host and options.profile is not None:
+            gpu = rehearsal_gpu(profile, gpu)
+        line = new_line(progress).about(device.name)
+        line.event(f"{gpu.name}, profile {profile.name}")
+        session = Session(runner, line, effort.repeats, effort.loads)
+        yield Bench(device, profile, target_for(profile, gpu), session)
+
+
+def _write_files(
+    found: Diagnosis, report: dict, folder: Path, bench: Bench, options: Options
+) -> None:
+    """Each file's path goes into the report."""
+    recipe, finding = found.worst.recipe, report["finding"]
+    if found.workaround:
+        cured = found.workaround.check.recipe
+        lines, path = profile_lines(cured, found.workaround.changes), folder / "workaround.toml"
+        path.write_text(profile_text(bench.profile, lines, finding), encoding="utf-8")
+        command = command_line(
+            "run",
+            options.models[0],
+            replace(cured.variant, precise=frozenset()) if "precise" in lines else cured.variant,
+            device=bench.device.serial or "host",
+            profile=str(path),
+            input=options.input,
+            shapes=options.shapes[0],
+        )
+        report["workaround"] |= {"settings": lines, "profile": path, "command": command}
+    if found.failure:
+        path = folder / "reproducer"
+        write_reproducer(path, found.failure, recipe, bench.device, bench.session, finding)
+        report["reproducer"] = path
+    if found.readings:
+        from harness.diagnosis.chart import write_chart  # matplotlib is slow to import
+
+        title = f"{report['model']} at {recipe.variant.precision} on {report['gpu']}"
+        path = folder / "error-by-depth.svg"
+        write_chart(path, title, found.readings, found.culprit.stage if found.culprit else None)
+        report["chart"] = path

@@ -1,0 +1,126 @@
+"""Cuts a model's own graph where the plan's layers end, so that each can be checked alone."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import onnx
+from onnx import helper, numpy_helper
+
+from backend.onnx_import import Model
+from backend.plan import Plan
+from harness.accuracy.cpu import Arrays, run_on_cpu, runnable
+from harness.accuracy.noisy_graph import HUGE
+from harness.accuracy.survey import survey
+from harness.diagnosis.expectation import Expectation
+
+
+@dataclass(frozen=True)
+class Stage:
+    """The layers that make one of the model's tensors from other stages' tensors."""
+
+    layer: int  # the last of them, in Plan.layers
+    kernel: str
+    nodes: tuple[str, ...]  # none for the stage that brings an input in
+    output: str
+    sources: tuple[str, ...]
+    peak: float  # the largest magnitude that it reads or computes on the CPU, masks apart
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self.nodes or (self.output,)
+
+
+class CpuGraph:
+    def __init__(self, model: Model, inputs: Arrays) -> None:
+        self.proto, self.inputs = runnable(model.proto), inputs
+        self.proto.graph.name = model.name
+        self.facts = survey(model.name, self.proto, inputs)
+        graph = self.proto.graph
+        self._makers = {out: at for at, node in enumerate(graph.node) for out in node.output}
+        self._weights = {tensor.name: tensor for tensor in graph.initializer}
+        # Operands worked out from shapes become weights, or a cut would reach back for a shape.
+        fixed = [n for n, facts in self.facts.items() if not facts.varies and n in self._makers]
+        for name, value in self.values(fixed).items():
+            self._weights[name] = numpy_helper.from_array(value, name)
+
+    def values(self, names: Collection[str]) -> Arrays:
+        """These tensors, as the whole model computes them."""
+        if not names:
+            return {}
+        exposed = onnx.ModelProto()
+        exposed.CopyFrom(self.proto)
+        del exposed.graph.output[:]
+        exposed.graph.output.extend(onnx.ValueInfoProto(name=name) for name in names)
+        (values,) = run_on_cpu(exposed.graph.name, exposed, [self.inputs])
+        return values
+
+    def stages(self, plan: Plan) -> list[Stage]:
+        stages: list[Stage] = []
+        known = set(self.inputs)
+        done: set[str] = set()
+        unnamed: list[str] = []
+        for index, layer in enumerate(plan.layers):
+            output = layer.output
+            if output is None or output in done or output not in self.facts:
+                unnamed += layer.nodes
+                continue
+            nodes, sources, weights = self._walk([output], known)
+            made = [name for node in nodes for name in node.output]
+            floats = (self.facts.get(name) for name in (*sources, *made, *weights))
+            peaks = (f.peak for f in floats if f and f.dtype.kind == "f")
+            peak = max((peak for peak in peaks if peak < HUGE), default=0)
+            earlier = [node.name for node in nodes if node.name in unnamed]
+            names = () if output in self.inputs else tuple(dict.fromkeys([*earlier, *layer.nodes]))
+            stages.append(Stage(index, layer.kernel, names, output, tuple(sources), peak))
+            known.add(output)
+            done.add(output)
+        return stages
+
+    def cut(self, outputs: Sequence[str], known: Collection[str]) -> onnx.ModelProto:
+        """The part of the model that makes `outputs` from the `known` tensors nearest to them."""
+        nodes, sources, weights = self._walk(outputs, known)
+        graph = helper.make_graph(
+            nodes,
+            self.proto.graph.name,
+            [self._port(name) for name in sources],
+            [self._port(name) for name in outputs],
+            [self._weights[name] for name in weights],
+        )
+        return helper.make_model(
+            graph, ir_version=max(self.proto.ir_version, 4), opset_imports=self.proto.opset_import
+        )
+
+    def expect(self, proto: onnx.ModelProto, tensors: Arrays) -> Expectation:
+        """What a cut makes of these tensors, which may have come from the device."""
+        return Expectation(proto, self.facts, self.feed(proto, tensors))
+
+    def feed(self, proto: onnx.ModelProto, tensors: Arrays) -> dict[str, np.ndarray]:
+        facts = {port.name: self.facts[port.name] for port in proto.graph.input}
+        return {
+            name: np.asarray(tensors[name], fact.dtype).reshape(fact.shape)
+            for name, fact in facts.items()
+        }
+
+    def _walk(
+        self, outputs: Sequence[str], known: Collection[str]
+    ) -> tuple[list[onnx.NodeProto], list[str], list[str]]:
+        """The nodes, known tensors and weights that `outputs` depend on."""
+        nodes, sources, weights = set[int](), dict[str, None](), dict[str, None]()
+        waiting = list(outputs)
+        while waiting:
+            name = waiting.pop()
+            if name in known:
+                sources[name] = None
+            elif name in self._weights:
+                weights[name] = None
+            elif self._makers[name] not in nodes:
+                nodes.add(self._makers[name])
+                waiting += filter(None, self.proto.graph.node[self._makers[name]].input)
+        return [self.proto.graph.node[at] for at in sorted(nodes)], list(sources), list(weights)
+
+    def _port(self, name: str) -> onnx.ValueInfoProto:
+        facts = self.facts[name]
+        return helper.make_tensor_value_info(
+            name, helper.np_dtype_to_tensor_dtype(facts.dtype), facts.shape
+        )
