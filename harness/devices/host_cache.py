@@ -11,13 +11,14 @@ OURS = re.compile(
     r"(weights|shaders|bounds)/[0-9a-f]{16,64}(\.spv|\.npz)?"
     r"|runners/(android|linux)-\w+-[0-9a-f]{16}"
     r"|models/[0-9a-f]{12}-\d+/\w+\.onnx"
+    r"|(converted/\w+|runtimes)/[0-9a-f]{24,64}/[^/]+"
 )
 
 
 def empty_cache() -> int:
     """Returns the bytes freed."""
     root, freed = cache_dir(), 0
-    for path in [*root.glob("*/*/*"), *root.glob("*/*")]:
+    for path in [path for depth in (1, 2, 3) for path in root.glob("*/" * depth + "*")]:
         if not OURS.fullmatch(path.relative_to(root).as_posix()):
             continue
         try:

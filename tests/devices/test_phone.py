@@ -189,6 +189,9 @@ def test_clean_removes_only_our_files_from_the_cache(bench, tmp_path, tiny_model
     builtin = "from harness.models.catalog import builtin_path; builtin_path('mobilenet_v2', 32)"
     bench.python(builtin, env={"VKBENCH_CACHE": cache}).finish()
     bench("run", tiny_model(), *QUICK, env={"VKBENCH_CACHE": cache})
+    for kind in (f"converted/PyTorch/{'a' * 24}", f"runtimes/{'b' * 64}"):
+        (cache / kind).mkdir(parents=True)
+        (cache / kind / "model").write_text("ours")
     assert "host: removed" in bench("clean", env={"VKBENCH_CACHE": cache}).stdout
     assert {path for path in cache.rglob("*") if path.is_file()} == theirs
     assert len(reports.load(bench.results)) == 1
