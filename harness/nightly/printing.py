@@ -31,10 +31,14 @@ def print_standings(standings: Sequence[Standing], console: Console, most: int |
     shown = standings[:most]
     if shown:
         table = summaries.table(shown)
-        rows = [
-            [Text(state, "bold red" if state in FAILING else ""), *rest]
-            for state, *rest in table.rows
-        ]
+        variants = [[*one.series.variant.split(), *one.series.labels] for one in shown]
+        shared = [word for word in variants[0][1:] if all(word in words for words in variants)]
+        rows: list[list[str | Text]] = [[*row] for row in table.rows]
+        for row, standing, words in zip(rows, shown, variants, strict=True):
+            row[0] = Text(standing.state, "bold red" if standing.state in FAILING else "")
+            row[table.headings.index("Variant")] = ", ".join(w for w in words if w not in shared)
+        if shared:
+            terminal.paragraph(f"In every row: {'; '.join(shared)}.", style="dim", to=console)
         right = [table.headings[column] for column in table.numeric]
         terminal.table(table.headings, rows, right=right, to=console)
     if len(shown) < len(standings):

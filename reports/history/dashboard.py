@@ -15,9 +15,13 @@ PAGES = f"series-{'[0-9a-f]' * 10}.html"
 
 
 def write_dashboard(
-    standings: Sequence[Standing], folder: Path, errors: Sequence[str] = ()
+    standings: Sequence[Standing],
+    folder: Path,
+    errors: Sequence[str] = (),
+    summarised: Sequence[Standing] | None = None,
 ) -> Path:
-    """Write the pages, summary.md and junit.xml, and return the index's path."""
+    """Write the pages, and return the index's path. summary.md and junit.xml may cover fewer."""
+    brief = standings if summarised is None else summarised
     pages: dict[str, list[Standing]] = {}
     for standing in standings:
         pages.setdefault(_page_name(standing), []).append(standing)
@@ -41,8 +45,8 @@ def write_dashboard(
             standings=standings, urgent=urgent[:MOST_CHARTED], errors=errors, latest=latest
         )
         (folder / "index.html").write_bytes(text.encode())
-        (folder / "summary.md").write_bytes(summaries.markdown(standings, errors).encode())
-        (folder / "junit.xml").write_bytes(summaries.junit(standings, errors))
+        (folder / "summary.md").write_bytes(summaries.markdown(brief, errors).encode())
+        (folder / "junit.xml").write_bytes(summaries.junit(brief, errors))
     except OSError as error:
         raise StoreError(f"Cannot write the dashboard in {folder}: {error.strerror}.") from error
     return folder / "index.html"

@@ -139,6 +139,7 @@ def test_a_file_in_place_of_the_store(tmp_path):
         reports.load(tmp_path / "file")
 
 
+KILLS = int(os.environ.get("STORE_KILLS", 15))
 # Forks pairs of writers and kills them mid-flight. Each prints the runs that it finished.
 KILLED_WRITERS = """
 import json, os, signal, sys, time
@@ -168,7 +169,7 @@ for delay in json.loads(sys.argv[2]):
 
 def test_killed_writers_lose_no_finished_run_and_show_no_partial_one(tmp_path, pytestconfig):
     rng = random.Random(0)
-    delays = json.dumps([rng.uniform(0, 0.04) for _ in range(15)])
+    delays = json.dumps([rng.uniform(0, 0.04) for _ in range(KILLS)])
     finished = subprocess.run(
         [sys.executable, "-c", KILLED_WRITERS, tmp_path, delays],
         cwd=pytestconfig.rootpath,

@@ -1,0 +1,119 @@
+"""What happens beside the phones. It is the same here and on a Dask worker."""
+
+import hashlib
+import math
+import platform
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from backend.errors import InputError, ToolError
+from device_profiles import ProfileError
+from harness.devices import select_devices
+from harness.devices.phone import Phone
+from harness.measuring.clock import CancelledError, Clock
+from harness.nightly.control import Controls, fold_controls
+from harness.options import Options
+from harness.running.benchmark import measure
+from harness.version import own_version
+from reports.cases import groups
+from reports.statistics import level_margin
+from reports.store import Run
+
+OTHER_FILES = (
+    "does not have the vkbench version and files that the night began with. Every worker needs "
+    "the same version, and the suite's files at the same paths."
+)
+
+
+@dataclass(frozen=True)
+class Station:
+    """A device, and how to reach it."""
+
+    name: str
+    serial: str  # the same from night to night, over USB or Wi-Fi; for the host, empty
+    address: str  # for --device
+    identity: str  # the same for two workers only if they see one device
+    profile: str | None = None  # if the suite chose the phone by a profile file
+    worker: str = ""
+
+
+@dataclass(frozen=True)
+class Job:
+    """One model on one device."""
+
+    options: Options
+    pins: list[bytes] | None  # None for no control
+    files: str  # files_digest, where the suite was read
+
+
+@dataclass
+class Result:
+    run: Run | None
+    problems: list[str]
+    new_pins: dict[str, bytes] = field(default_factory=dict)  # by hash
+    unreadable_pins: set[str] = field(default_factory=set)
+
+
+def find_stations(choices: Sequence[str]) -> dict[str, list[Station] | str]:
+    """For each of a suite's devices, what it stands for on this machine, or why nothing."""
+    found: dict[str, list[Station] | str] = {}
+    for choice in choices:
+        profile = choice if choice.lower().endswith(".toml") else None
+        try:
+            found[choice] = [
+                Station(
+                    d.model or d.name,
+                    d.hardware_serial,
+                    d.serial,
+                    d.hardware_serial + d.boot_id,
+                    profile,
+                )
+                if isinstance(d, Phone)
+                else Station(d.name, "", "host", platform.node())
+                for d in select_devices(choice)
+            ]
+        except (ToolError, InputError, ProfileError) as error:
+            found[choice] = str(error)
+    return found
+
+
+def run_job(job: Job, clock: Clock | None = None) -> Result:
+    """Raises CancelledError if the clock is cancelled. What the device does wrong is returned."""
+    if files_digest(job.options) != job.files:
+        return Result(None, [f"{platform.node()} {OTHER_FILES}"])
+    controls = Controls(job.pins or [])
+    options = job.options if job.pins is None else replace(job.options, extra_kinds=(controls,))
+    try:
+        outcome = measure(options, live=False, clock=clock)
+    except (ToolError, InputError, ProfileError) as error:
+        return Result(None, [str(error)])
+    if outcome.interrupted:
+        raise CancelledError
+    run = _with_intervals(fold_controls(outcome.run))
+    ran = set(run.results["control"][run.results["control_ms"].notna()])
+    new_pins = {name: pin for name, pin in controls.new.items() if name in ran}
+    return Result(run, outcome.problems, new_pins, controls.unreadable)
+
+
+def files_digest(options: Options) -> str:
+    """Of vkbench's version and the user's files, so that nothing else passes for their commit."""
+    named = [*options.models, options.profile, options.input]
+    hashed = hashlib.sha256(own_version().encode())
+    for path in map(Path, filter(None, [*named, *options.axes.shaders, *options.axes.runtime])):
+        for file in [path, *sorted(path.rglob("*.comp")), *sorted(path.rglob("*.glsl"))]:
+            if file.is_absolute() and file.is_file():
+                with file.open("rb") as content:
+                    hashed.update(hashlib.file_digest(content, "sha256").digest())
+    return hashed.hexdigest()
+
+
+def _with_intervals(run: Run) -> Run:
+    spreads = {}
+    for group in groups(run):
+        for case in group.cases:
+            turns = group.turns(case)
+            margin = level_margin(turns["wall_ms"], turns["process"]) if len(turns) else math.inf
+            spreads[case.case] = math.exp(margin) if margin < 10 else math.nan
+    median, spread = run.results["median_ms"], run.results["case"].map(spreads)
+    return replace(run, results=run.results.assign(low_ms=median / spread, high_ms=median * spread))

@@ -1,0 +1,185 @@
+"""One night: run the suite, measure suspects again, store it all, and judge it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import pandas as pd
+
+from backend.errors import ToolError
+from harness.measuring.clock import Clock
+from harness.nightly.assignments import Assignment, assign, carry_out, job_name
+from harness.nightly.control import pin_hash
+from harness.nightly.job import Job, files_digest
+from harness.nightly.journal import Journal, open_journal
+from harness.nightly.labs import LocalLab
+from harness.nightly.suite import Suite, digest
+from harness.terminal import err
+from reports import schema, store
+from reports.history.acceptance import load_acceptances
+from reports.history.changes import Problem
+from reports.history.series import KEY_COLUMNS, load_rows, to_series, with_rows
+from reports.history.standing import Standing, judge, load_standings
+from reports.store import Run
+
+ABSENT = "The suite asks for it, but its device was not found or did not run this variant."
+
+
+@dataclass
+class Verdict:
+    run: str | None  # None if nothing was stored
+    standings: list[Standing]  # of the whole store
+    own: list[Standing]  # those of this night
+    errors: list[str]
+    measured_again: int  # jobs
+
+    def exit_status(self) -> int:
+        """A finding outranks a dead phone, which would otherwise hide it night after night."""
+        events = [event for standing in self.own for event in standing.open]
+        if any(not (isinstance(event, Problem) and event.status == "failed") for event in events):
+            return 1
+        return 3 if events or self.errors else 0
+
+
+def run_night(
+    suite: Suite, root: Path, lab: LocalLab, commit: str, tags: Sequence[str], fresh: bool
+) -> Verdict:
+    files = {entry.name: files_digest(entry.options) for entry in suite.entries}
+    with open_journal(root, suite.name, digest(suite.entries, files, commit), fresh) as journal:
+        if journal.done:
+            err.print(f"Resuming the night {journal.head.id}. Jobs done: {len(journal.done)}.")
+        stamp = {"suite": suite.name, "commit": commit, "tags": ",".join(dict.fromkeys(tags))}
+        try:
+            return _Night(suite, root, lab, journal, files, stamp).run()
+        except KeyboardInterrupt:
+            raise ToolError("Interrupted. The same command resumes this night.") from None
+
+
+class _Night:
+    def __init__(
+        self,
+        suite: Suite,
+        root: Path,
+        lab: LocalLab,
+        journal: Journal,
+        files: dict[str, str],
+        stamp: dict[str, str],
+    ) -> None:
+        self._suite, self._root, self._lab, self._journal = suite, root, lab, journal
+        self._files = files
+        self._stamp = {**stamp, "started": journal.head.started}
+        self._clock = Clock()
+        self._errors: list[str] = []
+        # Why a job has no result, by its name and its device's serial (None: no device was found).
+        self._reasons: dict[tuple[str, str | None], str] = {}
+
+    def run(self) -> Verdict:
+        assignments = self._assignments()
+        self._carry_out(assignments)
+        standings = self._provisional()
+        suspects = {
+            (one.series.latest.job, one.series.latest.serial or "")
+            for one in standings
+            if self._is_tonights(one) and one.worth_measuring_again()
+        }
+        again = [one for one in assignments if (one.job, one.station.serial) in suspects]
+        for one in again:
+            err.print(f"{one.station.name}: {one.entry.name}: it has moved, and is measured again")
+        self._carry_out(
+            [replace(one, attempt=n + 1) for one in again for n in range(one.entry.remeasure)]
+        )
+        run = self._journal.finish(*self._missing(standings))
+        if run and (run.results["status"] == "unsupported").all():
+            self._errors.append("Nothing ran: the devices support none of these variants.")
+        standings = load_standings(self._root) if store.list_runs(self._root) else []
+        families = {one.series.family for one in standings if self._is_tonights(one)}
+        own = [one for one in standings if one.series.family in families]
+        errors = list(dict.fromkeys(self._errors))
+        return Verdict(run.id if run else None, standings, own, errors, len(again))
+
+    def _assignments(self) -> list[Assignment]:
+        wanted = [(entry, choice) for entry in self._suite.entries for choice in entry.devices]
+        found = self._lab.find(list(dict.fromkeys(choice for _, choice in wanted)))
+        for entry, choice in wanted:
+            if isinstance(reason := found[choice], str):
+                self._errors.append(f"{choice}: {reason}")
+                self._reasons[job_name(entry, choice), None] = reason
+        return assign(self._suite, found)
+
+    def _carry_out(self, assignments: Sequence[Assignment]) -> None:
+        left = [one for one in assignments if one.name not in self._journal.done]
+        carry_out(left, self._do, self._clock)
+
+    def _do(self, assignment: Assignment) -> None:
+        entry, station = assignment.entry, assignment.station
+        profile = entry.options.profile or station.profile
+        options = replace(entry.options, device=station.address, profile=profile)
+        folder = self._root / store.CONTROLS
+        prefix = digest(entry.name, station.name, station.serial, profile and Path(profile).name)
+        pins = {path: path.read_bytes() for path in sorted(folder.glob(f"{prefix}-*.zip"))}
+        files = (
+            files_digest(options) if profile != entry.options.profile else self._files[entry.name]
+        )
+        job = Job(options, list(pins.values()) if entry.control else None, files)
+        result = self._lab.run(station, job, self._clock)
+
+        self._errors += [f"{station.name}: {problem}" for problem in result.problems]
+        self._reasons[assignment.job, station.serial] = " ".join(result.problems)
+        for path, pin in pins.items():
+            if pin_hash(pin) in result.unreadable_pins:
+                err.print(f"warning: The control in {path} cannot be read, and is pinned anew.")
+                path.unlink()
+        for name, pin in result.new_pins.items():
+            store.save_file(folder / f"{prefix}-{name}.zip", pin)
+        if result.run is None:
+            return
+        rows = result.run.results.assign(
+            **self._stamp,
+            model=entry.name,
+            device=station.name,
+            serial=station.serial or None,
+            job=assignment.job,
+            attempt=assignment.attempt,
+            thresholds=entry.thresholds.model_dump_json(exclude_defaults=True),
+        )
+        if ((rows["control"] != "") & rows["control_ms"].isna() & rows["median_ms"].notna()).any():
+            err.print(f"warning: The control of {entry.name} did not run on {station.name}.")
+        self._journal.add(assignment.name, replace(result.run, results=rows))
+
+    def _provisional(self) -> list[Standing]:
+        """As they would be if the night ended with its first attempts."""
+        rows = load_rows(self._root) if store.list_runs(self._root) else None
+        first = [run.results for name, run in self._journal.done.items() if name.endswith("-0")]
+        if first:
+            rows = with_rows(rows, pd.concat(first))
+        return [] if rows is None else judge(to_series(rows), load_acceptances(self._root))
+
+    def _is_tonights(self, standing: Standing) -> bool:
+        return standing.series.latest.started == self._journal.head.started
+
+    def _missing(self, standings: Sequence[Standing]) -> list[Run]:
+        """A failed row for each series that the suite still asks for, and that has none tonight."""
+        jobs = {
+            job_name(entry, choice) for entry in self._suite.entries for choice in entry.devices
+        }
+        seen = {one.series.family for one in standings if self._is_tonights(one)}
+        rows: list[schema.ResultRow] = []
+        for one in standings:
+            last = one.series.latest
+            given_up = last.status == "failed" and one.problem and one.problem.state == "accepted"
+            asked = last.suite == self._suite.name and last.job in jobs and not last.throttled
+            if asked and one.series.family not in seen and not given_up:
+                kept = (*KEY_COLUMNS, "profile", "job", "thresholds", "synthetic")
+                reasons = (self._reasons.get((last.job, key)) for key in (last.serial or "", None))
+                rows.append(
+                    schema.ResultRow(
+                        **{name: getattr(last, name) for name in kept} | self._stamp,
+                        case=len(rows),
+                        group=len(rows),
+                        run="",
+                        status="failed",
+                        reason=next(filter(None, reasons), ABSENT),
+                    )
+                )
+        others = (schema.frame(name) for name in ("samples", "rounds", "layers"))
+        return [Run("", schema.frame("results", rows), *others)] if rows else []

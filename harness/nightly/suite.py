@@ -1,0 +1,149 @@
+"""From a suite file to the options of a run for each model. No device is touched."""
+
+import hashlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from difflib import get_close_matches
+from pathlib import Path
+
+from backend.errors import InputError
+from backend.shader_sources import read_sources
+from device_profiles import ProfileError, load_profile, nearest_names
+from harness.models import is_builtin, npz_shapes, resolve_model
+from harness.nightly.suite_file import Model, SuiteFile, read_suite_file
+from harness.options import BUILTIN, Options, parse_axes, parse_budget, parse_shapes
+from harness.running.jobs import load_jobs
+from harness.runtimes import load_runtimes
+from reports.history.thresholds import Thresholds
+
+EVERY_PHONE = "all"
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One model of a suite."""
+
+    name: str
+    options: Options
+    devices: tuple[str, ...]
+    thresholds: Thresholds
+    control: bool
+    remeasure: int
+    asked: str  # the settings that decide which series it makes
+
+
+@dataclass(frozen=True)
+class Suite:
+    name: str
+    path: Path
+    tags: list[str]
+    entries: list[Entry]
+
+
+def digest(*parts: object) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:12]
+
+
+def load_suite(path: Path) -> Suite:
+    """Reads every model too. Paths are relative to the suite's folder."""
+    given = read_suite_file(path)
+    entries: dict[str, Entry] = {}
+    for number, model in enumerate(given.models, 1):
+        entry = _EntryReader(path, given, model, f"models[{number}]").entry()
+        if entries.setdefault(entry.name, entry) is not entry:
+            raise InputError(
+                f"{path}: models[{number}].name: another model is called '{entry.name}' too. "
+                "Names key the series, so give each its own."
+            )
+    return Suite(given.name or path.stem, path, given.tags, list(entries.values()))
+
+
+class _EntryReader:
+    def __init__(self, path: Path, suite: SuiteFile, model: Model, key: str) -> None:
+        self._path, self._key = path, key
+        self._own = own = model.model_dump(exclude_unset=True)
+        shared = suite.model_dump(exclude_unset=True, exclude={"name", "tags", "models"})
+        tables = {k: v | own.get(k, {}) for k, v in shared.items() if isinstance(v, dict)}
+        self._model = Model.model_validate(shared | own | tables)
+
+    def entry(self) -> Entry:
+        model, budget = self._model, self._model.budget
+        with self._checking("devices"):
+            devices = tuple(map(self._device, model.devices or [EVERY_PHONE]))
+        with self._checking("profile"):
+            profile = model.profile and self._profile(model.profile)
+        variants = model.variants.model_dump()
+        for name, values in variants.items():
+            with self._checking("variants", name):
+                if name in ("shaders", "runtime"):
+                    values = variants[name] = [v if v == BUILTIN else self._file(v) for v in values]
+                axes = parse_axes(**{name: values})
+                load_runtimes(axes.runtime)
+                for folder in axes.shaders:
+                    read_sources(folder)
+        with self._checking("variants"):
+            axes = parse_axes(**variants)
+        with self._checking("shape"):
+            shapes = parse_shapes(model.shape)
+        with self._checking("input"):
+            if arrays := model.input and Path(self._file(model.input)):
+                npz_shapes(arrays)
+        with self._checking("path"):
+            named = is_builtin(model.path) or model.path.startswith("timm:")
+            source = model.path if named else self._model_file(model.path)
+            options = Options(
+                models=(source,),
+                axes=axes,
+                budget=parse_budget(budget.quick, budget.seconds, budget.processes),
+                profile=profile,
+                input=arrays or None,
+                shapes=shapes,
+                quick=budget.quick,
+                max_error=model.thresholds.max_error,
+                max_wait_s=budget.max_wait,
+            )
+            own_name = load_jobs(options)[0].columns["model"]
+        name = model.name or own_name
+        asked = digest(
+            name,
+            budget.quick,
+            model.model_dump(include={"variants", "shape", "profile"}, exclude_defaults=True),
+        )
+        return Entry(
+            name, options, devices, model.thresholds, budget.control, budget.remeasure, asked
+        )
+
+    def _file(self, text: str) -> str:
+        return str(self._path.absolute().parent / Path(text).expanduser())
+
+    def _model_file(self, text: str) -> str:
+        if Path(text).suffix or Path(self._file(text)).exists():
+            return self._file(text)
+        resolve_model(text)  # a misspelt built-in name is refused with the nearest
+        return self._file(text)
+
+    def _profile(self, text: str) -> str:
+        found = self._file(text) if text.lower().endswith(".toml") else text
+        load_profile(found)
+        return found
+
+    def _device(self, text: str) -> str:
+        """Anything that is not near a profile's name or a keyword is taken for a serial."""
+        keywords = ("host", EVERY_PHONE)
+        if text.casefold() in keywords:
+            return text.casefold()
+        if near := get_close_matches(text.casefold(), keywords, n=1, cutoff=0.7):
+            raise InputError(f"There is no device '{text}'. Did you mean {near[0]}?")
+        return self._profile(text) if nearest_names(text) or text.endswith(".toml") else text
+
+    @contextmanager
+    def _checking(self, name: str, part: str = "") -> Iterator[None]:
+        """Names the file, and the key where the user wrote it: in the model or above."""
+        try:
+            yield
+        except (InputError, ProfileError) as error:
+            own = name in self._own and (not part or part in self._own[name])
+            key = ".".join(filter(None, (self._key if own else "", name, part)))
+            said = str(error).replace(f"--{part or name} ", "it ", 1)
+            raise InputError(f"{self._path}: {key}: {said}") from error

@@ -1,0 +1,118 @@
+"""The keys of a suite file, and a message for each way of getting one wrong."""
+
+import tomllib
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Annotated, Any, get_args
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+
+from backend.errors import InputError
+from harness.options import DEFAULT_MAX_WAIT_S
+from reports.history.thresholds import Thresholds
+
+
+def _listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
+
+
+def _tables(value: Any) -> list[Any]:
+    return [{"path": item} if isinstance(item, str) else item for item in _listed(value)]
+
+
+Texts = Annotated[list[str], BeforeValidator(_listed)]
+Values = Annotated[list[Any], BeforeValidator(_listed)]  # checked as the options of a run are
+
+
+class _Table(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True, allow_inf_nan=False)
+
+
+class Variants(_Table):
+    precision: Values = []
+    storage: Values = []
+    workgroup: Values = []
+    tiling: Values = []
+    robust: Values = []
+    shaders: Texts = []
+    runtime: Texts = []
+    precise: Texts = []
+    emulate_mediump: bool = False
+
+
+class Budget(_Table):
+    seconds: float | None = Field(None, gt=0)
+    processes: int | None = Field(None, gt=0)
+    max_wait: float = Field(DEFAULT_MAX_WAIT_S, ge=0)
+    quick: bool = False
+    remeasure: int = Field(2, ge=1, le=10)  # times, for a suspect result
+    control: bool = True
+
+
+class Settings(_Table):
+    """What the suite sets for all its models, and a model may set for itself."""
+
+    devices: Texts = []
+    profile: str | None = None
+    variants: Variants = Variants()
+    budget: Budget = Budget()
+    thresholds: Thresholds = Thresholds()
+
+
+class Model(Settings):
+    path: str
+    name: str | None = Field(None, min_length=1)
+    input: str | None = None
+    shape: Texts = []
+
+
+class SuiteFile(Settings):
+    name: str | None = Field(None, min_length=1)
+    tags: Texts = []
+    models: Annotated[list[Model], BeforeValidator(_tables), Field(min_length=1)]
+
+
+def read_suite_file(path: Path) -> SuiteFile:
+    try:
+        return SuiteFile.model_validate(tomllib.loads(path.read_bytes().decode("utf-8-sig")))
+    except OSError as error:
+        raise InputError(f"Cannot read the suite {path}: {error.strerror}.") from error
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{path} is not valid TOML: {error}.") from error
+    except ValidationError as error:
+        # A misspelt key also leaves the right one missing, and says more.
+        mistake = min(error.errors(), key=lambda found: found["type"] != "extra_forbidden")
+        raise InputError(f"{path}: {_explain(mistake)}") from error
+
+
+def _explain(mistake: Any) -> str:
+    place = mistake["loc"]
+    key = "".join(f"[{part + 1}]" if isinstance(part, int) else f".{part}" for part in place)[1:]
+    if mistake["type"] == "missing":
+        return f"{key} is missing."
+    if mistake["type"] == "model_type":
+        return f"{key} should be a table, such as [{key}], not {mistake['input']!r}."
+    if mistake["type"] != "extra_forbidden":
+        wanted = mistake["msg"].removeprefix("Input ").removeprefix("List ")
+        share = " It is a share: 0.05 is 5%." if place[-1] in ("latency", "error", "memory") else ""
+        return f"{key} {wanted}, not {mistake['input']!r}.{share}"
+    table: Any = SuiteFile
+    for part in place[:-1]:
+        table = get_args(table)[0] if isinstance(part, int) else table.model_fields[part].annotation
+    homes = {
+        **{name: f"{name} under [[models]]" for name in Model.model_fields},
+        **{name: f"{name} above the first table" for name in SuiteFile.model_fields},
+        **{
+            name: f"{name} under [{home}]"
+            for home in ("variants", "budget", "thresholds")
+            for name in type(getattr(Settings(), home)).model_fields
+        },
+        **{name: name for name in table.model_fields},
+    }
+    if (table, place[-1]) == (Model, "model"):
+        return f"{key} is not a key. Did you mean path?"
+    if near := get_close_matches(place[-1].lower(), homes, n=1):
+        return f"{key} is not a key. Did you mean {homes[near[0]]}?"
+    return f"{key} is not a key. The keys there are {', '.join(table.model_fields)}."
