@@ -11,7 +11,7 @@ from typing import TypeGuard
 import numpy as np
 
 from backend.graph import Graph
-from backend.ops.activation import NO_ACTIVATION, Activation, Kind
+from backend.ops.activation import NO_ACTIVATION, NO_EPILOGUE, Activation, Epilogue, Kind
 from backend.ops.base import Op
 from backend.ops.conv import Conv
 from backend.ops.elementwise import Elementwise, Operation
@@ -90,7 +90,7 @@ def _merge(first: Op, second: Op) -> Op | None:
         return replace(first, scale=first.scale * scale, shift=first.shift * scale + shift)
     if not isinstance(first, Conv) or first.has_residual:
         return None
-    if first.activation == NO_ACTIVATION and affine:
+    if first.epilogue == NO_EPILOGUE and affine:
         scale, shift = affine
         weights = (
             first.weights if np.all(scale == 1) else first.weights * scale.reshape(-1, 1, 1, 1)
@@ -105,9 +105,11 @@ def _merge(first: Op, second: Op) -> Op | None:
 
 def _activated(op: Op, activation: Activation) -> Op | None:
     if isinstance(op, Conv) and op.has_residual:
-        free = op.last_activation == NO_ACTIVATION
-        return replace(op, last_activation=activation) if free else None
-    if isinstance(op, Conv | Elementwise) and op.activation == NO_ACTIVATION:
+        free = op.epilogue.last == NO_ACTIVATION
+        return replace(op, epilogue=replace(op.epilogue, last=activation)) if free else None
+    if isinstance(op, Conv) and op.epilogue == NO_EPILOGUE:
+        return replace(op, epilogue=Epilogue(activation))
+    if isinstance(op, Elementwise) and op.activation == NO_ACTIVATION:
         # A cast from integers computes on integers, which have no activations.
         return replace(op, activation=activation) if op.inputs[0].is_float else None
     return None
@@ -117,9 +119,8 @@ def _channel_affine(first: Op, second: Op) -> tuple[np.ndarray, np.ndarray] | No
     """If `second` is x * scale + shift with one constant of each a channel, those two."""
     one, zero = np.ones(1, np.float32), np.zeros(1, np.float32)
     if isinstance(second, Conv) and second.window == Window():
-        per_channel = second.groups == second.output.layout.channels == len(second.weights)
-        plain = second.activation == NO_ACTIVATION and not second.has_residual
-        return (second.weights.ravel(), second.bias) if per_channel and plain else None
+        plain = second.is_depthwise and second.epilogue == NO_EPILOGUE and not second.has_residual
+        return (second.weights.ravel(), second.bias) if plain else None
     if isinstance(second, Elementwise) and second.operation in (Operation.ADD, Operation.MUL):
         operand = _other_operand(second, first)
         if operand.value is not None and operand.layout.pixels == 1 and not is_wide(operand.value):

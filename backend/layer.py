@@ -1,9 +1,11 @@
 """A layer: one use of one kernel. Ops are lowered to layers, and layers become dispatches."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
 
+from backend.choice import Choice
 from backend.gpu import Gpu
 from backend.tensor import Tensor, ceil_div
 
@@ -25,6 +27,7 @@ class Target:
     fuse: bool = True
     full_barriers: bool = False
     single_uploads: bool = False
+    choices: Mapping[str, Choice] = field(default_factory=dict, hash=False)  # by tuning key
 
     @property
     def busy_lanes(self) -> int:

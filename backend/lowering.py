@@ -11,6 +11,7 @@ from enum import IntEnum
 
 from backend.graph import Graph
 from backend.layer import Layer, Target, fit_grid
+from backend.ops.base import Op
 from backend.tensor import PORT_TYPES, Tensor, ceil_div, is_wide
 from backend.variant import Variant
 
@@ -32,6 +33,7 @@ class Step:
     port: Tensor | None = None  # that input or output
     reads: tuple[str, ...] = ()  # the model's names for its inputs
     value: Tensor | None = None  # and its output, as the model knows it
+    tuning_key: str | None = None
     peeks: bool = False  # it copies out the value of the step before, and counts as part of it
 
 
@@ -40,7 +42,8 @@ def lower(graph: Graph, variant: Variant, target: Target, peek: Collection[int] 
     lowering = _Lowering(graph, variant, target)
     for tensor in graph.inputs:
         lowering.add_input(tensor)
-    lowering.add_ops()
+    for op in graph.ops:
+        lowering.add_op(op)
     steps = []
     for index, step in enumerate(lowering.steps):
         steps.append(step)
@@ -66,26 +69,22 @@ class _Lowering:
         precise = tensor.name in self._variant.precise
         self._add(replace(self._step(layer, (tensor.name,), precise, precise), port=tensor))
 
-    def add_ops(self) -> None:
+    def add_op(self, op: Op) -> None:
         known_as = self._graph.known_as
-        for op in self._graph.ops:
-            layer = op.lower(self._variant, self._target)
+        precise = not self._variant.precise.isdisjoint(op.nodes)
+        reads = tuple(known_as[tensor.name].name for tensor in op.inputs if tensor.name in known_as)
+        for part in op.settle(self._variant, self._target):
+            layer = part.lower(self._variant, self._target)
             if layer is None:
-                self._add_view(self._stored(op.inputs[0]), op.output)
+                self._add_view(self._stored(part.inputs[0]), part.output)
                 continue
             layer = replace(layer, inputs=tuple(map(self._stored, layer.inputs)))
             wide = [self._is_wide(tensor) for tensor in layer.inputs]
-            precise = not self._variant.precise.isdisjoint(op.nodes)
-            if op.output.is_float and op.makes_wide(wide):
-                self._wide.add(op.output.name)
-            in_fp32 = precise or op.computes_wide(wide)
-            step = self._step(layer, op.nodes, in_fp32, precise or op.output.name in self._wide)
-            self._add(
-                replace(
-                    step,
-                    reads=tuple(known_as[t.name].name for t in op.inputs if t.name in known_as),
-                )
-            )
+            if part.output.is_float and part.makes_wide(wide):
+                self._wide.add(part.output.name)
+            in_fp32 = precise or part.computes_wide(wide)
+            step = self._step(layer, op.nodes, in_fp32, precise or part.output.name in self._wide)
+            self._add(replace(step, reads=reads, tuning_key=op.tuning_key))
 
     def output_step(self, name: str, tensor: Tensor) -> Step:
         source = self._stored(tensor)

@@ -18,6 +18,7 @@ from backend.fusion import fuse
 from backend.graph import Graph
 from backend.onnx_nodes import read_graph
 from backend.onnx_rules import MOST_ELEMENTS
+from backend.patterns import find_patterns
 from backend.tensor import PORT_TYPES, Tensor
 
 Shapes = Mapping[str, tuple[int, ...]]
@@ -40,7 +41,7 @@ class Model:
 
     @cached_property
     def fused_graph(self) -> Graph:
-        return fuse(self.graph)
+        return fuse(find_patterns(self.graph))
 
     @property
     def inputs(self) -> tuple[Tensor, ...]:

@@ -74,6 +74,7 @@ class LayerInfo:
     bytes_moved: int
     inputs: tuple[str, ...] = ()  # the model's own tensors that it reads
     output: str | None = None  # and writes; None for a value from inside a node
+    tuning_key: str | None = None  # equal for layers of the same op and shape
 
 
 @dataclass(frozen=True)

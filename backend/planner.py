@@ -4,20 +4,31 @@ import hashlib
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
+from backend.choice import Choice
 from backend.dispatching import PUSH, Dispatcher
 from backend.errors import UnsupportedError
+from backend.graph import Graph
 from backend.kernel_interface import meta_block, shader_of
 from backend.layer import Target
 from backend.lowering import Step, lower
 from backend.memory import align
 from backend.onnx_import import Model
+from backend.ops.tunable import Tunable
 from backend.plan import Binding, Buffer, Descriptor, Image, LayerInfo, Pipeline, Plan, Port
 from backend.resources import DTYPES, WEIGHTS, Resources, weights_format
 from backend.shader_build import Shader, compile_shaders
 from backend.tensor import Tensor
 from backend.variant import Variant
 
-__all__ = ["Target", "make_plan", "plan_shaders", "plan_steps", "shader_hash", "write_shaders"]
+__all__ = [
+    "Target",
+    "make_plan",
+    "plan_shaders",
+    "plan_steps",
+    "shader_hash",
+    "tuning_candidates",
+    "write_shaders",
+]
 
 # A phone does about this many operations in the time that it moves a byte.
 FLOPS_A_BYTE = 8
@@ -36,6 +47,12 @@ def plan_shaders(model: Model, variant: Variant, target: Target) -> list[Shader]
     steps = _steps(model, variant, target)
     resources = Resources(steps, variant, target)
     return list(dict.fromkeys(shader_of(step, variant, resources) for step in steps))
+
+
+def tuning_candidates(model: Model, variant: Variant, target: Target) -> dict[str, list[Choice]]:
+    """By tuning key: the default, then the most promising first."""
+    ops = {op.tuning_key: op for op in _graph(model, target).ops if isinstance(op, Tunable)}
+    return {key: op.candidates(variant, target) for key, op in ops.items() if key}
 
 
 def write_shaders(model: Model, variant: Variant, target: Target, folder: Path) -> list[Path]:
@@ -121,7 +138,11 @@ def _steps(
         raise UnsupportedError("this GPU has no robustBufferAccess")
     if variant.workgroup > (most := gpu.limits.workgroup_invocations):
         raise UnsupportedError(f"this GPU allows at most {most} invocations in a workgroup")
-    return lower(model.fused_graph if target.fuse else model.graph, variant, target, set(peek))
+    return lower(_graph(model, target), variant, target, set(peek))
+
+
+def _graph(model: Model, target: Target) -> Graph:
+    return model.fused_graph if target.fuse else model.graph
 
 
 def _needs_float16(variant: Variant) -> bool:
@@ -166,4 +187,6 @@ def _describe(step: Step) -> LayerInfo:
     if step.port:
         moved += step.port.size * step.port.dtype.itemsize
     output = step.value.name if step.value else None
-    return LayerInfo(step.nodes, layer.kernel, layer.flops, moved, step.reads, output)
+    return LayerInfo(
+        step.nodes, layer.kernel, layer.flops, moved, step.reads, output, step.tuning_key
+    )

@@ -36,3 +36,22 @@ class Activation:
 
 
 NO_ACTIVATION = Activation()
+
+
+@dataclass(frozen=True)
+class Epilogue:
+    """What follows a convolution's sum: last(first(sum + bias) + residual)."""
+
+    first: Activation = NO_ACTIVATION
+    last: Activation = NO_ACTIVATION  # only with a residual
+
+    @property
+    def constants(self) -> tuple[int, int]:
+        return self.first.kind, self.last.kind
+
+    @property
+    def parameters(self) -> tuple[float, ...]:
+        return *self.first.parameters, *self.last.parameters
+
+
+NO_EPILOGUE = Epilogue()

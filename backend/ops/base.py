@@ -22,6 +22,15 @@ class Op(ABC):
     output: Tensor
     nodes: tuple[str, ...] = ()  # the model's own nodes that this op computes
 
+    @property
+    def tuning_key(self) -> str | None:
+        """Equal for ops that one tuning serves. None if there is nothing to tune."""
+        return None
+
+    def settle(self, variant: Variant, target: Target) -> list["Op"]:
+        """The ops that compute this one on a GPU, once it is decided how."""
+        return [self]
+
     @abstractmethod
     def lower(self, variant: Variant, target: Target) -> Layer | None:
         """The layer that computes this op, or None if the output is a view of the input."""

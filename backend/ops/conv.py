@@ -1,15 +1,18 @@
 """Convolution, with its fused bias, activations and residual."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import zip_longest
 
 import numpy as np
 
+from backend.choice import Choice
 from backend.layer import Layer, Target, fit_grid
-from backend.ops import conv_tiles
-from backend.ops.activation import NO_ACTIVATION, Activation
+from backend.ops import conv_tiles, winograd
+from backend.ops.activation import NO_EPILOGUE, Epilogue
 from backend.ops.base import Node, NodeError, Op, reads
 from backend.ops.remap import emit_layout
+from backend.ops.tunable import Tunable, workgroups
 from backend.ops.window import Window, read_window
 from backend.tensor import Tensor, ceil_div, pad_axis
 from backend.variant import Variant
@@ -18,22 +21,42 @@ from backend.variant import Variant
 MOST_DEPTHWISE_ROWS = 9
 # A half sum of more terms than this loses too many of them, so it is done in fp32.
 LONGEST_HALF_SUM = 8192
+# With fewer slices in or out, Winograd's transforms cost more than it saves.
+LEAST_WINOGRAD_SLICES = 16
+# Nor do its two extra dispatches pay, unless each lane of the GPU saves this many operations.
+LEAST_WINOGRAD_FLOPS_A_LANE = 1024
 
 
 @dataclass(kw_only=True, eq=False)
-class Conv(Op):
-    """last_activation(activation(conv(inputs[0]) + bias) + inputs[1]), the residual optional."""
+class Conv(Tunable):
+    """Its second input, if it has one, is the residual."""
 
     weights: np.ndarray  # output channel, input channel in its group, height, width
     bias: np.ndarray
     window: Window = Window()  # noqa: RUF009 (it is frozen)
     groups: int = 1
-    activation: Activation = NO_ACTIVATION
-    last_activation: Activation = NO_ACTIVATION
+    epilogue: Epilogue = NO_EPILOGUE
 
     @property
     def has_residual(self) -> bool:
         return len(self.inputs) == 2
+
+    @property
+    def is_depthwise(self) -> bool:
+        return self.groups == self.inputs[0].layout.channels == self.output.layout.channels
+
+    @property
+    def tuning_key(self) -> str:
+        window = self.window
+        sides = (
+            self.inputs[0].shape,
+            self.output.shape,
+            window.kernel,
+            window.stride,
+            window.dilation,
+        )
+        words = ("x".join(map(str, side)) for side in sides)
+        return "conv {} to {} kernel {} stride {} dilation {} groups {}".format(*words, self.groups)
 
     def makes_wide(self, wide: Sequence[bool]) -> bool:
         return any(wide[1:])
@@ -41,56 +64,133 @@ class Conv(Op):
     def computes_wide(self, wide: Sequence[bool]) -> bool:
         return self.makes_wide(wide) or self.weights[0].size > LONGEST_HALF_SUM
 
-    def lower(self, variant: Variant, target: Target) -> Layer:
-        if self.groups == self.inputs[0].layout.channels == self.output.layout.channels:
-            return self._lower_depthwise(variant, target)
-        return self._lower_general(variant, target)
+    def default_choice(self, variant: Variant, target: Target) -> Choice:
+        if self.is_depthwise:
+            texels, group = self.output.layout.texels, variant.workgroup
+            busy = (r for r in self._depthwise_rows() if 2 * texels >= r * target.busy_lanes)
+            return Choice("depthwise", max(busy, default=1), 1, 1, group)
+        direct, *others = self._works(target)
+        pays = (
+            min(direct.depth, direct.slices) >= LEAST_WINOGRAD_SLICES
+            and self._flops() >= LEAST_WINOGRAD_FLOPS_A_LANE * target.busy_lanes
+        )
+        work = others[0] if others and pays else direct
+        return conv_tiles.default_tile(work, variant.workgroup, target)
 
-    def _lower_depthwise(self, variant: Variant, target: Target) -> Layer:
-        out, window = self.output.layout, self.window
-        rows = 4
-        while rows > 1 and (
-            rows > out.height
-            or out.texels < rows * target.busy_lanes // 2
-            or (rows - 1) * window.stride[0] + window.span[0] > MOST_DEPTHWISE_ROWS
-        ):
-            rows //= 2
+    def alternatives(self, variant: Variant, target: Target) -> list[Choice]:
+        groups = workgroups(variant, target)
+        if self.is_depthwise:
+            return [Choice("depthwise", r, 1, 1, g) for g in groups for r in self._depthwise_rows()]
+        each = (conv_tiles.other_tiles(work, groups, target) for work in self._works(target))
+        return [choice for choices in zip_longest(*each) for choice in choices if choice]
+
+    def parts(self, choice: Choice) -> list[Op]:
+        if choice.algorithm != "winograd":
+            return super().parts(choice)
+        source, out = self.inputs[0], self.output.layout
+        weights = winograd.transform_weights(self.weights, 4 * choice.slices)
+        before, after = (
+            Tensor(
+                f"{self.output.name}\0{name}",
+                (out.batch, channels, *winograd.patches(out.height, out.width)),
+                axis=1,
+            )
+            for name, channels in (
+                ("in", winograd.PLACES * weights.shape[1]),
+                ("out", len(weights)),
+            )
+        )
+        return [
+            winograd.InputTransform(inputs=[source], output=before, window=self.window),
+            Conv(
+                inputs=[before],
+                output=after,
+                weights=weights,
+                bias=np.zeros(len(weights), np.float32),
+                groups=winograd.PLACES,
+                choice=replace(choice, algorithm="direct"),
+            ),
+            winograd.OutputTransform(
+                inputs=[after, *self.inputs[1:]],
+                output=self.output,
+                bias=self.bias,
+                epilogue=self.epilogue,
+            ),
+        ]
+
+    def lower(self, variant: Variant, target: Target) -> Layer:
+        assert self.choice is not None
+        if self.is_depthwise:
+            return self._lower_depthwise(self.choice, target)
+        return self._lower_direct(self.choice, target)
+
+    def _works(self, target: Target) -> list[conv_tiles.Work]:
+        """The matrix product of each algorithm that can compute this, the direct one first."""
+        out, depth = self.output.layout, ceil_div(self.weights.shape[1], 4)
+        works = [conv_tiles.Work("direct", out.pixels, out.slices, depth)]
+        plain = replace(self.window, pad_before=(0, 0), pad_after=(0, 0))
+        if plain == Window((3, 3)) and self.groups == 1 and depth > 1:
+            high, wide = winograd.patches(out.height, out.width)
+            pixels, slices = out.batch * high * wide, winograd.PLACES * out.slices
+            # Its tensors are four times as large, and must not be why a model does not fit.
+            limits, texels = target.gpu.limits, pixels * max(slices, winograd.PLACES * depth)
+            if texels <= min(limits.storage_range // 16, limits.image_2d**2 // 8):
+                works.append(conv_tiles.Work("winograd", pixels, slices, depth))
+        return works
+
+    def _depthwise_rows(self) -> list[int]:
+        most = self.output.layout.height
+        return [1, *(r for r in (2, 4) if r <= most and self._column(r) <= MOST_DEPTHWISE_ROWS)]
+
+    def _column(self, rows: int) -> int:
+        return (rows - 1) * self.window.stride[0] + self.window.span[0]
+
+    def _lower_depthwise(self, choice: Choice, target: Target) -> Layer:
+        out, rows = self.output.layout, choice.pixels
         columns = out.batch * ceil_div(out.height, rows) * out.width
         taps = pad_axis(np.column_stack([self.weights.reshape(out.channels, -1), self.bias]), 1, 2)
         return Layer(
             "depthwise",
-            fit_grid(columns, out.slices, target, variant.workgroup),
+            fit_grid(columns, out.slices, target, choice.workgroup),
             tuple(self.inputs),
             self.output,
-            defines={"ROWS": rows, "COLUMN": (rows - 1) * window.stride[0] + window.span[0]},
-            constants=self._constants(),
-            parameters=self._parameters(),
+            defines={"ROWS": rows, "COLUMN": self._column(rows)},
+            constants=(*self.window.constants, *self.epilogue.constants),
+            parameters=self.epilogue.parameters,
             weights=pad_axis(taps, 0, 4).reshape(out.slices, 4, -1).transpose(0, 2, 1),
             flops=self._flops(),
             windowed=True,
         )
 
-    def _lower_general(self, variant: Variant, target: Target) -> Layer:
-        out = self.output.layout
-        per_group = out.channels // self.groups
-        work = conv_tiles.Work(
-            out.pixels, out.slices, ceil_div(self.weights.shape[1], 4), self.window.taps
-        )
-        tile = conv_tiles.choose_tile(work, variant.workgroup, target)
-        matrix = self._tile_matrices(4 * tile.slices)
+    def _lower_direct(self, choice: Choice, target: Target) -> Layer:
+        matrix = self._tile_matrices(4 * choice.slices)
         tiles, _, depth, _ = matrix.shape
         # For each tile: [tap][input channel][output channel], then the bias in pairs of texels.
-        biases = pad_axis(pad_axis(self.bias, 0, 4 * tile.slices).reshape(tiles, -1), 1, 8)
+        biases = pad_axis(pad_axis(self.bias, 0, 4 * choice.slices).reshape(tiles, -1), 1, 8)
         weights = np.column_stack([matrix.transpose(0, 3, 2, 1).reshape(tiles, -1), biases])
-        pointwise = self.window == Window()
+        pointwise, (outputs, group_inputs) = self.window == Window(), self.weights.shape[:2]
         return Layer(
             "conv",
-            conv_tiles.tile_grid(work, tile, variant.workgroup, target),
+            conv_tiles.tile_grid(self._works(target)[0], choice, target),
             tuple(self.inputs),
             self.output,
-            defines={"PIXELS": tile.pixels, "SLICES": tile.slices, "SHARED": int(tile.split > 1)},
-            constants=(*self._constants(), pointwise, self.groups > 1),
-            parameters=(*self._parameters(), depth // 4, self.weights.shape[1], per_group),
+            defines={
+                "PIXELS": choice.pixels,
+                "SLICES": choice.slices,
+                "SHARED": int(choice.split > 1),
+            },
+            constants=(
+                *self.window.constants,
+                *self.epilogue.constants,
+                pointwise,
+                self.groups > 1,
+            ),
+            parameters=(
+                *self.epilogue.parameters,
+                depth // 4,
+                group_inputs,
+                outputs // self.groups,
+            ),
             weights=weights,
             flops=self._flops(),
             windowed=not pointwise,
@@ -104,7 +204,7 @@ class Conv(Op):
         """
         outputs, group_inputs = self.weights.shape[:2]
         weights = self.weights.reshape(outputs, group_inputs, -1)
-        if self.groups == 1:
+        if self.groups == 1 or (outputs // self.groups % width == 0 and group_inputs % 4 == 0):
             padded = pad_axis(pad_axis(weights, 0, width), 1, 4)
             return padded.reshape(-1, width, *padded.shape[1:])
         channel = np.arange(outputs)
@@ -115,12 +215,6 @@ class Conv(Op):
         sparse = np.zeros((outputs, 4 * depth, self.window.taps), weights.dtype)
         sparse[channel[:, None], (start - 4 * first)[:, None] + np.arange(group_inputs)] = weights
         return pad_axis(sparse, 0, width).reshape(-1, width, *sparse.shape[1:])
-
-    def _constants(self) -> tuple[int, ...]:
-        return *self.window.constants, self.activation.kind, self.last_activation.kind
-
-    def _parameters(self) -> tuple[float, ...]:
-        return *self.activation.parameters, *self.last_activation.parameters
 
     def _flops(self) -> int:
         return 2 * self.weights.size * self.output.layout.pixels

@@ -1,51 +1,81 @@
 """How a convolution's work is divided among invocations."""
 
 from dataclasses import dataclass, replace
+from itertools import product
+from math import log2
 
+from backend.choice import Choice
 from backend.layer import Grid, Target, fit_grid
 from backend.tensor import ceil_div
 
 # Past these, adding up the parts and reading weights for few pixels cost more than a split gains.
 MOST_SPLIT = 32
 LEAST_LANES = 4
-
-
-@dataclass(frozen=True)
-class Tile:
-    pixels: int  # output pixels that one invocation keeps in registers
-    slices: int  # and slices of four output channels for each
-    split: int = 1  # invocations that share the sum over input slices
+TILES = ((2, 2), (4, 2), (4, 1), (4, 4), (2, 1), (2, 4), (8, 2), (1, 1), (1, 4), (8, 4))
 
 
 @dataclass(frozen=True)
 class Work:
     """A convolution as a matrix product."""
 
+    algorithm: str
     pixels: int
     slices: int
     depth: int  # input slices
-    taps: int
+
+    def items(self, pixels: int, slices: int) -> int:
+        return ceil_div(self.pixels, pixels) * ceil_div(self.slices, slices)
 
 
-def choose_tile(work: Work, group: int, target: Target) -> Tile:
+def default_tile(work: Work, group: int, target: Target) -> Choice:
     """The largest tile that still fills the GPU, and else a split of the sum that does."""
-    if target.is_cpu:
-        # One SIMD vector is eight invocations. Each input that it gathers is dear.
-        return Tile(min(4, ceil_div(work.pixels, 16)), min(4, work.slices))
+    if (
+        target.is_cpu
+    ):  # one SIMD vector is eight invocations, and each input that it gathers is dear
+        pixels = min(4, ceil_div(work.pixels, 16))
+        return Choice(work.algorithm, pixels, min(4, work.slices), 1, group)
     slices = min(2, work.slices) if work.pixels > 1 else 1
-    if ceil_div(work.pixels, 4) * ceil_div(work.slices, slices) >= target.busy_lanes:
-        return Tile(4, slices)
-    pixels = min(2, work.pixels)
-    items = ceil_div(work.pixels, pixels) * ceil_div(work.slices, slices)
-    # The parts of a split sum meet in shared memory, a vec4 for each output of each invocation.
-    fits = 16 * pixels * slices * group <= target.gpu.limits.shared_memory
-    most = min(work.depth, MOST_SPLIT, group // min(work.pixels, LEAST_LANES)) if fits else 1
+    pixels = 4 if work.items(4, slices) >= target.busy_lanes else min(2, work.pixels)
+    return Choice(
+        work.algorithm, pixels, slices, _split(work, pixels, slices, group, target), group
+    )
+
+
+def other_tiles(work: Work, groups: list[int], target: Target) -> list[Choice]:
+    """Every tile at its own best split and those beside it, the nearest to the default first."""
+    default, found = default_tile(work, groups[0], target), {}
+    for (pixels, slices), group, factor in product(TILES, groups, (1, 2, 0.5)):
+        split = int(_split(work, pixels, slices, group, target) * factor)
+        if (
+            pixels <= work.pixels
+            and slices <= work.slices
+            and _can_split(work, pixels, slices, split, group, target)
+        ):
+            ratios = (pixels / default.pixels, slices / default.slices, factor, group / groups[0])
+            distance = sum(abs(log2(ratio)) for ratio in ratios)
+            found[Choice(work.algorithm, pixels, slices, split, group)] = distance
+    return sorted(found, key=found.__getitem__)
+
+
+def tile_grid(work: Work, choice: Choice, target: Target) -> Grid:
+    columns, rows = ceil_div(work.pixels, choice.pixels), ceil_div(work.slices, choice.slices)
+    grid = fit_grid(columns, rows, target, choice.workgroup // choice.split)
+    return replace(grid, split=choice.split)
+
+
+def _split(work: Work, pixels: int, slices: int, group: int, target: Target) -> int:
     split = 1
-    while 2 * split <= most and group % (2 * split) == 0 and items * split * 2 <= target.busy_lanes:
+    while 2 * split * work.items(pixels, slices) <= target.busy_lanes and _can_split(
+        work, pixels, slices, 2 * split, group, target
+    ):
         split *= 2
-    return Tile(pixels, slices, split)
+    return split
 
 
-def tile_grid(work: Work, tile: Tile, group: int, target: Target) -> Grid:
-    columns, rows = ceil_div(work.pixels, tile.pixels), ceil_div(work.slices, tile.slices)
-    return replace(fit_grid(columns, rows, target, group // tile.split), split=tile.split)
+def _can_split(
+    work: Work, pixels: int, slices: int, split: int, group: int, target: Target
+) -> bool:
+    most = min(work.depth, MOST_SPLIT, group // min(work.pixels, LEAST_LANES))
+    # The parts meet in shared memory, a vec4 for each output of each invocation.
+    fits = 16 * pixels * slices * group <= target.gpu.limits.shared_memory
+    return split == 1 or (1 < split <= most and fits and group % split == 0)

@@ -6,17 +6,19 @@ from math import prod
 
 import numpy as np
 
+from backend.choice import Choice
 from backend.layer import Layer, Target, fit_grid
-from backend.ops.base import Node, NodeError, Op, reads
+from backend.ops.base import Node, NodeError, reads
 from backend.ops.conv import LONGEST_HALF_SUM, Conv
 from backend.ops.elementwise import Operation, emit_elementwise
 from backend.ops.remap import emit_expand, emit_layout, emit_reshape, emit_transpose
+from backend.ops.tunable import Tunable, workgroups
 from backend.tensor import Tensor, ceil_div
 from backend.variant import Variant
 
 
 @dataclass(kw_only=True, eq=False)
-class MatMul(Op):
+class MatMul(Tunable):
     """Each input has the output's batch, or one matrix. Channels run along the last axis."""
 
     def makes_wide(self, wide: Sequence[bool]) -> bool:
@@ -25,14 +27,28 @@ class MatMul(Op):
     def computes_wide(self, wide: Sequence[bool]) -> bool:
         return self.inputs[0].shape[-1] > LONGEST_HALF_SUM
 
+    @property
+    def tuning_key(self) -> str:
+        return "matmul " + " by ".join("x".join(map(str, t.shape)) for t in self.inputs)
+
+    def default_choice(self, variant: Variant, target: Target) -> Choice:
+        large = self.output.shape[-2] >= 4 and self.output.layout.texels >= 2 * target.busy_lanes
+        return Choice("matmul", 4 if large else 1, 1, 1, variant.workgroup)
+
+    def alternatives(self, variant: Variant, target: Target) -> list[Choice]:
+        rows = [count for count in (1, 2, 4, 8) if count <= self.output.shape[-2]]
+        return [Choice("matmul", r, 1, 1, g) for g in workgroups(variant, target) for r in rows]
+
     def lower(self, variant: Variant, target: Target) -> Layer:
+        assert self.choice is not None
         *batch, height, _ = self.output.shape
-        out, (left, right) = self.output.layout, self.inputs
-        rows = 4 if height >= 4 and out.texels >= 2 * target.busy_lanes else 1
+        out, (left, right), rows = self.output.layout, self.inputs, self.choice.pixels
         strides = [t.shape[-2] if prod(t.shape[:-2]) > 1 else 0 for t in (left, right)]
         return Layer(
             "matmul",
-            fit_grid(prod(batch) * ceil_div(height, rows), out.slices, target, variant.workgroup),
+            fit_grid(
+                prod(batch) * ceil_div(height, rows), out.slices, target, self.choice.workgroup
+            ),
             (left, right),
             self.output,
             defines={"ROWS": rows},

@@ -173,6 +173,20 @@ CASES = {
             "mask": [0, 0, 0, -3.4e38, -3.4e38],
         },
     ),
+    "written-out norm": (
+        "m = ReduceMean(x, last); d = Sub(x, m); s = Pow(d, two); v = ReduceMean(s, last); "
+        "e = Add(tiny, v); r = Sqrt(e); n = Div(d, r); a = Mul(n, g); y = Add(a, b)",
+        {"x": (2, 3, 9), "last": [-1], "two": 2.0, "tiny": 0.1, "g": (9,), "b": (9,)},
+    ),
+    "written-out gelu": (
+        "m = MatMul(x, w); d = Div(m, root); e = Erf(d); a = Add(e, one); p = Mul(m, a); "
+        "y = Mul(p, half)",
+        {"x": (3, 6), "w": (6, 5), "root": 2**0.5, "one": 1.0, "half": 0.5},
+    ),
+    "nearly gelu": (
+        "d = Div(x, root); e = Erf(d); a = Add(e, one); p = Mul(x, a); y = Mul(p, half)",
+        {"x": (3, 6), "root": 1.5, "one": 1.0, "half": 0.5},
+    ),
     "by definition": ("e = Elu(x); s = Selu(e); y = Mish(s)", {"x": IMAGE}),
     "constant output": ("y1 = Relu(k); y2 = Identity(x)", {"x": (3,), "k": (2, 5)}),
 }

@@ -13,20 +13,29 @@ from backend.variant import STORAGES
 from tests.engine.graphs import variant
 
 
+@pytest.fixture
+def network(engine):
+    return engine.load(
+        "c = Conv(x, w); d = Conv<group=18>(c, depthwise); p = MaxPool<kernel_shape=[2,2]>(d); "
+        "t = Transpose<perm=[0,1,3,2]>(p); s = Mul(p, t); y = GlobalAveragePool(s)",
+        **{"x": (1, 3, 12, 12), "w": (18, 3, 3, 3), "depthwise": (18, 1, 3, 3)},
+    )
+
+
 def limited(engine, **limits):
     return Target(replace(engine.gpu, limits=replace(engine.gpu.limits, **limits)))
 
 
-def test_a_tall_tensor_is_folded_to_fit_the_image_limit(engine, every_kernel):
-    plan = engine.check(every_kernel, variant(storage="texture"), limited(engine, image_2d=40))
+def test_a_tall_tensor_is_folded_to_fit_the_image_limit(engine, network):
+    plan = engine.check(network, variant(storage="texture"), limited(engine, image_2d=40))
     images = [resource for resource in plan.resources if isinstance(resource, Image)]
     assert max(max(image.width, image.height) for image in images) <= 40
 
 
 @pytest.mark.parametrize("storage", STORAGES)
-def test_too_many_groups_take_several_dispatches(engine, every_kernel, storage):
+def test_too_many_groups_take_several_dispatches(engine, network, storage):
     chosen = variant(storage=storage, workgroup=16)
-    plan = engine.check(every_kernel, chosen, limited(engine, workgroup_count=2))
+    plan = engine.check(network, chosen, limited(engine, workgroup_count=2))
     assert max(max(dispatch.groups) for dispatch in plan.dispatches) == 2
     assert len(plan.dispatches) > len(plan.layers)
 
@@ -37,17 +46,17 @@ def test_a_layer_past_65535_groups(engine):
     assert sum(dispatch.groups[0] for dispatch in plan.dispatches if dispatch.layer == 1) > 65535
 
 
-def test_long_work_takes_several_submits(engine, every_kernel, monkeypatch):
+def test_long_work_takes_several_submits(engine, network, monkeypatch):
     monkeypatch.setattr(dispatching, "LEAST_SUBMIT_COST", 50_000)
     monkeypatch.setattr(dispatching, "SUBMIT_COST_A_LANE", 0)
-    plan = engine.check(every_kernel, variant())
+    plan = engine.check(network, variant())
     assert sum(dispatch.new_submit for dispatch in plan.dispatches if dispatch.layer == 1) >= 2
 
 
-def test_memory_past_one_allocation_takes_several_buffers(engine, every_kernel, monkeypatch):
-    whole = make_plan(every_kernel, variant(), Target(engine.gpu))
+def test_memory_past_one_allocation_takes_several_buffers(engine, network, monkeypatch):
+    whole = make_plan(network, variant(), Target(engine.gpu))
     monkeypatch.setattr(memory, "LARGEST_BUFFER", 8192)
-    plan = engine.check(every_kernel, variant())
+    plan = engine.check(network, variant())
     assert len(plan.resources) > len(whole.resources)
     assert max(resource.size for resource in plan.resources) <= 8192
 
@@ -68,12 +77,10 @@ def test_a_split_sum_stays_within_shared_memory(engine):
         ({"storage": "texture", "tiling": "linear"}, {}, {"linear_images": {}}, "linear rgba32f"),
     ],
 )
-def test_what_cannot_run_is_refused_by_name(
-    engine, every_kernel, settings, limits, features, message
-):
+def test_what_cannot_run_is_refused_by_name(engine, network, settings, limits, features, message):
     gpu = replace(limited(engine, **limits).gpu, **features)
     with pytest.raises(UnsupportedError, match=message):
-        make_plan(every_kernel, variant(**settings), Target(gpu))
+        make_plan(network, variant(**settings), Target(gpu))
 
 
 @pytest.mark.parametrize("storage", STORAGES)

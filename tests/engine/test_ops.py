@@ -1,4 +1,5 @@
 import re
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -6,7 +7,7 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from backend.ops import READERS
-from backend.planner import Target
+from backend.planner import Target, tuning_candidates
 from backend.variant import PRECISIONS, STORAGES
 from tests.engine.cases import CASES, NORM, SAME_SIZE
 from tests.engine.graphs import variant
@@ -46,6 +47,8 @@ def test_every_kernel_at_every_precision(engine, every_kernel, precision, storag
         ("norm after activation", ["conv", "depthwise"]),
         ("squeeze and excite", ["mean", "conv", "elementwise"]),
         ("matmul", ["conv"]),
+        ("written-out norm", ["norm"]),
+        ("written-out gelu", ["conv"]),
         ("layer norm", ["norm"]),
     ],
 )
@@ -86,6 +89,28 @@ def test_random_convolutions(engine, data):
     # From a GPU so small that every tile is the largest, to one so large that every sum is split.
     target = Target(engine.gpu, lanes=data.draw(st.sampled_from([4, 512, 131072])))
     engine.check(model, variant("fp32", storage, workgroup=workgroup), target)
+
+
+@settings(seeded, max_examples=20)
+@given(data=st.data())
+def test_tuning_candidates_are_all_right(engine, data):
+    channels, pads = (
+        data.draw(st.integers(5, 18)),
+        data.draw(st.sampled_from([[1] * 4, [2, 0, 0, 2]])),
+    )
+    model = engine.load(
+        f"c = Conv<pads={pads}>(x, w, b); a = Add(c, x); r = Relu(a); "
+        f"d = Conv<group={channels}>(r, depthwise); y = MatMul(d, d)",
+        x=(2, channels, 7, 7),
+        w=(channels, channels, 3, 3),
+        b=(channels,),
+        depthwise=(channels, 1, 3, 3),
+    )
+    chosen, target = variant("fp32", data.draw(st.sampled_from(STORAGES))), Target(engine.gpu)
+    candidates = tuning_candidates(model, chosen, target)
+    choices = {key: data.draw(st.sampled_from(some[1:])) for key, some in candidates.items()}
+    plan = engine.check(model, chosen, replace(target, choices=choices))
+    assert {layer.tuning_key for layer in plan.layers} == {None, *choices}
 
 
 @settings(seeded, max_examples=15)

@@ -37,7 +37,8 @@ def test_relaxed_kernels_have_relaxed_arithmetic(every_kernel, tmp_path, precisi
         if kernel in ("conv", "depthwise", "matmul"):
             products = {name for name, line in arithmetic.items() if " Fma " in line}
             assert products and products <= relaxed, kernel
-    assert kernels | {"probe"} == {path.stem for path in shaders.SOURCE_DIR.glob("*.comp")}
+    sources = {path.stem for path in shaders.SOURCE_DIR.glob("*.comp")}
+    assert kernels == {name for name in sources if not name.startswith(("probe", "ceiling"))}
 
 
 @pytest.mark.parametrize("storage", STORAGES)

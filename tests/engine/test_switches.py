@@ -19,7 +19,9 @@ def test_a_written_out_norm_survives_large_activations_in_half(engine, storage):
     )
     chosen = variant("f16", storage)
     engine.check(model, chosen, scale=2000)
-    precisions = {s.kernel: s.precision for s in plan_shaders(model, chosen, Target(engine.gpu))}
+    unfused = Target(engine.gpu, fuse=False)
+    engine.check(model, chosen, unfused, scale=2000)
+    precisions = {s.kernel: s.precision for s in plan_shaders(model, chosen, unfused)}
     assert precisions["conv"] == "f16"  # the wide part ends with the norm
 
 
@@ -50,7 +52,10 @@ def test_safety_switches_change_the_plan_and_not_the_result(engine):
 
 
 def test_peeking_gives_each_layers_value_and_moves_nothing(engine, every_kernel):
-    target, inputs = Target(engine.gpu), {"x": np.ones((1, 3, 12, 12), np.float32)}
+    target, inputs = (
+        Target(engine.gpu),
+        {t.name: np.ones(t.shape, t.dtype) for t in every_kernel.inputs},
+    )
     plain = make_plan(every_kernel, variant(), target)
     plan = make_plan(every_kernel, variant(), target, peek=range(len(plain.layers)))
     assert plan.layers == plain.layers
@@ -61,6 +66,6 @@ def test_peeking_gives_each_layers_value_and_moves_nothing(engine, every_kernel)
     proto = onnx.ModelProto()
     proto.CopyFrom(every_kernel.proto)
     del proto.graph.output[:]
-    proto.graph.output.extend(onnx.ValueInfoProto(name=name) for name in outputs if name != "x")
+    proto.graph.output.extend(onnx.ValueInfoProto(name=name) for name in outputs if name[0] != "x")
     for name, expected in reference(model_from_proto(proto, "inside"), inputs).items():
         np.testing.assert_allclose(outputs[name], expected, rtol=1e-4, atol=1e-5)
