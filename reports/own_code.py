@@ -38,11 +38,12 @@ def notes(group: Group, found: list[Comparison]) -> list[str]:
     said = []
     if found and (layer := layers.behind(group, found[0])):
         said.append(layer.sentence())
-    said += [comparison.sentence() for comparison in found[1 : 1 + MOST_SAID]]
+    further = [c for c in found[1:] if c.times or c.verdict == "wrong"]
+    said += [comparison.sentence() for comparison in further[:MOST_SAID]]
     said += dict.fromkeys(
         f"For this model, {c.case_b.shaders} compiles to the same code as {c.case_a.shaders}."
         for c in found
-        if all(same_code(other) for other in found if other.case_b.shaders == c.case_b.shaders)
+        if all(_same_code(other) for other in found if other.case_b.shaders == c.case_b.shaders)
     )
     said += [
         f"The time of {case.runtime} (binary {case.runtime_hash[:12]}) covers {case.time_covers}."
@@ -52,7 +53,7 @@ def notes(group: Group, found: list[Comparison]) -> list[str]:
     return said
 
 
-def same_code(comparison: Comparison) -> bool:
+def _same_code(comparison: Comparison) -> bool:
     return bool(comparison.case_a.shader_hash) and (
         comparison.case_a.shader_hash == comparison.case_b.shader_hash
     )

@@ -51,6 +51,7 @@ class Scheduler:
         self._readiness = readiness
         self._active = list(range(len(subjects)))
         self._warm: dict[int, Warm] = {}
+        self._idled = False  # the GPU has had a pause, while a program ended
         self._process = -1
         self._wait = (0.0, "")  # since the last round
         self._start = clock.now()
@@ -167,6 +168,8 @@ class Scheduler:
     def _turn(self, index: int) -> Turn:
         warm, chain = self._warm[index], self._chain()
         with self._using(index) as subject:
+            if self._idled and subject.resident:  # or it would pay for the fallen clocks
+                subject.sample(10 * MAX_SAMPLES, seconds=self._budget.min_warmup_s)
             if chain == 1:
                 timings = subject.sample(self._budget.samples_per_turn(warm.wall_ms))
                 return Turn(index, timings.wall_ms, timings.gpu_ms)
@@ -218,6 +221,7 @@ class Scheduler:
         self._clock.check()
         try:
             yield self._subjects[index]
+            self._idled = not self._subjects[index].resident
         except (ToolError, UnsupportedError) as error:
             self._clock.check()  # cancelling ends processes, which is no fault of theirs
             self.measurement.errors[index] = error

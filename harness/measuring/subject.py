@@ -16,6 +16,8 @@ class Timings(Protocol):
 class Subject(Protocol):
     """Something that can be loaded, warmed and sampled. It fails with a ToolError."""
 
+    resident: bool  # False if each sample() starts a program, which warms itself up
+
     @property
     def loaded(self) -> bool:
         """False until load(), and again once its process has ended, whoever ended it."""

@@ -13,6 +13,8 @@ from harness.workloads import Workload
 
 
 class PlanSubject:
+    resident = True
+
     def __init__(
         self, plan: Plan, workload: Workload, check: OutputCheck | None, shared: SharedRunner
     ) -> None:

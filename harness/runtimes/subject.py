@@ -38,6 +38,8 @@ def runtime_cases(program: Program, setup: Setup) -> list[Case]:
 
 
 class ProgramSubject:
+    resident = False
+
     def __init__(self, program: Program, setup: Setup) -> None:
         self.check: OutputCheck | None = None
         self._program = program

@@ -52,6 +52,8 @@ class SimulatedDevice(Clock):
 
 
 class SimulatedSubject:
+    resident = True
+
     def __init__(self, device, index, latency_ms):
         self.device, self.index, self.latency_ms = device, index, latency_ms
         self.process = None

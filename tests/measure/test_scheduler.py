@@ -52,6 +52,19 @@ def test_a_budget_gives_whole_pairs_in_equal_processes(latencies, seconds, proce
     assert total >= budget.min_rounds and total // each <= processes
 
 
+def test_the_pause_after_an_outside_program_is_not_charged_to_the_next_subject():
+    order = []
+
+    def clocks_fall_after_the_last(subject, timed):
+        order.append(subject)
+        return 2.0 if subject != 2 and order[-2:-1] == [2] else 1.0
+
+    device = SimulatedDevice([10, 10, 10], clocks_fall_after_the_last)
+    device.subjects[2].resident = False
+    turns = [turn for taken in device.interleave().rounds for turn in taken.turns]
+    assert {time for turn in turns for time in turn.wall_ms} == {10}
+
+
 def test_a_quiet_device_stops_early_but_not_on_one_process():
     measurement = SimulatedDevice([10, 12, 14], noisy(0.002)).interleave()
     assert Counter(taken.process for taken in measurement.rounds) == {0: 12, 1: 12}
