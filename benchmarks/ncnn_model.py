@@ -1,4 +1,4 @@
-"""Writes an ONNX classifier in ncnn's format, fused as ncnn's own converter would fuse it."""
+"""Writes an ONNX network in ncnn's format, fused as ncnn's own converter would fuse it."""
 
 import math
 from collections import Counter
@@ -17,6 +17,11 @@ MAGIC = 7767517
 RAW_FLOATS = bytes(4)  # the tag before a block of float32 weights
 ACTIVATION, ACTIVATION_VALUES, SHAPE_HINT = 9, 10, 30  # parameter ids
 WEIGHTED = ("Convolution", "ConvolutionDepthWise", "InnerProduct")
+NEAREST = {
+    "mode": b"nearest",
+    "nearest_mode": b"floor",
+    "coordinate_transformation_mode": b"asymmetric",
+}
 
 
 @dataclass
@@ -38,7 +43,7 @@ def write_ncnn(proto: onnx.ModelProto, stem: Path, hints: bool) -> None:
     constants = {tensor.name: numpy_helper.to_array(tensor) for tensor in graph.initializer}
     inputs = [port.name for port in graph.input if port.name not in constants]
     if len(inputs) != 1 or len(graph.output) != 1 or shapes[inputs[0]][0] != 1:
-        raise InputError("The comparison needs a model with one input, one output and batch 1.")
+        raise InputError("This benchmark writes only one input, one output and batch 1 for ncnn.")
 
     uses = Counter(name for node in graph.node for name in node.input)
     layers = [Layer("Input", [], inputs)]
@@ -55,7 +60,11 @@ def write_ncnn(proto: onnx.ModelProto, stem: Path, hints: bool) -> None:
         fusable = fused and maker.kind in WEIGHTED and ACTIVATION not in maker.parameters
         # A global pool's result is already flat in ncnn.
         needless = layer.kind == "Flatten" and maker.kind == "Pooling" and 4 in maker.parameters
-        if uses[layer.inputs[0]] == 1 and (fusable or needless):
+        gate = makers[layer.inputs[-1]]
+        swish = node.op_type == "Mul" and (gate.kind, gate.inputs) == ("Sigmoid", layer.inputs[:1])
+        if swish and uses[layer.inputs[-1]] == 1:
+            gate.kind, gate.outputs, layer = "Swish", layer.outputs, gate
+        elif uses[layer.inputs[0]] == 1 and (fusable or needless):
             maker.parameters.update(fused)
             maker.outputs, layer = layer.outputs, maker
         else:
@@ -114,6 +123,10 @@ def _translate(
             return layer("Flatten", {}), {}
         case "Add" | "Mul" if len(tensors) == 2:
             return layer("BinaryOp", {0: 0 if node.op_type == "Add" else 2}), {}
+        case "Concat" if rank == 4 and given["axis"] == 1 and not values:
+            return layer("Concat", {}), {}
+        case "Resize" if rank == 4 and given == NEAREST and values[-1].tolist() == [1, 1, 2, 2]:
+            return layer("Interp", {0: 1, 1: 2.0, 2: 2.0}), {}
         case "Identity":
             return layer("Noop", {}), {}
         case "Relu":

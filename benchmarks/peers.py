@@ -1,38 +1,41 @@
-"""Times vkbench's backend beside ncnn, on the same Vulkan device and weights, in one run.
+"""Times vkbench's backend beside its peers, on the same Vulkan device and weights, in one run.
 
-    pip install ncnn
-    python -m benchmarks.peers [MODEL...] [--json FILE]
+    pip install ncnn onnxruntime-ep-webgpu
+    python -m benchmarks.peers [MODEL...] [--startup] [--json FILE]
 
-Both are timed from an array in CPU memory to an array in CPU memory. They take turns, in rounds,
+All are timed from an array in CPU memory to an array in CPU memory. They take turns, in rounds,
 so that drift falls on all alike. VKBENCH_GPU chooses the device.
+
+A MODEL is what `bench run` takes, or resnet50, efficientnet_b0, vgg, unet or minilm. After a name,
+@SIZE gives the image's side or the count of tokens: resnet50@512.
 """
 
 import argparse
 import importlib.util
 import json
+import os
 import sys
-import tempfile
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack
-from dataclasses import dataclass, field
-from functools import partial
+from collections.abc import Callable, Collection, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from backend.errors import InputError, ToolError, UnsupportedError
+from backend.errors import InputError, ToolError
 from backend.gpu import Gpu
 from backend.onnx_import import Model, load_model
+from backend.plan import Plan
 from backend.planner import Target, make_plan
 from backend.runner.local import start_local
-from backend.variant import STORAGES, Variant
-from benchmarks.ncnn_model import write_ncnn
-from benchmarks.ncnn_peer import NcnnPeer
-from harness.accuracy import DEFAULT_BUDGET, Reference
-from harness.models import model_inputs, npz_shapes, resolve_model
+from backend.variant import STORAGES
+from benchmarks.peer_entrants import PEERS, Contest, Entrant
+from benchmarks.peer_models import model_path
+from benchmarks.peer_startup import memory_figures, time_startup
+from device_profiles import load_profile
+from harness.models import npz_shapes
 
-# Our precisions, by what they share with one of ncnn's.
+# Our precisions, by what they share with a peer's.
 CLASSES = {
     "fp32": "fp32",
     "highp": "half storage",
@@ -41,133 +44,115 @@ CLASSES = {
 }
 MOST_SAMPLES = 100_000
 
-Turn = Callable[[float], tuple[np.ndarray, np.ndarray]]  # seconds -> times in ms, an output
+Turn = Callable[[float], tuple[np.ndarray, list[np.ndarray]]]  # seconds -> times in ms, outputs
 
 
-@dataclass
-class Entrant:
-    engine: str
-    precision: str
-    setting: str
-    start: Callable[[], Turn]
-    rounds: list[float] = field(default_factory=list)  # the median of each, in ms
-    error: float = 0.0
-    failure: str = ""
-
-    @property
-    def median_ms(self) -> float:
-        return float(np.median(self.rounds))
-
-    @property
-    def label(self) -> str:
-        return f"{self.engine} {self.precision} {self.setting}"
+def our_plan(contest: Contest, entrant: Entrant) -> Plan:
+    variant = entrant.variant(contest.options.workgroup)
+    plan = make_plan(contest.model, variant, Target(contest.gpu))
+    entrant.figures |= memory_figures(contest.model, variant, plan)
+    return plan
 
 
-def entrants(
-    model: Model, inputs: dict[str, np.ndarray], gpu: Gpu, options: Any, stack: ExitStack
-) -> Iterator[Entrant]:
-    def ours(variant: Variant) -> Turn:
-        plan = make_plan(model, variant, Target(gpu))
-        loaded = stack.enter_context(start_local()).load(plan, inputs)
+def start(contest: Contest, entrant: Entrant) -> Turn:
+    if peer := entrant.peer:
+        return contest.spawn(peer.load, peer.module, contest.job(entrant)).run
+    loaded = contest.enter_context(start_local()).load(our_plan(contest, entrant), contest.inputs)
 
-        def turn(seconds: float) -> tuple[np.ndarray, np.ndarray]:
-            samples = loaded.run(MOST_SAMPLES, seconds=seconds)
-            return samples.wall_ms, samples.outputs[-1][model.outputs[0].name]
+    def turn(seconds: float) -> tuple[np.ndarray, list[np.ndarray]]:
+        samples = loaded.run(MOST_SAMPLES, seconds=seconds)
+        return samples.wall_ms, [samples.outputs[-1][port.name] for port in contest.model.outputs]
 
-        return turn
-
-    def theirs(stem: Path, precision: str) -> Turn:
-        peer = NcnnPeer(stem, precision, gpu, inputs[model.inputs[0].name], options.limit)
-        stack.callback(peer.close)
-        return peer.run
-
-    folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-    for setting in ("plain", "hinted"):
-        write_ncnn(model.proto, folder / setting, hints=setting == "hinted")
-    for precision in options.precision:
-        for storage in STORAGES:
-            tiling = "optimal" if storage == "texture" else "n/a"
-            variant = Variant(precision, storage, options.workgroup, tiling)
-            yield Entrant("vkbench", precision, storage, partial(ours, variant))
-        if precision != "mediump":
-            for setting in ("plain", "hinted"):
-                start = partial(theirs, folder / setting, precision)
-                yield Entrant("ncnn", precision, setting, start)
+    return turn
 
 
-def race(model: Model, gpu: Gpu, options: Any) -> list[Entrant]:
-    inputs = model_inputs(model, options.input)
-    reference = Reference(model, inputs)
-    with ExitStack() as stack:
-        racers = list(entrants(model, inputs, gpu, options, stack))
-        ((name, expected),) = reference.outputs.items()
-        turns: dict[str, Turn] = {}
-        for number in range(options.rounds + 1):  # round 0 loads and warms up
-            print(f"{model.name}: round {number} of {options.rounds}", file=sys.stderr)
-            for entrant in racers if number % 2 else racers[::-1]:
-                if entrant.failure:
-                    continue
-                try:
-                    if number == 0:
-                        turns[entrant.label] = entrant.start()
-                    times, output = turns[entrant.label](options.seconds)
-                except (ToolError, UnsupportedError) as error:
-                    entrant.failure = str(error)
-                    continue
-                if number:
+def race(contest: Contest) -> None:
+    options, racers, turns = contest.options, contest.entrants, dict[str, Turn]()
+
+    def warm_up(entrant: Entrant) -> None:
+        with entrant.may_fail():
+            turns[entrant.label] = start(contest, entrant)
+            entrant.answered(turns[entrant.label](options.seconds)[1])
+
+    with ThreadPoolExecutor(os.cpu_count()) as pool:  # nothing is timed yet
+        list(pool.map(warm_up, racers))
+    for number in range(options.rounds):
+        for entrant in racers[::-1] if number % 2 else racers:
+            if not entrant.failure:
+                with entrant.may_fail():
+                    times, outputs = turns[entrant.label](options.seconds)
                     entrant.rounds.append(float(np.median(times)))
-                accuracy = reference.judge(
-                    {name: output.reshape(expected.shape)}, entrant.precision
-                )
-                entrant.error = max(entrant.error, accuracy.max_rel_error)
-                # ncnn's Winograd kernels round more than direct ones, so it only has the budget.
-                if not accuracy.max_rel_error <= DEFAULT_BUDGET or (
-                    entrant.engine == "vkbench" and accuracy.status == "wrong"
-                ):
-                    entrant.failure = f"{accuracy.status}: {accuracy.reason}"
-    return racers
+                    entrant.answered(outputs)
 
 
-def comparisons(racers: list[Entrant]) -> Iterator[dict[str, Any]]:
-    """Each engine's fastest entrant in each class of precision, and its fastest of all."""
-    for title in (*dict.fromkeys(CLASSES.values()), "best"):
-        alike = [e for e in racers if not e.failure and title in (CLASSES[e.precision], "best")]
-        alike.sort(key=lambda entrant: entrant.median_ms)
-        ours, theirs = ([e for e in alike if e.engine == name] for name in ("vkbench", "ncnn"))
-        if ours and theirs:
-            ratios = np.divide(theirs[0].rounds, ours[0].rounds)
-            yield {
-                "class": title,
-                "vkbench": ours[0].label,
-                "vkbench_ms": ours[0].median_ms,
-                "ncnn": theirs[0].label,
-                "ncnn_ms": theirs[0].median_ms,
-                "speedup": float(np.median(ratios)),
-                "lowest": float(ratios.min()),
-                "highest": float(ratios.max()),
-            }
+def start_in_turn(contest: Contest) -> None:
+    for entrant in contest.entrants:
+        with entrant.may_fail():
+            if not entrant.peer:
+                our_plan(contest, entrant)
+            time_startup(contest, entrant)
 
 
-def report(name: str, racers: list[Entrant]) -> dict[str, Any]:
-    print(f"\n{name:<26}{'median ms':>10}{'error':>10}")
+def compare(model: Model, gpu: Gpu, options: argparse.Namespace) -> list[Entrant]:
+    with Contest(model, gpu, options) as contest:
+        (start_in_turn if options.startup else race)(contest)
+    for entrant in contest.entrants:
+        contest.judge(entrant)
+    return contest.entrants
+
+
+def comparisons(racers: list[Entrant], startup: bool) -> Iterator[dict[str, Any]]:
+    """Our fastest entrant and the peers' fastest, in each class of precision and of all."""
+    for state in ("cold", "warm") if startup else ("",):
+        for title in (*dict.fromkeys(CLASSES.values()), "best"):
+            alike = [
+                (entrant, [entrant.figures[f"{state}_ms"]] if startup else entrant.rounds)
+                for entrant in racers
+                if not entrant.failure and title in (CLASSES[entrant.precision], "best")
+            ]
+            alike.sort(key=lambda pair: np.median(pair[1]))
+            sides = [[p for p in alike if bool(p[0].peer) == is_peer] for is_peer in (False, True)]
+            if all(sides):
+                (ours, our_ms), (theirs, their_ms) = (side[0] for side in sides)
+                ratios = np.divide(their_ms, our_ms)
+                yield {
+                    "class": f"{state} {title}".strip(),
+                    "vkbench": ours.label,
+                    "vkbench_ms": float(np.median(our_ms)),
+                    "peer": theirs.label,
+                    "peer_ms": float(np.median(their_ms)),
+                    "speedup": float(np.median(ratios)),
+                    "lowest": float(ratios.min()),
+                    "highest": float(ratios.max()),
+                }
+
+
+def report(name: str, racers: list[Entrant], startup: bool) -> dict[str, Any]:
+    columns = ("cold_ms", "warm_ms") if startup else ("median_ms",)
+    titles = "".join(f"{column.replace('_', ' '):>10}" for column in columns)
+    print(f"\n{name:<26}{titles}{'error':>10}  activations / most alive at once")
     rows = []
     for entrant in racers:
-        row: dict[str, Any] = {
-            key: getattr(entrant, key) for key in ("engine", "precision", "setting")
-        }
+        row = {key: getattr(entrant, key) for key in ("engine", "precision", "setting")}
         if entrant.failure:
-            print(f"{entrant.label:<26}failed: {entrant.failure}")
-            rows.append(row | {"failure": entrant.failure})
+            text, row["failure"] = f"failed: {entrant.failure}", entrant.failure
         else:
-            print(f"{entrant.label:<26}{entrant.median_ms:>10.3f}{entrant.error:>10.1e}")
-            timing = {"median_ms": entrant.median_ms, "rounds_ms": entrant.rounds}
-            rows.append(row | timing | {"max_rel_error": entrant.error})
-    compared = list(comparisons(racers))
-    print(f"\n{'':<16}{'vkbench ms':>12}{'ncnn ms':>10}  ncnn / vkbench (range over rounds)")
+            row |= entrant.figures | {"max_rel_error": entrant.error}
+            if not startup:
+                row |= {"median_ms": entrant.median_ms, "rounds_ms": entrant.rounds}
+            text = "".join(f"{row[column]:>10.3f}" for column in columns)
+            text += f"{entrant.error:>10.1e}"
+            if not entrant.peer:
+                held, alive = row["activation_bytes"] / 2**20, row["alive_bytes"] / 2**20
+                text += f"  {held:.2f} / {alive:.2f} MiB = {held / alive:.2f}"
+        print(f"{entrant.label:<26}{text}")
+        rows.append(row)
+    compared = list(comparisons(racers, startup))
+    print(f"\n{'':<21}{'vkbench ms':>11}{'peer ms':>11}  peer / vkbench (range), fastest peer")
     for row in compared:
         print(
-            "{class:<16}{vkbench_ms:>12.3f}{ncnn_ms:>10.3f}  "
-            "{speedup:.2f} ({lowest:.2f} to {highest:.2f})".format_map(row),
+            "{class:<21}{vkbench_ms:>11.3f}{peer_ms:>11.3f}  "
+            "{speedup:.2f} ({lowest:.2f} to {highest:.2f}), {peer}".format_map(row),
             flush=True,
         )
     return {"model": name, "entrants": rows, "comparisons": compared}
@@ -179,19 +164,23 @@ def parse_options() -> argparse.Namespace:
         description=__doc__,
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
-    option = parser.add_argument
+    option, workgroup = parser.add_argument, load_profile("generic").workgroup
+    lists: dict[str, Collection[str]] = {"precision": CLASSES, "storage": STORAGES, "peers": PEERS}
     option("models", nargs="*", default=["mobilenet_v2", "resnet18"], metavar="MODEL")
     option("--input", type=Path, help="an .npz file (default: seeded noise)")
-    option("--precision", default=",".join(CLASSES), help="default: %(default)s")
-    option("--workgroup", type=int, default=Variant().workgroup, help="default: %(default)s")
+    for name, known in lists.items():
+        option(f"--{name}", default=",".join(known), help="default: %(default)s")
+    option("--workgroup", type=int, default=workgroup, help="default: %(default)s")
+    option("--startup", action="store_true", help="time from model file to first result instead")
     option("--rounds", type=int, default=6, help="default: %(default)s")
     option("--seconds", type=float, default=0.5, help="length of one turn (default: %(default)s)")
-    option("--limit", type=float, default=60, help="seconds until ncnn counts as stalled")
+    option("--limit", type=float, default=60, help="seconds until a peer counts as stalled")
     option("--json", type=Path, help="also write the results to this file")
     options = parser.parse_args()
-    options.precision = list(dict.fromkeys(options.precision.split(",")))
-    if not set(options.precision) <= set(CLASSES):
-        parser.error(f"--precision takes a comma list of {', '.join(CLASSES)}")
+    for name, known in lists.items():
+        setattr(options, name, list(dict.fromkeys(getattr(options, name).split(","))))
+        if not set(getattr(options, name)) <= set(known):
+            parser.error(f"--{name} takes a comma list of {', '.join(known)}")
     if not all(0 < getattr(options, n) < 1e6 for n in ("workgroup", "rounds", "seconds", "limit")):
         parser.error("--workgroup, --rounds, --seconds and --limit take positive numbers")
     return options
@@ -200,17 +189,21 @@ def parse_options() -> argparse.Namespace:
 def main() -> int:
     options = parse_options()
     try:
-        if not importlib.util.find_spec("ncnn"):
-            raise ToolError("ncnn is not installed. Run: pip install ncnn")
+        for peer in (PEERS[name] for name in options.peers):
+            if not importlib.util.find_spec(peer.module):
+                raise ToolError(f"Run `pip install {peer.package}`, or leave it out with --peers.")
         shapes = npz_shapes(options.input) if options.input else None
-        models = [load_model(resolve_model(name), shapes) for name in options.models]
+        with ThreadPoolExecutor(os.cpu_count()) as pool:
+            models = list(pool.map(lambda n: load_model(model_path(n), shapes), options.models))
         with start_local() as runner:
             gpu = runner.probe()
-        print(f"{gpu.name}, {gpu.driver}")
-        results = [report(model.name, race(model, gpu, options)) for model in models]
-        if options.json:
-            summary = {"gpu": gpu.name, "driver": gpu.driver, "models": results}
-            options.json.write_text(json.dumps(summary, indent=1))
+        print(f"{gpu.name}, {gpu.driver}", flush=True)
+        results = []
+        for name, model in zip(options.models, models, strict=True):
+            results.append(report(name, compare(model, gpu, options), options.startup))
+            if options.json:  # after each model, so that a run cut short keeps what it has
+                summary = {"gpu": gpu.name, "driver": gpu.driver, "models": results}
+                options.json.write_text(json.dumps(summary, indent=1))
     except (InputError, ToolError, OSError) as error:
         print(error, file=sys.stderr)
         return 3 if isinstance(error, ToolError) else 2

@@ -1,0 +1,77 @@
+"""From a model file to its first result, in a new process, and the memory that we then hold."""
+
+import atexit
+import shutil
+from collections import Counter
+from contextlib import ExitStack
+from functools import partial
+
+import numpy as np
+
+from backend.cache import cache_dir
+from backend.onnx_import import Model, load_model
+from backend.plan import Buffer, Image, Plan
+from backend.planner import Target, make_plan
+from backend.runner.local import start_local
+from backend.variant import Variant
+from benchmarks.peer_entrants import Contest, Entrant
+from benchmarks.peer_process import Infer, Job
+
+# Ours, NVIDIA's, Mesa's, and where other drivers keep theirs.
+CACHES = ("VKBENCH_CACHE", "__GL_SHADER_DISK_CACHE_PATH", "MESA_SHADER_CACHE_DIR", "XDG_CACHE_HOME")
+TEXEL_BYTES = {"rgba16f": 8, "rgba32f": 16}
+SECONDS_TO_END = 5
+
+
+def time_startup(contest: Contest, entrant: Entrant) -> None:
+    """First with empty caches, then with what that run left in them. Imports are not timed."""
+    job, folder, peer = contest.job(entrant), contest.new_folder(), entrant.peer
+    if (runners := cache_dir() / "runners").exists():  # an installed package ships these
+        shutil.copytree(runners, folder / "runners")
+    ours = partial(_load_ours, entrant.variant(contest.options.workgroup))
+    load, module = (peer.load, peer.module) if peer else (ours, __name__)
+    for state in ("cold", "warm"):
+        process = contest.spawn(load, module, job, dict.fromkeys(CACHES, str(folder)))
+        times, outputs = process.run(0)
+        process.close(SECONDS_TO_END)
+        entrant.answered(outputs)
+        entrant.figures[f"{state}_ms"] = process.load_ms + float(times[0])
+
+
+def _load_ours(variant: Variant, job: Job) -> Infer:
+    stack = ExitStack()
+    atexit.register(stack.close)
+    runner = stack.enter_context(start_local())
+    model = load_model(job.path, {name: array.shape for name, array in job.inputs.items()})
+    loaded = runner.load(make_plan(model, variant, Target(runner.probe())), job.inputs)
+
+    def infer() -> list[np.ndarray]:
+        outputs = loaded.run(1).outputs[-1]
+        return [outputs[port.name] for port in model.outputs]
+
+    return infer
+
+
+def memory_figures(model: Model, variant: Variant, plan: Plan) -> dict[str, float]:
+    """Our activations' bytes, padding and scratch included, and those that must be alive at once.
+
+    Neither counts weights, or the buffers through which the CPU writes and reads.
+    """
+    held = 0
+    for resource in plan.resources:
+        if isinstance(resource, Image):
+            held += resource.width * resource.height * TEXEL_BYTES[resource.format]
+        elif resource == Buffer(resource.size):  # on the device, with no first content
+            held += resource.size
+
+    graph = model.fused_graph
+    made = {tensor.name: (0, tensor) for tensor in graph.inputs}
+    last_read = {}
+    for index, op in enumerate(graph.ops):
+        made[op.output.name] = index, op.output
+        last_read |= {tensor.name: index for tensor in op.inputs}
+    alive = Counter[int]()
+    for name, (first, tensor) in made.items():
+        size = tensor.size * (2 if variant.half_storage and tensor.dtype.kind == "f" else 4)
+        alive.update(dict.fromkeys(range(first, last_read.get(name, first) + 1), size))
+    return {"activation_bytes": held, "alive_bytes": max(alive.values())}
