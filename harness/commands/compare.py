@@ -57,7 +57,7 @@ def command(
         comparisons = compare_runs(open_run(results, a), open_run(results, b))
 
     console = terminal.console(json_output)
-    heading = None
+    heading = ""
     rows = []
     for comparison, layer in zip_longest(comparisons, moved):
         case, times = comparison.case_b, comparison.times

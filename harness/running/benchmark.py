@@ -1,10 +1,9 @@
 """One run from start to finish: check the input, measure on each device, store and report."""
 
-import threading
-import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 
 from backend.errors import ToolError
@@ -13,14 +12,13 @@ from harness.devices import select_devices
 from harness.files import make_folder, name_part, save_arrays
 from harness.measuring.clock import CancelledError, Clock
 from harness.options import Options
+from harness.parallel import in_parallel
 from harness.progress import live_progress, new_line
 from harness.running.cases import Group
 from harness.running.device_run import DeviceRun
 from harness.running.jobs import Job, load_jobs
 from harness.running.records import to_run
 from reports.store import Run, StoreError, new_run_id, report_folder, save_run
-
-STOP_S = 10.0  # how long phones get to stop after Ctrl-C; a hung one is cut off as we exit
 
 
 @dataclass
@@ -114,42 +112,17 @@ def _execute(runs: Sequence[DeviceRun], jobs: Sequence[Job], clock: Clock) -> Ba
         if len(runs) == 1:
             runs[0].execute(jobs)  # on this thread, where Ctrl-C breaks any wait at once
         else:
-            _in_parallel(runs, jobs, clock)
+            in_parallel([partial(_beside_others, run, jobs) for run in runs], clock)
     except BaseException as error:
         return error
     return None
 
 
-def _in_parallel(runs: Sequence[DeviceRun], jobs: Sequence[Job], clock: Clock) -> None:
-    unexpected: list[Exception] = []
-
-    def work(run: DeviceRun, done: threading.Event) -> None:
-        try:
-            run.execute(jobs)
-        except (ToolError, ProfileError) as error:
-            run.problems.append(f"{run.device.name}: {error}")
-        except CancelledError:
-            pass
-        except Exception as error:
-            unexpected.append(error)
-        finally:
-            done.set()
-
-    endings = [threading.Event() for _ in runs]
-    for run, done in zip(runs, endings, strict=True):
-        threading.Thread(target=work, args=(run, done), daemon=True).start()
+def _beside_others(run: DeviceRun, jobs: Sequence[Job]) -> None:
     try:
-        for done in endings:
-            while not done.wait(0.2):  # Windows cannot interrupt an endless wait
-                pass
-    except KeyboardInterrupt:
-        clock.cancel()
-        deadline = time.monotonic() + STOP_S
-        for done in endings:
-            done.wait(deadline - time.monotonic())
-        raise
-    if unexpected:
-        raise unexpected[0]
+        run.execute(jobs)
+    except (ToolError, ProfileError) as error:
+        run.problems.append(f"{run.device.name}: {error}")
 
 
 def _save_outputs(groups: Sequence[Group], run: Run, folder: Path) -> list[str]:

@@ -1,6 +1,6 @@
 """One variant of one model on our own backend, as something that the scheduler can drive."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 import numpy as np
 
@@ -72,6 +72,6 @@ class PlanSubject:
                 self.load()
             self._score = self._workload.task.score(self._infer, tick).columns()
 
-    def _infer(self, inputs: Outputs) -> Outputs:
+    def _infer(self, inputs: Mapping[str, np.ndarray]) -> Outputs:
         self._loaded.set_inputs(inputs)
         return self._loaded.run(1).outputs[0]

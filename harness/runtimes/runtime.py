@@ -110,7 +110,7 @@ class Runtime(BaseModel):
 
 def load_runtimes(paths: Sequence[Path | None]) -> list[Runtime | None]:
     """None stands for our own backend."""
-    runtimes = [path and _load(path) for path in paths]
+    runtimes = [_load(path) if path else None for path in paths]
     taken = {BUILTIN}
     for runtime in filter(None, runtimes):
         if runtime.name.lower() in taken:

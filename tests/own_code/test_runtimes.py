@@ -13,6 +13,7 @@ from onnx import TensorProto, helper
 
 import reports
 from backend.errors import InputError
+from harness.running.benchmark import measure
 from harness.running.jobs import load_jobs
 from tests.lab import wait_until
 from tests.measure.small_models import save_conv
@@ -176,3 +177,13 @@ def test_one_model_file_is_not_set_against_several_models_or_sizes(tmp_path):
         load_jobs(options(models, [path], shapes=sweep[:1]))
     with pytest.raises(InputError, match="cannot follow a sweep"):
         load_jobs(options(models[:1], [path], shapes=sweep))
+
+
+def test_a_sweep_takes_turns_in_one_process_and_tells_the_program_each_shape(tmp_path):
+    path = describe(tmp_path, "sides", "echo took ${1##*x} ms", arguments=["{shape}"])
+    model = save_conv(tmp_path / "conv.onnx", (1, 3, "h", "w"))
+    sweep = tuple({"x": (1, 3, side, side)} for side in (4, 8))
+    run = measure(options([model], ["builtin", path], shapes=sweep), live=False).run
+    assert run.results.query("runtime == 'sides'")["median_ms"].tolist() == [4, 8]
+    assert run.results["group"].tolist() == [0, 0, 1, 1] and set(run.samples["process"]) == {0}
+    assert set(run.samples.groupby("round")["position"].nunique()) == {4}
