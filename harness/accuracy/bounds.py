@@ -24,6 +24,10 @@ DRIFT_MARGIN = 2
 # A channel whose spread rests on n samples may be raised 1 + BORROWING / n times, toward the
 # typical channel's, since a few samples can all be small by chance.
 BORROWING = 12
+# A jump cannot be scaled back, so flips are looked for in trials of their own, and counted whole.
+# The largest of a few errors at this gain is about MARGIN standard deviations.
+FLIP_GAIN = 6
+HALF_A_STEP = 0.5  # integers that no trial moves must be equal
 
 
 def simulate(
@@ -38,26 +42,38 @@ def simulate(
     graph, gain = NoisyGraph(proto, facts, arithmetic), GAIN[arithmetic]
     controls = [graph.controls(0, 0, truncate=True)]
     controls += [graph.controls(seed, gain) for seed in range(trials)]
-    drift, squares = {}, {output: np.zeros(array.shape) for output, array in reference.items()}
-    for result in run_on_cpu(name, graph.proto, ({**inputs, **more} for more in controls)):
+    decided = graph.exactness.decided.intersection(reference)
+    if decided:  # in opposite pairs, so that a near tie is pushed both ways
+        controls += [graph.controls(n // 2, (-1) ** n * FLIP_GAIN) for n in range(trials + 1)]
+    drift, squares, flips = ({o: np.zeros(a.shape) for o, a in reference.items()} for _ in range(3))
+    results = run_on_cpu(name, graph.proto, ({**inputs, **more} for more in controls))
+    for trial, result in enumerate(results):
         for output, noisy in graph.outputs.items():
             # A trial that overflows excuses nothing.
-            error = result[noisy].astype(np.float64) - reference[output]
-            error = np.nan_to_num(error, nan=0, posinf=0, neginf=0)
-            if output in drift:
+            error = np.abs(result[noisy].astype(np.float64) - reference[output])
+            error = np.nan_to_num(error, nan=0, posinf=0)
+            if trial == 0:
+                drift[output] = error
+            elif trial <= trials:
                 squares[output] += error**2
-            else:
-                drift[output] = np.abs(error)
-    floor = arithmetic.smallest or np.finfo(np.float32).smallest_normal
-    return {
-        output: np.asarray(
-            MARGIN / gain * _steadied(squares[output] / trials, trials)
-            + DRIFT_MARGIN * drift[output]
-            + arithmetic.unit * np.abs(reference[output], dtype=np.float64)
-            + floor
-        )
-        for output in reference
-    }
+            elif output in decided:
+                flips[output] = np.maximum(flips[output], error)
+    bounds = {}
+    for output, expected in reference.items():
+        if output in graph.exactness.ranked:  # how far apart two classes' numbers are means nothing
+            bound = np.where(flips[output], np.inf, HALF_A_STEP)
+        elif expected.dtype.kind != "f":
+            bound = flips[output] + HALF_A_STEP
+        else:
+            bound = (
+                MARGIN / gain * _steadied(squares[output] / trials, trials)
+                + DRIFT_MARGIN * drift[output]
+                + flips[output]
+                + arithmetic.unit * np.abs(expected, dtype=np.float64)
+                + (arithmetic.smallest or np.finfo(np.float32).smallest_normal)
+            )
+        bounds[output] = np.asarray(bound)
+    return bounds
 
 
 def _steadied(variance: np.ndarray, trials: int) -> np.ndarray:

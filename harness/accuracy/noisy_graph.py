@@ -4,7 +4,8 @@ After an inexact node, y becomes `y * keep + gain * size * (wave + offset)`:
 
 - `size` is the standard deviation of the node's rounding error, element by element.
 - `wave` is a pseudo-random function of y. Equal values err equally, as they do in real rounding,
-  so errors on a flat image do not average away in later layers.
+  so errors on a flat image do not average away in later layers. Each channel of a product has a
+  phase of its own, since two that nearly tie are different sums.
 - `offset` is shared by a whole channel, like the error of its rounded weights.
 - `keep` is just under 1 to model stores that round toward zero.
 
@@ -18,8 +19,10 @@ from typing import Any
 
 import numpy as np
 import onnx
+import onnx.inliner
 from onnx import helper, numpy_helper
 
+from harness.accuracy.exactness import EXACT, exactness
 from harness.accuracy.survey import TensorFacts
 
 FLOAT = onnx.TensorProto.FLOAT
@@ -38,21 +41,19 @@ SHORTEST_STALLING_RUN = 32
 # Masks of -inf and the like have no finite square, and are left undisturbed.
 HUGE = 1e15
 
-EXACT = {
-    *("Abs", "Concat", "DepthToSpace", "Dropout", "Expand", "Flatten", "Gather", "GlobalMaxPool"),
-    *("Identity", "MaxPool", "Neg", "ReduceMax", "ReduceMin", "Relu", "Reshape", "Slice"),
-    *("SpaceToDepth", "Split", "Squeeze", "Tile", "Transpose", "Unsqueeze"),
-    *("Clip", "Max", "Min", "Pad", "Where"),
-}
 PRODUCTS = {"Conv", "ConvTranspose", "Gemm", "MatMul"}
 POOLS = {"AveragePool", "GlobalAveragePool", "ReduceMean", "ReduceSum"}
+NORMS = {"ReduceL1", "ReduceL2", "ReduceSumSquare"}  # sums whose terms have one sign
 SUMS = {"Add", "Sub", "Sum", "Mean"}
 # These add or subtract numbers of order 1 on the way, so their error does not vanish with y.
 CANCELLING = {
     *("Celu", "Cos", "Elu", "Erf", "HardSigmoid", "Log", "LogSoftmax", "Selu", "Sigmoid", "Sin"),
     *("Softplus", "Tanh", "GroupNormalization", "InstanceNormalization", "LayerNormalization"),
+    *("ReduceLogSum", "ReduceLogSumExp"),
 }
-GATED = {"Gelu", "HardSwish", "Mish"}  # x times a function of that kind
+GATED = {"Gelu", "HardSwish", "Mish", "Swish"}  # x times a function of that kind
+# Their inner values can be far larger than their results, and so can those values' errors.
+COMPOSITE = {"Attention", "MeanVarianceNormalization"}
 SEVERAL_STEPS = 4  # roundings allowed to any other op
 
 
@@ -60,6 +61,14 @@ SEVERAL_STEPS = 4  # roundings allowed to any other op
 class Arithmetic:
     unit: float  # the largest relative error of one rounding
     smallest: float  # values below this may be flushed to zero
+
+
+def unfolded(proto: onnx.ModelProto) -> onnx.ModelProto:
+    """With each composite op replaced by the steps that ONNX defines it by."""
+    if not (present := COMPOSITE.intersection(node.op_type for node in proto.graph.node)):
+        return proto
+    typed, functions = onnx.shape_inference.infer_shapes(proto), [("", op) for op in present]
+    return onnx.inliner.inline_selected_functions(typed, functions, inline_schema_functions=True)
 
 
 class NoisyGraph:
@@ -77,8 +86,9 @@ class NoisyGraph:
         self._flush = (arithmetic.smallest / 3 / (ROUNDING_RMS * arithmetic.unit)) ** 2
         self._keep = self._input("vkbench/keep", ())
 
+        self.exactness = exactness(proto.graph, facts)
         for port in proto.graph.input:
-            if self._is_rounded(port.name):
+            if port.name in self.exactness.rounded:
                 self._disturb(port.name, None)
         for original in proto.graph.node:
             node = onnx.NodeProto()
@@ -87,8 +97,8 @@ class NoisyGraph:
             if node.op_type in ("Sqrt", "Log"):  # noise must not push a variance below zero
                 node.input[0] = self._op("Abs", node.input[0])
             self._graph.node.append(node)
-            if node.op_type not in EXACT and self._is_rounded(node.output[0]):
-                self._disturb(node.output[0], original)
+            if node.output[0] in self.exactness.rounded:
+                self._disturb(node.output[0], None if node.op_type in EXACT else original)
         self.outputs = {o.name: self._noisy.get(o.name, o.name) for o in proto.graph.output}
         self._graph.output.extend(onnx.ValueInfoProto(name=n) for n in self.outputs.values())
 
@@ -101,14 +111,10 @@ class NoisyGraph:
         }
         for site, shape, shared in self._sites:
             values[site + "/frequency"] = random.uniform(*FREQUENCIES)
-            values[site + "/phase"] = random.uniform(0, 2 * math.pi)
+            values[site + "/phase"] = random.uniform(0, 2 * math.pi, shape)
             values[site + "/wave"] = amplitude * math.sqrt(2)
             values[site + "/offset"] = amplitude * shared * random.standard_normal(shape)
         return {name: np.asarray(value, np.float32) for name, value in values.items()}
-
-    def _is_rounded(self, tensor: str) -> bool:
-        facts = self._facts.get(tensor)
-        return facts is not None and facts.varies and facts.dtype.kind == "f"
 
     def _disturb(self, tensor: str, node: onnx.NodeProto | None) -> None:
         facts, op = self._facts[tensor], self._op
@@ -134,7 +140,7 @@ class NoisyGraph:
         self._sites.append((site, shape, shared / math.sqrt(steps)))
 
         angle = op("Mul", op("Log", op("Add", square, 1e-30)), self._input(site + "/frequency", ()))
-        wave = op("Sin", op("Add", angle, self._input(site + "/phase", ())))
+        wave = op("Sin", op("Add", angle, self._input(site + "/phase", shape)))
         wave = op("Mul", wave, self._input(site + "/wave", ()))
         error = op(
             "Mul", op("Add", wave, self._input(site + "/offset", shape)), op("Sqrt", variance)
@@ -151,6 +157,9 @@ class NoisyGraph:
         op, kind = self._op, node.op_type
         if kind in PRODUCTS or kind in POOLS:
             return self._accumulation(node, square)
+        if kind in NORMS:
+            steps = min(self._terms(node), LONGEST_POOLING_RUN) + SEVERAL_STEPS
+            return op("Mul", square, steps / 2), steps
         if kind in SUMS:
             for operand in node.input:
                 square = op("Add", square, op("Mul", self._square(operand), 0.5))

@@ -17,7 +17,7 @@ from backend.errors import InputError
 from harness.accuracy import metrics
 from harness.accuracy.bounds import HALF, SINGLE, simulate
 from harness.accuracy.cpu import Arrays, run_on_cpu, runnable
-from harness.accuracy.noisy_graph import Arithmetic
+from harness.accuracy.noisy_graph import Arithmetic, unfolded
 from harness.accuracy.survey import TensorFacts, survey
 
 if TYPE_CHECKING:
@@ -84,20 +84,29 @@ class Reference:
             ratio, worst = self._worst(pairs, precision, THOROUGH_TRIALS)
         status: Literal["ok", "imprecise", "wrong"] = "ok"
         reason = ""
+        discrete = [name for name in pairs if self.outputs[name].dtype.kind != "f"]
+        agreements = [
+            np.mean(np.equal(*pair)) if name in discrete else metrics.top1_agreement(*pair)
+            for name, pair in pairs.items()
+        ]
         if ratio > 1:
             status, reason = "wrong", worst + self._overflow(precision)
         elif error > budget:
             status = "imprecise"
             reason = f"{precision} explains the error of {error:.1e}, but the budget is {budget:g}"
+            reason += "".join(
+                f"; {np.sum(output != expected)} of the {output.size} values of '{name}' flip "
+                "within rounding"
+                for name, (output, expected) in pairs.items()
+                if name in discrete and np.any(output != expected)
+            )
         return Accuracy(
             status,
             reason,
             max_rel_error=error,
             snr_db=min(metrics.snr_db(*pair) for pair in pairs.values()),
             cosine=min(metrics.cosine(*pair) for pair in pairs.values()),
-            top1_agreement=float(
-                np.fmin.reduce([metrics.top1_agreement(*pair) for pair in pairs.values()])
-            ),
+            top1_agreement=float(np.fmin.reduce(agreements)),
             bound_ratio=ratio,
         )
 
@@ -109,9 +118,11 @@ class Reference:
         for name, (output, expected) in pairs.items():
             ratios = np.abs(output - expected) / bounds[name]
             at = np.unravel_index(ratios.argmax(), ratios.shape)
+            is_float = self.outputs[name].dtype.kind == "f"
+            explained = f"{bounds[name][at]:.1e}" if is_float else int(min(bounds[name][at], 2**63))
             description = (
                 f"'{name}'{[int(i) for i in at]} is {output[at]:.7g} instead of {expected[at]:.7g},"
-                f" where {precision} explains an error of {bounds[name][at]:.1e}"
+                f" where {precision} explains an error of {explained}"
                 f" ({np.sum(ratios > 1)} of {ratios.size} values are beyond their bound)"
             )
             found.append((float(ratios[at]), description))
@@ -122,7 +133,7 @@ class Reference:
         arithmetic = SINGLE if precision == "fp32" and not self._model_uses_half else HALF
 
         def make(path: Path) -> None:
-            name, proto = self._model.name, self._proto
+            name, proto = self._model.name, self._steps
             made = simulate(
                 name, proto, self._facts, self._inputs, self.outputs, arithmetic, trials
             )
@@ -149,8 +160,12 @@ class Reference:
         return ""
 
     @cached_property
+    def _steps(self) -> onnx.ModelProto:
+        return unfolded(self._proto)
+
+    @cached_property
     def _facts(self) -> dict[str, TensorFacts]:
-        return survey(self._model.name, self._proto, self._inputs)
+        return survey(self._model.name, self._steps, self._inputs)
 
     @cached_property
     def _model_uses_half(self) -> bool:

@@ -8,12 +8,15 @@ from onnx import helper, numpy_helper
 
 from harness.accuracy.cpu import Arrays, run_on_cpu
 
+LARGEST_WHOLE = 2048  # half precision holds every whole number up to this
+
 
 @dataclass(frozen=True)
 class TensorFacts:
     shape: tuple[int, ...]
     dtype: np.dtype
     peak: float  # the largest magnitude
+    whole: bool  # it holds only small whole numbers
     varies: bool  # with the inputs' values. What does not is worked out exactly, ahead of time.
 
 
@@ -45,9 +48,13 @@ def survey(name: str, proto: onnx.ModelProto, inputs: Arrays) -> dict[str, Tenso
                 helper.make_node("Cast", [tensor], [at + "float"], to=onnx.TensorProto.FLOAT),
                 helper.make_node("Abs", [at + "float"], [at + "size"]),
                 helper.make_node("ReduceMax", [at + "size"], [at + "peak"], keepdims=0),
+                helper.make_node("Floor", [at + "size"], [at + "floor"]),
+                helper.make_node("Sub", [at + "size", at + "floor"], [at + "fractions"]),
+                helper.make_node("ReduceMax", [at + "fractions"], [at + "fraction"], keepdims=0),
             ]
         )
-        graph.output.extend(onnx.ValueInfoProto(name=at + k) for k in ("shape", "type", "peak"))
+        summaries = ("shape", "type", "peak", "fraction")
+        graph.output.extend(onnx.ValueInfoProto(name=at + summary) for summary in summaries)
 
     for tensor in inputs:
         probe(tensor)
@@ -64,6 +71,7 @@ def survey(name: str, proto: onnx.ModelProto, inputs: Arrays) -> dict[str, Tenso
             tuple(found[at + "shape"].tolist()),
             found[at + "type"].dtype,
             float(found[at + "peak"]),
+            bool(found[at + "fraction"] == 0 and found[at + "peak"] <= LARGEST_WHOLE),
             tensor in varying,
         )
         for tensor, at in probes.items()

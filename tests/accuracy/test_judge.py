@@ -169,11 +169,12 @@ def test_old_new_and_untidy_files_are_judged(opset, tmp_path):
     assert reference.judge({"y": halved(reference.outputs["y"])}, "f16").status == "ok"
 
 
-def test_an_infinite_mask_does_not_stop_the_simulation(runner, tmp_path):
+def test_an_infinite_mask_does_not_stop_the_simulation(tmp_path):
     chain = Chain(16, 4).then("Add", [100, -np.inf, 100, 100]).then("Softmax")
     model = chain.then("Mul", 3).load(tmp_path)
     inputs = model_inputs(model, None)
-    outputs = run_on_gpu(runner, model, inputs, VARIANTS[3])
+    powers = np.exp(halved(inputs["x"] + [100, -np.inf, 100, 100]) - 100)
+    outputs = {"y": 3 * powers / powers.sum(1, keepdims=True)}
     accuracy = Reference(model, inputs).judge(outputs, "f16")
     assert accuracy.max_rel_error > 2e-3  # more than the rounding of the output alone
     assert accuracy.status == "ok"
