@@ -11,18 +11,16 @@ from harness.diagnosis.locating import Reading
 from harness.diagnosis.stages import Stage
 from reports.charts import canvas
 
-FLOOR = 1e-8  # an exact layer is drawn here
-
 
 def write_chart(path: Path, title: str, readings: Sequence[Reading], culprit: Stage | None) -> None:
     depth = np.array([reading.stage.layer for reading in readings])
-    errors = np.array([(r.total_error, r.own.relative_error) for r in readings]).clip(FLOOR)
+    errors = np.array([(r.total_error, r.own.relative_error) for r in readings])
     finite = np.isfinite(errors)
     top = 10 * errors[finite].max(initial=1e-3)
     with canvas.style():
         figure = Figure(figsize=(canvas.FULL_WIDTH, 4))
         axes = figure.add_axes((0.08, 0.13, 0.9, 0.68))
-        total, own = np.where(finite, errors, np.nan).T
+        total, own = np.where(finite & (errors > 0), errors, np.nan).T  # no logarithm of zero
         axes.plot(depth, total, "o-", ms=3, color=canvas.BLUE, label="with what it inherits")
         axes.plot(depth, own, "D", ms=4, color=canvas.ORANGE, label="the layer's own")
         if len(broken := depth[~finite.all(1)]):
@@ -30,6 +28,7 @@ def write_chart(path: Path, title: str, readings: Sequence[Reading], culprit: St
         if culprit:
             label = f"first bad: {canvas.plain(', '.join(culprit.nodes))}"
             axes.axvline(culprit.layer, color=canvas.VERMILION, ls="--", lw=1, label=label)
+        axes.set_ylim(errors[errors > 0].min(initial=top) / 30, 2 * top)
         axes.set_yscale("log")
         axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:.0e}"))
         axes.yaxis.set_minor_locator(NullLocator())

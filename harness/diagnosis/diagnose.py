@@ -165,7 +165,8 @@ def _write_files(
     if found.readings:
         from harness.diagnosis.chart import write_chart  # matplotlib is slow to import
 
-        title = f"{report['model']} at {recipe.variant.precision} on {report['gpu']}"
+        title = f"{report['model']} at {recipe.variant.precision} on {report['device']}"
+        title += f" ({report['gpu']})"
         path = folder / "error-by-depth.svg"
         write_chart(path, title, found.readings, found.culprit.stage if found.culprit else None)
         report["chart"] = path

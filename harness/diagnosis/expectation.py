@@ -28,8 +28,6 @@ class Expectation:
         actual = actual.reshape(expected.shape)
         # A half model's own tensors are no better on the CPU than half makes them.
         half = half or any(facts.dtype == np.float16 for facts in self._facts.values())
-        if expected.dtype.kind != "f":
-            return Comparison(actual, expected, np.full(expected.shape, 0.5))
         for trials in (QUICK_TRIALS, THOROUGH_TRIALS):
             comparison = Comparison(actual, expected, self._bound(half, trials)[name])
             if comparison.ratio <= CLEARLY_INSIDE:
@@ -44,7 +42,5 @@ class Expectation:
                 made = simulate(
                     proto.graph.name, proto, self._facts, self._inputs, self.values, *key
                 )
-            self._bounds[key] = {
-                name: np.nan_to_num(bound, nan=1, posinf=1) for name, bound in made.items()
-            }
+            self._bounds[key] = {name: np.nan_to_num(bound, nan=1) for name, bound in made.items()}
         return self._bounds[key]

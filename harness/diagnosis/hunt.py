@@ -161,10 +161,10 @@ class Hunt:
         key = recipe.variant, repr(recipe.target)
         if key not in self._tried:
             self._session.line.status(f"looking for a workaround, try {len(self._tried) + 1}")
-            self._session.runner.get()  # raises if the device itself has given up
             try:
                 self._tried[key] = self._check(recipe)
             except (UnsupportedError, ToolError):
+                self._session.runner.get()  # raises if the device itself has given up
                 self._tried[key] = None
         return self._tried[key]
 

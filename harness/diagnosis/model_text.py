@@ -8,6 +8,7 @@ from rich.console import Console
 
 from harness import terminal
 from harness.diagnosis.hunt import Check, Culprit, Diagnosis
+from harness.diagnosis.session import DEFAULT_REPEATS
 from harness.variants import axis_values
 from reports import wording
 
@@ -93,7 +94,10 @@ def _finding(found: Diagnosis) -> str:
         )
         return " ".join(filter(None, said))
     if found.worst.accuracy.status == "ok":
-        return "Nothing is wrong: every result is within what its precision explains."
+        fewest = min(check.trial.runs for check in found.checks)
+        rare = f" A rare fault could pass {fewest} runs: --repeats adds more."
+        fine = "Nothing is wrong: every result is within what its precision explains."
+        return fine + rare * (fewest < DEFAULT_REPEATS)
     return (
         f"The result is {found.worst.accuracy.status}, but no layer was found to blame: "
         f"{found.worst.accuracy.reason}. If the fault is rare, raise --repeats or --loads."

@@ -12,6 +12,7 @@ CHANNELS, SWAPPED, EDGES = "some channels", "swapped channels", "edges"
 UNSTEADY, UNSTRUCTURED = "differs between runs", "unstructured"
 
 LARGEST_HALF = float(np.finfo(np.float16).max)
+MASK = -1e9  # below this, a value stands for minus infinity, as in attention
 # Of the elements that a pattern must explain. An activation after the fault distorts the rest.
 NEARLY_ALL, MOST = 0.9, 0.5
 WIDEST_EDGE = 3  # a 7x7 window's padding
@@ -38,7 +39,7 @@ class Comparison:
         with np.errstate(invalid="ignore", over="ignore"):
             error = np.abs(np.subtract(self.actual, self.expected, dtype=_wide(self.expected)))
         error = np.where(np.isnan(error), np.inf, error)
-        masked = (self.expected <= -1e9) & (self.actual <= -LARGEST_HALF)  # as attention does
+        masked = (self.expected <= MASK) & (self.actual <= -LARGEST_HALF)
         return np.where(np.isfinite(self.expected) & ~masked, error, 0)
 
     @property

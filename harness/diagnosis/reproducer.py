@@ -18,12 +18,14 @@ from backend.shader_build import compile_shaders
 from backend.shader_sources import INCLUDE, KERNEL, read_sources, write_sources
 from harness.devices import Device
 from harness.devices.phone import Phone
+from harness.diagnosis.patterns import MASK
 from harness.diagnosis.session import Recipe, Session
 from harness.diagnosis.shrinking import Failure
 from harness.files import save_arrays
 
 FILES = Path(__file__).with_name("reproducer_files")
 MOST_CHECKED = 4096  # values; a phone's shell compares them one at a time
+LARGEST_WORD = 2**31 - 1  # in that shell's arithmetic
 NO_TIME_LIMIT = 2**63
 
 
@@ -102,17 +104,31 @@ def _write_allowed(path: Path, failure: Failure, loads: int) -> str:
     first = max(0, int(comparison.ratios.argmax()) - MOST_CHECKED // 2)
     window = slice(first, first + MOST_CHECKED)
     expected, bound = comparison.expected.ravel()[window], comparison.bound.ravel()[window]
-    offset = sum(map(port_size, before)) + 4 * first
-    lines = [f"{loads} {sum(map(port_size, ports))} {offset} {first} {len(expected)}"]
-    ranges = zip(_order(expected - bound), _order(expected + bound), expected, strict=True)
-    lines += [
-        f"{low} {high} {first + n} {value:.7g}" for n, (low, high, value) in enumerate(ranges)
-    ]
-    path.write_text("\n".join(lines) + "\n", newline="\n")
+    dtype = comparison.actual.dtype
+    is_float = dtype.kind == "f"
+    magnitude = 2 ** (8 * dtype.itemsize - 1) - 1 if is_float else 0  # all bits but the sign
+    layout = (
+        loads,
+        sum(map(port_size, ports)),
+        sum(map(port_size, before)) + dtype.itemsize * first,
+        first,
+        len(expected),
+        "u" if dtype.kind == "u" else "d",
+        dtype.itemsize,
+        magnitude,
+    )
+    with np.errstate(over="ignore", invalid="ignore"):
+        ends = np.array([expected - bound, expected + bound])
+        if is_float:
+            bits = ends.astype(dtype).view(f"i{dtype.itemsize}")
+            ends = np.where(bits < 0, -(bits & magnitude), bits)
+        else:
+            ends = np.array([np.ceil(ends[0]), np.floor(ends[1])])
+    unjudged = ~np.isfinite(expected) | (expected <= MASK)
+    ends = np.where(unjudged, [[-LARGEST_WORD], [LARGEST_WORD]], ends)
+    ends = ends.clip(-LARGEST_WORD, LARGEST_WORD).astype(int)
+    rows = zip(*ends, range(first, first + len(expected)), expected, strict=True)
+    path.write_text(
+        "".join(" ".join(map(str, row)) + "\n" for row in (layout, *rows)), newline="\n"
+    )
     return name
-
-
-def _order(values: np.ndarray) -> np.ndarray:
-    """Integers that sort as these floats do."""
-    bits = values.astype(np.float32).view(np.int32)
-    return np.where(bits < 0, -(bits & 0x7FFFFFFF), bits)

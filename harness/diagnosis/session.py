@@ -22,6 +22,7 @@ REPEAT_S = 4.0  # a slow model gets fewer, unless the user has chosen a number
 CHANCE_OF_MISSING = 1e-3
 MOST_REPEATS = 500
 TURN_S = 0.03
+FEWEST_ROUNDS = 4  # of timing, for a slow model
 
 
 @dataclass(frozen=True)
@@ -111,13 +112,18 @@ class Session:
         """B's time over A's, from short turns in alternating order."""
         self.loads += 2
         pair = [self.runner.get().load(plan, inputs) for plan in (a, b)]
-        places = np.resize([[0, 1], [1, 0]], (MIN_ROUNDS + 1, 2))
-        times = np.zeros(places.shape)
-        for turn, order in enumerate(places):
+        for loaded in pair:
+            loaded.run(1)  # the first run is cold
+        places = np.resize([[0, 1], [1, 0]], (MIN_ROUNDS, 2))
+        times, end = list[list[float]](), time.monotonic() + REPEAT_S
+        for order in places:
+            times.append([0, 0])
             for side in order:
                 wall_ms = pair[side].run(DEFAULT_REPEATS, seconds=TURN_S).wall_ms
                 self.inferences += len(wall_ms)
-                times[turn, side] = np.median(wall_ms)
+                times[-1][side] = float(np.median(wall_ms))
+            if len(times) >= FEWEST_ROUNDS and time.monotonic() > end:
+                break
         for loaded in pair:
             loaded.unload()
-        return paired_ratio(*times[1:].T, *places[1:].T)  # the first round only warms up
+        return paired_ratio(*np.transpose(times), *places[: len(times)].T)

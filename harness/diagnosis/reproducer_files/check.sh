@@ -3,12 +3,12 @@
 # Exit status: 0 the result is right, 1 it is wrong, 3 it could not be run.
 cd "$(dirname "$0")" || exit 3
 give_up() { echo "ERROR: $*"; exit 3; }
-words() { od -An -v -td4 -j "$1" -N "$2" reply.bin; }
+numbers() { od -An -v -t "$1" -j "$2" -N "$3" reply.bin; }
 
 # A reply is a magic, a kind (0 done, 2 progress) and a 64-bit size, then that many bytes.
 next_reply() {
   while :; do
-    set -- $(words $next 16 2>/dev/null)
+    set -- $(numbers d4 $next 16 2>/dev/null)
     [ $# = 4 ] || give_up "the runner stopped early"
     body=$((next + 16))
     next=$((body + $3))
@@ -22,16 +22,16 @@ count_wrong() {
   wrong=0
   while read -r bits low high index expected; do
     order=$bits
-    [ "$bits" -lt 0 ] && order=$((-(bits & 2147483647)))
+    [ "$magnitude" != 0 ] && [ "$bits" -lt 0 ] && order=$((-(bits & magnitude)))
     [ "$order" -ge "$low" ] && [ "$order" -le "$high" ] && continue
     wrong=$((wrong + 1))
     [ $wrong -le 3 ] || continue
     echo "  value $index should be $expected, but has the bits" \
-      $(od -An -tx4 -j $((body + start + 4 * (index - first))) -N 4 reply.bin)
+      $(numbers "x$size" $((body + start + size * (index - first))) "$size")
   done
 }
 
-read -r loads set_size offset first count <allowed.txt || give_up "allowed.txt is missing"
+read -r loads set_size offset first count kind size magnitude <allowed.txt || give_up "allowed.txt is missing"
 chmod +x runner
 load=0
 while [ $((load += 1)) -le "$loads" ]; do
@@ -39,10 +39,10 @@ while [ $((load += 1)) -le "$loads" ]; do
   next=0
   next_reply # to the load
   next_reply # to the runs: their number, that of distinct results, the times, the results
-  set -- $(words $body 8)
+  set -- $(numbers d4 $body 8)
   runs=$1 sets=$2 start=$((8 + 16 * $1 + offset))
   while [ $((sets -= 1)) -ge 0 ]; do
-    for bits in $(words $((body + start)) $((4 * count))); do echo "$bits"; done >bits.txt
+    for bits in $(numbers "$kind$size" $((body + start)) $((size * count))); do echo "$bits"; done >bits.txt
     sed 1d allowed.txt | paste bits.txt - >pairs.txt
     [ $(($(wc -l <bits.txt))) = "$count" ] || give_up "the result is cut short"
     count_wrong <pairs.txt
