@@ -22,9 +22,4 @@ def tiny_model(tmp_path):
 @pytest.fixture
 def pose():
     """pose(phone, "mali", fault=...) gives a virtual phone the strict driver, as that GPU."""
-
-    def install(phone, gpu, **settings):
-        environment = strict_driver.install(phone.path("/vendor"), gpu, **settings)
-        phone.set_env(dict.fromkeys(environment, f"/vendor/{strict_driver.MANIFEST}"))
-
-    return install
+    return strict_driver.pose

@@ -74,6 +74,12 @@ def install(folder, gpu="mali", **settings):
     return dict.fromkeys(("VK_ICD_FILENAMES", "VK_DRIVER_FILES"), str(folder / MANIFEST))
 
 
+def pose(phone, gpu, **settings):
+    """Gives a virtual phone this driver, as that GPU."""
+    environment = install(phone.path("/vendor"), gpu, **settings)
+    phone.set_env(dict.fromkeys(environment, f"/vendor/{MANIFEST}"))
+
+
 def lavapipe_manifest():
     folder = Path("/usr/share/vulkan/icd.d")
     found = [*folder.glob(f"lvp_icd.{platform.machine()}.json"), *folder.glob("lvp_icd.json")]
