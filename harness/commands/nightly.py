@@ -76,7 +76,7 @@ def command(
         store_warnings() as damage,
     ):
         verdict = run_night(loaded, results, lab, commit, tags, fresh)
-    page = write_dashboard(verdict.standings, folder, verdict.errors, verdict.own).absolute()
+    page = write_dashboard(verdict.standings, folder, verdict.public_errors, verdict.own).absolute()
     print_standings(verdict.own, console, MOST_ROWS)
     console.print(f"Run: {verdict.run or 'none'}\nDashboard: {page}")
     for error in verdict.errors:

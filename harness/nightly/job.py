@@ -15,14 +15,16 @@ from harness.measuring.clock import CancelledError, Clock
 from harness.nightly.control import Controls, fold_controls
 from harness.options import Options
 from harness.running.benchmark import measure
+from harness.runtimes import load_runtimes
+from harness.runtimes.runtime import MODEL_NAME
 from harness.version import own_version
 from reports.cases import groups
 from reports.statistics import level_margin
 from reports.store import Run
 
 OTHER_FILES = (
-    "does not have the vkbench version and files that the night began with. Every worker needs "
-    "the same version, and the suite's files at the same paths."
+    "Its host does not have the vkbench version and files that the night began with. Every worker "
+    "needs the same version, and the suite's files at the same paths."
 )
 
 
@@ -80,11 +82,11 @@ def find_stations(choices: Sequence[str]) -> dict[str, list[Station] | str]:
 
 def run_job(job: Job, clock: Clock | None = None) -> Result:
     """Raises CancelledError if the clock is cancelled. What the device does wrong is returned."""
-    if files_digest(job.options) != job.files:
-        return Result(None, [f"{platform.node()} {OTHER_FILES}"])
     controls = Controls(job.pins or [])
     options = job.options if job.pins is None else replace(job.options, extra_kinds=(controls,))
     try:
+        if files_digest(job.options) != job.files:
+            raise ToolError(OTHER_FILES)
         outcome = measure(options, live=False, clock=clock)
     except (ToolError, InputError, ProfileError) as error:
         return Result(None, [str(error)])
@@ -98,9 +100,14 @@ def run_job(job: Job, clock: Clock | None = None) -> Result:
 
 def files_digest(options: Options) -> str:
     """Of vkbench's version and the user's files, so that nothing else passes for their commit."""
-    named = [*options.models, options.profile, options.input]
+    named = [*options.models, options.profile, options.input, *options.axes.shaders]
+    named += [f"{model}.data" for model in options.models]  # where exporters put the weights
+    for runtime in filter(None, load_runtimes(options.axes.runtime)):
+        own = [runtime.model.replace(MODEL_NAME, Path(m).stem) for m in options.models or [""]]
+        texts = filter(None, (runtime.binary, *own, *runtime.files))
+        named += [runtime.path, *(runtime.path.parent / Path(text).expanduser() for text in texts)]
     hashed = hashlib.sha256(own_version().encode())
-    for path in map(Path, filter(None, [*named, *options.axes.shaders, *options.axes.runtime])):
+    for path in map(Path, filter(None, named)):
         for file in [path, *sorted(path.rglob("*.comp")), *sorted(path.rglob("*.glsl"))]:
             if file.is_absolute() and file.is_file():
                 with file.open("rb") as content:

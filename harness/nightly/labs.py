@@ -1,5 +1,6 @@
 """Where jobs run: on this machine, or on the workers of a Dask cluster."""
 
+import threading
 import time
 from collections import Counter
 from collections.abc import Sequence
@@ -14,6 +15,13 @@ Found = dict[str, list[Station] | str]
 CONNECT_S = 20
 FIND_S = 300  # for a worker to list its phones, after whatever it is busy with
 POLL_S = 0.5
+_TURNS: dict[str | None, threading.Lock] = {}  # on a worker, by device
+
+
+def _in_turn(job: Job) -> Result:
+    """Dask cannot stop a running job, so a resumed night waits for the one that it left behind."""
+    with _TURNS.setdefault(job.options.device, threading.Lock()):
+        return run_job(job)
 
 
 class LocalLab:
@@ -78,7 +86,7 @@ class DaskLab(LocalLab):
 
     def run(self, station: Station, job: Job, clock: Clock) -> Result:
         try:
-            return self._await(station.worker, self._submit(station.worker, run_job, job), clock)
+            return self._await(station.worker, self._submit(station.worker, _in_turn, job), clock)
         except ToolError as error:
             return Result(None, [str(error)])
 

@@ -18,7 +18,8 @@ from harness.terminal import err
 from reports import schema, store
 from reports.history.acceptance import load_acceptances
 from reports.history.changes import Problem
-from reports.history.series import KEY_COLUMNS, load_rows, to_series, with_rows
+from reports.history.privacy import public
+from reports.history.series import KEY_COLUMNS, LABELLING, load_rows, to_series, with_rows
 from reports.history.standing import Standing, judge, load_standings
 from reports.store import Run
 
@@ -31,6 +32,7 @@ class Verdict:
     standings: list[Standing]  # of the whole store
     own: list[Standing]  # those of this night
     errors: list[str]
+    public_errors: list[str]  # the same without serials, for the dashboard
     measured_again: int  # jobs
 
     def exit_status(self) -> int:
@@ -70,11 +72,14 @@ class _Night:
         self._stamp = {**stamp, "started": journal.head.started}
         self._clock = Clock()
         self._errors: list[str] = []
+        self._serials = {serial for entry in suite.entries for serial in entry.serials}
         # Why a job has no result, by its name and its device's serial (None: no device was found).
         self._reasons: dict[tuple[str, str | None], str] = {}
 
     def run(self) -> Verdict:
         assignments = self._assignments()
+        phones = [one.station for one in assignments if one.station.address != "host"]
+        self._serials |= {name for phone in phones for name in (phone.serial, phone.address)}
         self._carry_out(assignments)
         standings = self._provisional()
         suspects = {
@@ -95,7 +100,11 @@ class _Night:
         families = {one.series.family for one in standings if self._is_tonights(one)}
         own = [one for one in standings if one.series.family in families]
         errors = list(dict.fromkeys(self._errors))
-        return Verdict(run.id if run else None, standings, own, errors, len(again))
+        shown = [self._public(error) for error in errors]
+        return Verdict(run.id if run else None, standings, own, errors, shown, len(again))
+
+    def _public(self, text: str) -> str:
+        return public(text, self._serials)
 
     def _assignments(self) -> list[Assignment]:
         wanted = [(entry, choice) for entry in self._suite.entries for choice in entry.devices]
@@ -138,6 +147,7 @@ class _Night:
             model=entry.name,
             device=station.name,
             serial=station.serial or None,
+            reason=result.run.results["reason"].map(self._public),
             job=assignment.job,
             attempt=assignment.attempt,
             thresholds=entry.thresholds.model_dump_json(exclude_defaults=True),
@@ -169,7 +179,7 @@ class _Night:
             given_up = last.status == "failed" and one.problem and one.problem.state == "accepted"
             asked = last.suite == self._suite.name and last.job in jobs and not last.throttled
             if asked and one.series.family not in seen and not given_up:
-                kept = (*KEY_COLUMNS, "profile", "job", "thresholds", "synthetic")
+                kept = (*KEY_COLUMNS, *LABELLING, "profile", "job", "thresholds")
                 reasons = (self._reasons.get((last.job, key)) for key in (last.serial or "", None))
                 rows.append(
                     schema.ResultRow(
@@ -178,7 +188,7 @@ class _Night:
                         group=len(rows),
                         run="",
                         status="failed",
-                        reason=next(filter(None, reasons), ABSENT),
+                        reason=self._public(next(filter(None, reasons), ABSENT)),
                     )
                 )
         others = (schema.frame(name) for name in ("samples", "rounds", "layers"))

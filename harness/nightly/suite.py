@@ -18,6 +18,7 @@ from harness.runtimes import load_runtimes
 from reports.history.thresholds import Thresholds
 
 EVERY_PHONE = "all"
+KEYWORDS = ("host", EVERY_PHONE)
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,11 @@ class Entry:
     remeasure: int
     asked: str  # the settings that decide which series it makes
 
+    @property
+    def serials(self) -> list[str]:
+        """The devices that are neither a keyword nor a profile."""
+        return [one for one in self.devices if one not in KEYWORDS and not _is_profile(one)]
+
 
 @dataclass(frozen=True)
 class Suite:
@@ -43,6 +49,10 @@ class Suite:
 
 def digest(*parts: object) -> str:
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:12]
+
+
+def _is_profile(device: str) -> bool:
+    return bool(nearest_names(device)) or device.lower().endswith(".toml")
 
 
 def load_suite(path: Path) -> Suite:
@@ -90,10 +100,14 @@ class _EntryReader:
             if arrays := model.input and Path(self._file(model.input)):
                 npz_shapes(arrays)
         with self._checking("path"):
-            named = is_builtin(model.path) or model.path.startswith("timm:")
-            source = model.path if named else self._model_file(model.path)
+            if not (
+                model.path or all(one and one.own_model for one in load_runtimes(axes.runtime))
+            ):
+                raise InputError(
+                    "It is missing. Only runtimes that name their own model need none."
+                )
             options = Options(
-                models=(source,),
+                models=(self._source(model.path),) if model.path else (),
                 axes=axes,
                 budget=parse_budget(budget.quick, budget.seconds, budget.processes),
                 profile=profile,
@@ -117,7 +131,9 @@ class _EntryReader:
     def _file(self, text: str) -> str:
         return str(self._path.absolute().parent / Path(text).expanduser())
 
-    def _model_file(self, text: str) -> str:
+    def _source(self, text: str) -> str:
+        if is_builtin(text) or text.startswith("timm:"):
+            return text
         if Path(text).suffix or Path(self._file(text)).exists():
             return self._file(text)
         resolve_model(text)  # a misspelt built-in name is refused with the nearest
@@ -130,12 +146,11 @@ class _EntryReader:
 
     def _device(self, text: str) -> str:
         """Anything that is not near a profile's name or a keyword is taken for a serial."""
-        keywords = ("host", EVERY_PHONE)
-        if text.casefold() in keywords:
+        if text.casefold() in KEYWORDS:
             return text.casefold()
-        if near := get_close_matches(text.casefold(), keywords, n=1, cutoff=0.7):
+        if near := get_close_matches(text.casefold(), KEYWORDS, n=1, cutoff=0.7):
             raise InputError(f"There is no device '{text}'. Did you mean {near[0]}?")
-        return self._profile(text) if nearest_names(text) or text.endswith(".toml") else text
+        return self._profile(text) if _is_profile(text) else text
 
     @contextmanager
     def _checking(self, name: str, part: str = "") -> Iterator[None]:
@@ -143,7 +158,7 @@ class _EntryReader:
         try:
             yield
         except (InputError, ProfileError) as error:
-            own = name in self._own and (not part or part in self._own[name])
+            own = name == "path" or (name in self._own and (not part or part in self._own[name]))
             key = ".".join(filter(None, (self._key if own else "", name, part)))
             said = str(error).replace(f"--{part or name} ", "it ", 1)
             raise InputError(f"{self._path}: {key}: {said}") from error

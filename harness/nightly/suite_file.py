@@ -60,7 +60,7 @@ class Settings(_Table):
 
 
 class Model(Settings):
-    path: str
+    path: str = ""
     name: str | None = Field(None, min_length=1)
     input: str | None = None
     shape: Texts = []

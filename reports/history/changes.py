@@ -92,7 +92,7 @@ class Problem(Event):
 
     def sentence(self) -> str:
         what = "has no result" if self.status == "failed" else wording.STATUS[self.status]
-        reason = " ".join(self.series.latest.reason.split()).rstrip(".")
+        reason = self.series.reason.rstrip(".")
         lead = f"It {what}, since {self._date()}" + (f": {reason}." if reason else ".")
         return " ".join([lead, *self.circumstances()])
 

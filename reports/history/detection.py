@@ -82,6 +82,18 @@ def find_shifts(values: np.ndarray, confirmed: np.ndarray, rule: Rule) -> list[S
     return _Levels(logs[kept], rule, alone, lately).shifts(kept)
 
 
+def standing_rises(shifts: list[Shift], rule: Rule) -> list[Shift]:
+    """The rises that keep the series above its baseline, which is the best level that it held."""
+    rises: list[Shift] = []
+    baseline = shifts[0].old if shifts else 0
+    for shift in shifts:
+        if shift.new < baseline * (1 + rule.least):
+            rises, baseline = [], min(baseline, shift.new)
+        elif shift.ratio > 1:
+            rises.append(shift)
+    return rises
+
+
 def is_surprise(values: np.ndarray, level_from: int, rule: Rule) -> bool:
     """Whether the last value is far enough from the level before it to be worth measuring again."""
     logs = np.log(values)

@@ -14,6 +14,7 @@ import pandas as pd
 
 from reports import schema
 from reports.cases import RIGHT, labels, variant_name
+from reports.history.privacy import code, public
 from reports.schema import AXES, ResultRow
 from reports.store import load_columns
 
@@ -23,6 +24,7 @@ OURS = {
     "input_hash": "input",
     "shader_hash": "shaders",
     "runtime_hash": "runtime binary",
+    "runtime_files_hash": "runtime model, libraries or command",
     "tuning": "tuning",
     "profile": "profile",
     "version": "vkbench version",
@@ -34,8 +36,9 @@ _NAMING = ("model", "shape", "device", "serial", *AXES, "precise")
 _KINDS = ("host", "rehearsal", "emulated", "throttled", "quick")
 KEY_COLUMNS = (*_NAMING, *_KINDS)
 _NOTES = ("status", "reason", "commit", "tags", "control", "thresholds", "suite", "job", "run")
-_OTHERS = ("started", "case", "attempt", "imported", "synthetic", "gpu_mismatch")
-_COLUMNS = (*KEY_COLUMNS, *OURS, *PHONES, *FIGURES, *_NOTES, *_OTHERS)
+LABELLING = ("synthetic", "gpu_mismatch", "converted_from")
+_OTHERS = ("started", "case", "attempt", "imported")
+_COLUMNS = (*KEY_COLUMNS, *OURS, *PHONES, *FIGURES, *_NOTES, *LABELLING, *_OTHERS)
 
 
 @dataclass(frozen=True)
@@ -75,7 +78,13 @@ class Series:
 
     @property
     def device(self) -> str:
-        return f"{self.latest.device} #{self.twin}" if self.twin else self.latest.device
+        name = public(self.latest.device, [self.latest.serial])
+        return name if self.twin in name else f"{name} {self.twin}"
+
+    @property
+    def reason(self) -> str:
+        """Why the latest result is not ok."""
+        return " ".join(public(self.latest.reason, [self.latest.serial]).split())
 
     @property
     def subject(self) -> str:
@@ -230,4 +239,4 @@ def _tell_twins_apart(found: list[Series]) -> None:
             serials[series.latest.device].add(series.latest.serial)
     for series in found:
         if series.latest.serial and len(serials[series.latest.device]) > 1:
-            series.twin = hashlib.sha256(series.latest.serial.encode()).hexdigest()[:4]
+            series.twin = code(series.latest.serial)

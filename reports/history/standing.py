@@ -10,7 +10,7 @@ import numpy as np
 
 from reports.history.acceptance import Acceptance, Accepted, load_acceptances
 from reports.history.changes import Change, Event, Problem
-from reports.history.detection import Shift, find_shifts, is_surprise
+from reports.history.detection import find_shifts, is_surprise, standing_rises
 from reports.history.series import OURS, Series, load_series
 from reports.history.slowed_layer import name_slowed_layers
 from reports.history.thresholds import LATENCY, METRICS, Metric, Thresholds, stored_thresholds
@@ -207,7 +207,7 @@ def _track(
             )
             for s in find_shifts(values[points], series["confirmed"][points], rule)
         ]
-        rises = _standing_rises(shifts, rule.least)
+        rises = standing_rises(shifts, rule)
         edges = [start, *(shift.first for shift in shifts), end]
         for shift, ((left, _), (_, right)) in zip(shifts, pairwise(pairwise(edges)), strict=True):
             if shift.first <= restart:
@@ -221,18 +221,6 @@ def _track(
                     relative=relative,
                 )
         start = max(start, restart)
-
-
-def _standing_rises(shifts: list[Shift], least: float) -> list[Shift]:
-    """The rises that keep the series above its baseline, which is the best level that it held."""
-    rises: list[Shift] = []
-    baseline = shifts[0].old if shifts else 0
-    for shift in shifts:
-        if shift.new < baseline * (1 + least):
-            rises, baseline = [], min(baseline, shift.new)
-        elif shift.ratio > 1:
-            rises.append(shift)
-    return rises
 
 
 def _time(moment: datetime) -> np.datetime64:

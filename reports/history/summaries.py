@@ -86,7 +86,7 @@ def junit(standings: Sequence[Standing], errors: Sequence[str] = ()) -> bytes:
         message = " ".join(event.sentence() for event in standing.open)
         skipped = standing.idle or series.latest.status == "unsupported"
         outcome = "failure" if message else "skipped" if skipped else ""
-        add(series.device, series.title, outcome, message or series.latest.reason or "idle")
+        add(series.device, series.title, outcome, message or series.reason or "idle")
     suite.set("tests", str(len(suite)))
     for count, outcome in (("failures", "failure"), ("errors", "error"), ("skipped", "skipped")):
         suite.set(count, str(len(suite.findall(f"*/{outcome}"))))

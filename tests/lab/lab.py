@@ -51,6 +51,7 @@ class Lab:
         self.tools = tools
         self.folder = folder
         self.phones = []
+        self._servers = []  # besides the first
         self.enter = []
         self.env = {
             "ANDROID_ADB_SERVER_PORT": str(SERVER_PORT),
@@ -77,6 +78,16 @@ class Lab:
             VirtualPhone(self, port, model, properties or {}, env or {}, share, disk)
         )
         return self.phones[-1]
+
+    def move_to_own_server(self, phone):
+        """As if the phone were on another host. Returns the port of the one server that sees it."""
+        port = str(SERVER_PORT + 1 + len(self._servers))
+        script = '"$0" -P "$1" server nodaemon & read -r _'
+        command = ["unshare", "--pid", "--fork", "--kill-child", "sh", "-c", script]
+        self._servers.append(self.start([*command, self.tools.adb, port], f"adb-{port}", int(port)))
+        phone.unplug()
+        assert "connected to" in self.adb("-P", port, "connect", phone.serial)
+        return port
 
     def adb(self, *arguments):
         done = subprocess.run(
@@ -110,8 +121,9 @@ class Lab:
     def close(self):
         for phone in self.phones:
             phone.power_off()
-        self._process.stdin.close()
-        self._process.wait(30)
+        for server in (*self._servers, self._process):
+            server.stdin.close()
+            server.wait(30)
 
 
 NO_NAMESPACES = (
