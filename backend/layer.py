@@ -28,6 +28,7 @@ class Target:
     full_barriers: bool = False
     single_uploads: bool = False
     choices: Mapping[str, Choice] = field(default_factory=dict, hash=False)  # by tuning key
+    inline_weights: bool = False  # in the plan and in no file, for a plan that is soon dropped
 
     @property
     def busy_lanes(self) -> int:

@@ -7,6 +7,7 @@ from pathlib import Path
 from backend.choice import Choice
 from backend.dispatching import PUSH, Dispatcher
 from backend.errors import UnsupportedError
+from backend.gpu import Gpu
 from backend.graph import Graph
 from backend.kernel_interface import meta_block, shader_of
 from backend.layer import Target
@@ -22,6 +23,7 @@ from backend.variant import Variant
 
 __all__ = [
     "Target",
+    "check_variant",
     "make_plan",
     "plan_shaders",
     "plan_steps",
@@ -128,16 +130,20 @@ def plan_steps(steps: Sequence[Step], variant: Variant, target: Target) -> Plan:
     )
 
 
-def _steps(
-    model: Model, variant: Variant, target: Target, peek: Collection[int] = ()
-) -> list[Step]:
-    gpu = target.gpu
+def check_variant(variant: Variant, gpu: Gpu) -> None:
+    """UnsupportedError if the GPU can run no model in this way."""
     if _needs_float16(variant) and not gpu.shader_float16:
         raise UnsupportedError("this GPU has no half arithmetic (shaderFloat16)")
     if variant.robust and not gpu.robust_buffer_access:
         raise UnsupportedError("this GPU has no robustBufferAccess")
     if variant.workgroup > (most := gpu.limits.workgroup_invocations):
         raise UnsupportedError(f"this GPU allows at most {most} invocations in a workgroup")
+
+
+def _steps(
+    model: Model, variant: Variant, target: Target, peek: Collection[int] = ()
+) -> list[Step]:
+    check_variant(variant, target.gpu)
     return lower(_graph(model, target), variant, target, set(peek))
 
 

@@ -148,6 +148,12 @@ class Resources:
         sizes = {key: array.nbytes for key, array in filed.items()}
         addresses = memory.place_apart(sizes)
         self.constants.update(self._add_buffers(addresses, sizes, filled=True))
+        if self._target.inline_weights:
+            content = b"".join(_pieces(filed, addresses))
+            for index, buffer in enumerate(self.all):
+                if isinstance(buffer, Buffer) and isinstance(start := buffer.content, int):
+                    self.all[index] = Buffer(buffer.size, content=content[start:][: buffer.size])
+            return None
         return _write_weights(filed, addresses) if filed else None
 
     def _add_buffers(
@@ -170,12 +176,19 @@ def _convert(array: np.ndarray, kind: Format) -> np.ndarray:
         return np.ascontiguousarray(array, DTYPES[kind])
 
 
-def _write_weights(arrays: Mapping[Key, np.ndarray], addresses: Mapping[Key, int]) -> Path:
+def _pieces(
+    arrays: Mapping[Key, np.ndarray], addresses: Mapping[Key, int]
+) -> list[bytes | memoryview]:
     pieces: list[bytes | memoryview] = []
-    digest, end = hashlib.sha256(), 0
+    end = 0
     for key, array in arrays.items():
         pieces += [bytes(addresses[key] - end), array.data]
         end = addresses[key] + array.nbytes
+    return pieces
+
+
+def _write_weights(arrays: Mapping[Key, np.ndarray], addresses: Mapping[Key, int]) -> Path:
+    pieces, digest = _pieces(arrays, addresses), hashlib.sha256()
     for piece in pieces:
         digest.update(piece)
 

@@ -70,6 +70,7 @@ class Profile(Table):
     single_uploads: bool
     precise: list[str] | None = None  # nodes that stay in fp32, in any model that has them
     lanes: Positive | None = None
+    pinned: list[Literal["storage", "workgroup"]] = []  # right results need them: no tuning
     reasons: dict[Setting, str] = {}
     phone: PhoneMatch = PhoneMatch()
     gpu: GpuMatch = GpuMatch()

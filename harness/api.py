@@ -18,6 +18,7 @@ from harness.options import (
     parse_axes,
     parse_budget,
     parse_shapes,
+    parse_tunings,
 )
 from harness.running.benchmark import benchmark
 
@@ -47,6 +48,8 @@ def run(
     results: PathLike = DEFAULT_RESULTS,
     save_outputs: PathLike | None = None,
     dataset: PathLike | Dataset | None = None,
+    tunings: PathLike | None = None,
+    untuned: bool = False,
 ) -> pd.DataFrame:
     """Measure, check, store and report. The arguments are the options of `bench run`.
 
@@ -80,6 +83,7 @@ def run(
         max_wait_s=max_wait,
         sustained_minutes=sustained,
         dataset=parse_dataset(dataset),
+        tunings=parse_tunings(tunings, untuned),
     )
     outcome = benchmark(options)
     if outcome.interrupted:

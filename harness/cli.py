@@ -20,6 +20,7 @@ COMMANDS = (
     "accept",
     "export",
     "import",
+    "tune",
     "diagnose",
     "build",
     "devices",

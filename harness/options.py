@@ -25,6 +25,7 @@ Shapes = dict[str, tuple[int, ...]]
 
 BUILTIN = "builtin"  # our own shaders, or our own backend
 DEFAULT_RESULTS = Path("bench-results")
+DEFAULT_TUNINGS = Path("bench-tunings")
 DEFAULT_MAX_WAIT_S = 300.0
 
 
@@ -59,6 +60,7 @@ class Options:
     max_wait_s: float = DEFAULT_MAX_WAIT_S
     sustained_minutes: float | None = None
     dataset: "Dataset | None" = None
+    tunings: Path | None = None  # their folder, which need not exist
     extra_kinds: tuple["Kind", ...] = ()  # more cases for each model, such as a nightly's control
 
     def __post_init__(self) -> None:
@@ -134,6 +136,16 @@ def parse_budget(quick: bool, seconds: float | None, processes: int | None) -> B
     if processes is not None:
         budget = replace(budget, processes=int(_require_positive("--processes", processes)))
     return budget
+
+
+def parse_tunings(folder: PathLike | None, untuned: bool) -> Path | None:
+    if folder is None:
+        return None if untuned else DEFAULT_TUNINGS
+    if untuned:
+        raise InputError("Give --tunings or --untuned, not both.")
+    if not Path(folder).is_dir():
+        raise InputError(f"--tunings takes a folder, and {folder} is not one.")
+    return Path(folder)
 
 
 def _require_positive(option: str, value: float) -> float:

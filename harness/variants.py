@@ -44,6 +44,11 @@ def expand(axes: Axes, profile: Profile, gpu: Gpu) -> list[Variant]:
     ]
 
 
+def with_storage(variant: Variant, storage: str, profile: Profile) -> Variant:
+    tiling = profile.tiling if storage == "texture" else "n/a"
+    return replace(variant, storage=storage, tiling=tiling)
+
+
 def target_for(profile: Profile, gpu: Gpu) -> Target:
     return Target(
         gpu,

@@ -24,6 +24,7 @@ _SUSPECTS = {
     "model_hash": "model file",
     "input_hash": "input",
     "shader_hash": "shaders",
+    "tuning": "tuning",
     "runtime_hash": "runtime's binary",
     "runtime_files_hash": "runtime's model, libraries or command",
     "version": "vkbench version",

@@ -121,6 +121,9 @@ class Findings:
         """What to know in order to read the answer rightly."""
         said = own_code.notes(self.group, self.own)
         said += [self.driver_note] if self.driver_note else []
+        said += dict.fromkeys(case.tuning_note for case in self.group.cases if case.tuning_note)
+        if any(case.tuning and not is_right(case) for case in self.group.cases):
+            said.append("--untuned shows whether the tuning is at fault.")
         said += task.notes(self.group)
         ignored = self.group.first.mediump_honoured is False
         if ignored and self.mediump and not any(c.emulated for c in self.mediump):

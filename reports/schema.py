@@ -99,6 +99,7 @@ class ResultRow:
     version: str = ""  # of vkbench
     precise: str = ""  # the nodes kept in fp32 inside a half variant, joined by commas
     tuning: str = ""  # which tuning was applied
+    tuning_note: str = ""  # that in words, or why the tunings at hand were not used
 
     suite: str = ""  # its name; empty for `bench run`
     job: str = ""  # stands for what the suite asked for, so that a missing result shows

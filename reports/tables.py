@@ -54,7 +54,7 @@ def task_accuracy(group: Group) -> Table:
 
 def details(group: Group) -> Table:
     headings = ["Variant", "Cosine", "Top-1 agreement", "Non-finite", "Load ms", "Pipelines ms"]
-    headings += ["First inference ms", "Memory MiB", "Shaders"]
+    headings += ["First inference ms", "Memory MiB", "Shaders", "Tuning"]
     rows = [
         [
             group.name(case),
@@ -64,6 +64,7 @@ def details(group: Group) -> Table:
             *map(figure, (case.load_ms, case.pipeline_ms, case.first_ms)),
             figure(None if case.memory_bytes is None else case.memory_bytes / 2**20),
             case.shader_hash[:12],
+            case.tuning or "none",
         ]
         for case in group.cases
         if case.status not in NOT_RUN

@@ -15,6 +15,7 @@ from harness.options import (
     parse_axes,
     parse_budget,
     parse_shapes,
+    parse_tunings,
 )
 
 EXAMPLES = """\b
@@ -93,6 +94,11 @@ def command(
             metavar="S", help="The most waiting, for each model, for a phone to cool or charge."
         ),
     ] = DEFAULT_MAX_WAIT_S,
+    tunings: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="What bench tune found. Default: bench-tunings."),
+    ] = None,
+    untuned: Annotated[bool, typer.Option("--untuned", help="Use no tuning.")] = False,
     results: shared.Results = DEFAULT_RESULTS,
     save_outputs: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Save each variant's outputs as an .npz.")
@@ -138,6 +144,7 @@ def command(
         max_error=max_error,
         max_wait_s=max_wait,
         sustained_minutes=sustained,
+        tunings=parse_tunings(tunings, untuned),
         dataset=parse_dataset(
             dataset,
             labels=labels,

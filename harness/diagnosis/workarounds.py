@@ -114,4 +114,6 @@ def profile_lines(cured: Recipe, changes: Sequence[Change]) -> dict[str, Any]:
 
 def profile_text(parent: Profile, lines: dict[str, Any], reason: str) -> str:
     reasons = dict.fromkeys(lines, reason)
+    if pinned := lines.keys() & {"storage", "workgroup"}:  # or a tuning could undo the cure
+        lines = {**lines, "pinned": sorted({*pinned, *parent.pinned})}
     return tomlkit.dumps({"inherits": parent.source, **lines, "reasons": reasons})

@@ -1,9 +1,9 @@
 """The variants that run on our own backend."""
 
 import os
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 from backend.errors import UnsupportedError
@@ -15,16 +15,28 @@ from harness.models import converted_from
 from harness.running.cases import Case, Setup
 from harness.running.output_check import OutputCheck
 from harness.running.plan_subject import PlanSubject
+from harness.tuning.files import Tuning
+from harness.tuning.matching import Tuned, apply_tunings
 from harness.variants import axis_values, expand, file_name, shaders_name
 from harness.workloads import Workload
 
 
-def backend_cases(setup: Setup, workload: Workload) -> list[Case]:
+def backend_variants(setup: Setup, workload: Workload) -> list[Variant]:
     variants = expand(setup.options.axes, setup.profile, setup.target.gpu)
     nodes = node_names(workload.model)  # a profile may name those of several models
-    variants = [replace(variant, precise=variant.precise & nodes) for variant in variants]
+    return [replace(variant, precise=variant.precise & nodes) for variant in variants]
+
+
+def backend_cases(tunings: Sequence[Tuning], setup: Setup, workload: Workload) -> list[Case]:
+    def case_of(tuned: Tuned) -> Case:
+        own = replace(setup, target=replace(setup.target, choices=tuned.choices))
+        case = plan_case(own, workload, tuned.variant)
+        case.columns |= tuned.columns()
+        return case
+
+    variants = apply_tunings(tunings, setup, workload, backend_variants(setup, workload))
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        return list(pool.map(partial(plan_case, setup, workload), variants))
+        return list(pool.map(case_of, variants))
 
 
 def plan_case(

@@ -1,6 +1,7 @@
 """Everything that one run does on one device: probe, build the cases, then measure each model."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import groupby
 
@@ -17,6 +18,22 @@ from harness.running.jobs import Job
 from harness.running.later_passes import LaterPasses
 from harness.running.shared_runner import SharedRunner, computes_in_half
 from harness.variants import target_for
+
+
+def set_up(device: Device, runner: SharedRunner, options: Options, line: Line) -> Setup:
+    line.status("looking at the GPU")
+    gpu = runner.get().probe()
+    profile = choose_profile(device, gpu, options.profile)
+    rehearsal = device.is_host and options.profile is not None
+    target = target_for(profile, rehearsal_gpu(profile, gpu) if rehearsal else gpu)
+    line.event(f"{gpu.name}, profile {profile.name}")
+    return Setup(device, gpu, profile, target, runner, options, rehearsal)
+
+
+def readiness_for(device: Device, options: Options, clock: Clock, line: Line) -> Readiness | None:
+    if device.is_host:
+        return None
+    return Readiness(partial(read_conditions, device.shell), options.max_wait_s, clock, line)
 
 
 class DeviceRun:
@@ -42,22 +59,14 @@ class DeviceRun:
                 self._runner.close()
 
     def _set_up(self) -> Setup:
-        self._line.status("looking at the GPU")
+        setup = set_up(self.device, self._runner, self._options, self._line)
         runner = self._runner.get()
-        gpu = runner.probe()
-        profile = choose_profile(self.device, gpu, self._options.profile)
-        rehearsal = self.device.is_host and self._options.profile is not None
-        target = target_for(profile, rehearsal_gpu(profile, gpu) if rehearsal else gpu)
-        self._line.event(f"{gpu.name}, profile {profile.name}")
-        probed = {}
         try:
-            probed["mediump_honoured"] = computes_in_half(runner, "mediump")
-            probed["highp_demoted"] = computes_in_half(runner, "highp")
+            setup = replace(setup, mediump_honoured=computes_in_half(runner, "mediump"))
+            setup = replace(setup, highp_demoted=computes_in_half(runner, "highp"))
         except ToolError as error:  # the models may run all the same
             self.problems.append(f"The precision probe failed on {self.device.name}. {error}")
-        return Setup(
-            self.device, gpu, profile, target, self._runner, self._options, rehearsal, **probed
-        )
+        return setup
 
     def _build(self, setup: Setup, job: Job) -> Group:
         self._clock.check()
@@ -74,10 +83,7 @@ class DeviceRun:
                 case.index = len(subjects)
                 subjects.append(case.subject)
         line.event(f"measuring {len(subjects)} variant{'' if len(subjects) == 1 else 's'}")
-        readiness = None
-        if not self.device.is_host:
-            read = partial(read_conditions, self.device.shell)
-            readiness = Readiness(read, options.max_wait_s, self._clock, line)
+        readiness = readiness_for(self.device, options, self._clock, line)
         scheduler = Scheduler(subjects, options.budget, self._clock, line, readiness)
         for group in shapes:
             group.measurement = scheduler.measurement

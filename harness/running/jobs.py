@@ -12,6 +12,7 @@ from harness.options import Options
 from harness.running.backend_cases import backend_cases
 from harness.running.cases import Case, Columns, Kind, Setup
 from harness.runtimes import Runtime, load_runtimes, prepare_program, runtime_cases
+from harness.tuning.files import Tuning, read_tunings
 from harness.workloads import Workload, load_workloads
 
 Entrant = Callable[[Setup], list[Case]]
@@ -31,6 +32,7 @@ def load_jobs(options: Options) -> list[Job]:
         load_profile(options.profile)
     for folder in options.axes.shaders:
         read_sources(folder)
+    tunings = list(read_tunings(options.tunings).values())
     runtimes = load_runtimes(options.axes.runtime)
     outside = [runtime for runtime in runtimes if runtime]
     if not options.models and all(runtime and runtime.own_model for runtime in runtimes):
@@ -41,14 +43,16 @@ def load_jobs(options: Options) -> list[Job]:
     check_precise(options.axes.precise, [workload.model for workload in workloads])
     for runtime in outside:
         runtime.check_fits(workloads)
-    return [_job(workload, runtimes, options) for workload in workloads]
+    return [_job(workload, runtimes, tunings, options) for workload in workloads]
 
 
-def _job(workload: Workload, runtimes: Sequence[Runtime | None], options: Options) -> Job:
+def _job(
+    workload: Workload, runtimes: Sequence[Runtime | None], tunings: list[Tuning], options: Options
+) -> Job:
     entrants: list[Entrant] = [
         partial(runtime_cases, prepare_program(runtime, workload))
         if runtime
-        else _on(backend_cases, workload)
+        else _on(partial(backend_cases, tunings), workload)
         for runtime in runtimes
     ]
     entrants += [_on(kind, workload) for kind in options.extra_kinds]

@@ -1,0 +1,77 @@
+"""What a search may choose from for one variant of a model, and the key of its tuning."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, fields
+
+from backend.choice import Choice
+from backend.onnx_import import Model
+from backend.planner import tuning_candidates
+from backend.shader_sources import read_sources
+from backend.variant import Variant
+from harness.running.cases import Setup
+from harness.tuning.files import Key, Picks, digest
+
+Labels = dict[str, list[str]]  # each layer's candidates, the default first
+
+
+@dataclass(frozen=True)
+class Space:
+    key: Key
+    candidates: dict[str, dict[str, Choice]]  # by layer, then by label; the default first
+
+    @property
+    def labels(self) -> Labels:
+        return {layer: list(each) for layer, each in self.candidates.items()}
+
+    def offers(self, picks: Picks) -> bool:
+        return all(label in self.candidates.get(layer, ()) for layer, label in picks.items())
+
+    def choices(self, picks: Picks) -> dict[str, Choice]:
+        return {layer: self.candidates[layer][label] for layer, label in picks.items()}
+
+
+def is_fixed(setup: Setup, axis: str) -> bool:
+    """Whether the user set the storage or workgroup, or the profile needs it for right results."""
+    return bool(getattr(setup.options.axes, axis)) or axis in setup.profile.pinned
+
+
+def space_for(setup: Setup, model: Model, variant: Variant) -> Space:
+    target, fixed = setup.target, is_fixed(setup, "workgroup")
+    offered = tuning_candidates(model, variant, target)
+    settings = {
+        "workgroup": f"{variant.workgroup}{',fixed' * fixed}",
+        "tiling": variant.tiling,
+        "robust": variant.robust,
+        "emulated": variant.emulated,
+        "precise": ",".join(sorted(variant.precise)),
+        **{
+            field.name: getattr(target, field.name)
+            for field in fields(target)
+            if field.name not in ("gpu", "choices", "inline_weights")
+        },
+    }
+    if setup.rehearsal:  # the profile's limits decide what is offered
+        settings["rehearsal"] = digest([repr(target.gpu.limits)])
+    sources = sorted(read_sources(variant.shaders).items())
+    key = Key(
+        gpu=setup.gpu.name,
+        driver=setup.gpu.driver,
+        precision=variant.precision,
+        storage=variant.storage,
+        settings=_spell(settings),
+        # By lines, since Git on Windows changes their ends.
+        shaders=digest(repr((name, file.text.splitlines())) for name, file in sources),
+        layers=digest(sorted(offered)),
+    )
+    workgroup = variant.workgroup if fixed else None
+    return Space(key, {layer: _labelled(each, workgroup) for layer, each in offered.items()})
+
+
+def _labelled(choices: Sequence[Choice], workgroup: int | None) -> dict[str, Choice]:
+    default, *others = choices
+    allowed = [default, *(one for one in others if workgroup in (None, one.workgroup))]
+    return {_spell(asdict(choice)): choice for choice in allowed}
+
+
+def _spell(values: Mapping[str, object]) -> str:
+    return " ".join(f"{name}={value}" for name, value in values.items())
