@@ -23,7 +23,9 @@ void main() {
   [[unroll]] for (int y = 0; y < 4; y++) {
     [[unroll]] for (int x = 0; x < 4; x++) {
       ivec2 tap = start + ivec2(x, y);
-      v[y][x] = mix(real4(0), src_load(source + src_tap(tap, at.z)), bvec4(inside_src(tap)));
+      // A sum of four whole inputs could leave half's range, so no compiler may add first.
+      precise real4 quarter = src_load(source + src_tap(tap, at.z)) * real4(0.25);
+      v[y][x] = mix(real4(0), quarter, bvec4(inside_src(tap)));
     }
     transform(v[y][0], v[y][1], v[y][2], v[y][3]);
   }

@@ -17,7 +17,8 @@ from backend.tensor import ceil_div, pad_axis
 from backend.variant import Variant
 
 PLACES = 16
-WEIGHT_TRANSFORM = np.array([[1, 0, 0], [0.5, 0.5, 0.5], [0.5, -0.5, 0.5], [0, 0, 1]], np.float32)
+# Twice the usual one, since the input transform divides by four.
+WEIGHT_TRANSFORM = np.array([[2, 0, 0], [1, 1, 1], [1, -1, 1], [0, 0, 2]], np.float32)
 
 
 def transform_weights(weights: np.ndarray, width: int) -> np.ndarray:

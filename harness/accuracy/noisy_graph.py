@@ -38,6 +38,10 @@ LONGEST_POOLING_RUN = 256
 # A sum of n equal terms errs by about 0.15 n units. Below 32 terms the margin covers that.
 STALL = (0.15 / ROUNDING_RMS) ** 2
 SHORTEST_STALLING_RUN = 32
+# Winograd's F(2x2, 3x3) multiplies each input of a window by a blend of all nine weights. Its
+# products hold 25/9 of the squares of the direct ones, and each is rounded about four times.
+BLENDED = 4 * 25 / 9
+LEAST_BLENDED_CHANNELS = 5  # with fewer, it saves nothing
 # Masks of -inf and the like have no finite square, and are left undisturbed.
 HUGE = 1e15
 
@@ -193,6 +197,9 @@ class NoisyGraph:
                 whole = 6 / (terms + 2) / (ROUNDING_RMS * self._arithmetic.unit) ** 2
                 weights = op("Mul", weights, op("Add", op("Mul", tiny, whole), 1.0))
             biases = [self._square(name) for name in node.input[2:] if name]
+            if self._may_blend(node):  # then even an input whose weight is zero leaves an error
+                blend = op("Mul", op("GlobalAveragePool", weights), 6 * BLENDED / (terms + 2))
+                weights = op("Add", weights, blend)
             wander = self._like(node, x, op("Mul", weights, 1 / 3), *biases)
             if terms >= SHORTEST_STALLING_RUN:
                 # Like terms round the same way each time, so their error grows with their number
@@ -202,6 +209,12 @@ class NoisyGraph:
                 wander = op("Add", wander, op("Mul", square, stall))
         steps = terms + 2  # the products, and the store
         return op("Mul", op("Add", square, wander), steps / 2), steps
+
+    def _may_blend(self, node: onnx.NodeProto) -> bool:
+        shape = self._facts[node.input[1]].shape
+        steps = (n for a in node.attribute if a.name in ("strides", "dilations") for n in a.ints)
+        dense = node.op_type == "Conv" and set(steps) <= {1}
+        return dense and shape[2:] == (3, 3) and shape[1] >= LEAST_BLENDED_CHANNELS
 
     def _terms(self, node: onnx.NodeProto) -> int:
         shapes = [self._facts[name].shape for name in node.input[:2] if name]

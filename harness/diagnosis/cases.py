@@ -1,11 +1,15 @@
 """The conformance cases: single ops, side by side in one graph so that they share a load."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import onnx
 from onnx import helper, numpy_helper
+
+from backend.onnx_import import Model
+from backend.planner import Target, tuning_candidates
+from backend.variant import Variant
 
 Shape = tuple[int, ...]
 _random = np.random.default_rng(6)
@@ -48,6 +52,7 @@ CASES = (
         "conv, 3 groups, dilated", (1, 9, 7, 10), _weights(6, 3, 3, 3), group=3, dilations=[2, 2]
     ),
     _conv("conv 1x1, 131 deep", (1, 131, 3, 1), _weights(5, 131, 1, 1), 0.2),
+    _conv("conv 3x3, Winograd", ODD, _weights(13, 7, 3, 3), 0.6),
     _conv("depthwise 3x3", (1, 5, 13, 7), _weights(5, 1, 3, 3), 0.4, group=5),
     _conv("depthwise 5x5, stride 2", ODD, _weights(7, 1, 5, 5), -0.3, group=7, strides=[2, 2]),
     Case("add", "Add", (ODD, ODD)),
@@ -67,6 +72,17 @@ CASES = (
 )
 # Some drivers work tanh out from exp(2x), which overflows.
 INPUT_SCALES = {"Tanh": 40}
+
+
+def with_winograd(model: Model, variant: Variant, target: Target) -> Target:
+    """Every convolution that can use Winograd does, however small it is."""
+    choices = {
+        key: choice
+        for key, candidates in tuning_candidates(model, variant, target).items()
+        for choice in reversed(candidates)  # so that the most promising one stays
+        if choice.algorithm == "winograd"
+    }
+    return replace(target, choices=choices)
 
 
 def conformance_graph() -> tuple[onnx.ModelProto, dict[str, np.ndarray]]:

@@ -8,11 +8,15 @@ import onnx
 from onnx import helper, numpy_helper
 
 from backend.onnx_import import Model
-from backend.plan import Plan
+from backend.plan import LayerInfo, Plan
 from harness.accuracy.cpu import Arrays, run_on_cpu, runnable
 from harness.accuracy.noisy_graph import HUGE
 from harness.accuracy.survey import survey
 from harness.diagnosis.expectation import Expectation
+from harness.diagnosis.patterns import LARGEST_HALF
+
+# These kernels' partial sums can be this many times larger than anything that the model shows.
+SUMMING, HEADROOM = ("conv", "depthwise", "matmul", "winograd"), 4
 
 
 @dataclass(frozen=True)
@@ -29,6 +33,15 @@ class Stage:
     @property
     def names(self) -> tuple[str, ...]:
         return self.nodes or (self.output,)
+
+    @property
+    def may_overflow(self) -> bool:
+        return self.peak * (HEADROOM if self.kernel in SUMMING else 1) > LARGEST_HALF
+
+
+def kernel_of(layer: LayerInfo) -> str:
+    """Winograd's transforms, and the product between them, count as one kernel."""
+    return "winograd" if layer.kernel.startswith("winograd") else layer.kernel
 
 
 class CpuGraph:
@@ -72,7 +85,7 @@ class CpuGraph:
             peak = max((peak for peak in peaks if peak < HUGE), default=0)
             earlier = [node.name for node in nodes if node.name in unnamed]
             names = () if output in self.inputs else tuple(dict.fromkeys([*earlier, *layer.nodes]))
-            stages.append(Stage(index, layer.kernel, names, output, tuple(sources), peak))
+            stages.append(Stage(index, kernel_of(layer), names, output, tuple(sources), peak))
             known.add(output)
             done.add(output)
         return stages

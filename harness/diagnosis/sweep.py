@@ -15,10 +15,11 @@ from backend.planner import make_plan
 from backend.variant import Variant
 from harness.accuracy.cpu import Arrays
 from harness.accuracy.survey import survey
-from harness.diagnosis.cases import CASES, conformance_graph
+from harness.diagnosis.cases import CASES, conformance_graph, with_winograd
 from harness.diagnosis.expectation import Expectation
 from harness.diagnosis.patterns import UNSTEADY, Pattern, name_pattern
 from harness.diagnosis.session import Session
+from harness.diagnosis.stages import kernel_of
 from harness.variants import axis_values
 
 POISON = "vkbench/poison"
@@ -82,7 +83,7 @@ def run_sweep(variants: Sequence[Variant], target: Target, session: Session) -> 
             label = f"{variant.precision} in {variant.storage}s"
             session.line.status(f"{label}, load {second + 1}")
             try:
-                plan = make_plan(model, variant, placement)
+                plan = make_plan(model, variant, with_winograd(model, variant, placement))
                 _check(column, *_poisoned(plan, inputs), expectation, session, bool(second))
             except UnsupportedError:
                 for cell in columns.pop(variant):
@@ -117,8 +118,7 @@ def _check(
 
     session.run(plan, inputs, see)
     for cell in column:
-        kernels = (layer.kernel for layer in plan.layers if cell.case in layer.nodes)
-        cell.kernel = next(kernels)
+        cell.kernel = next(kernel_of(layer) for layer in plan.layers if cell.case in layer.nodes)
         if cell.pattern and cell.case in passed & failed and cell.pattern.name != UNSTEADY:
             cell.pattern = Pattern(UNSTEADY, f"in some runs {cell.pattern.detail}")
 

@@ -89,8 +89,45 @@ def random_network(seed):
     return chain, {"x": images[seed % len(images)].astype("f4")}
 
 
-def run_on_gpu(runner, model, inputs, variant):
-    loaded = runner.load(make_plan(model, variant, Target(runner.probe())), inputs)
+def vgg(side=32, widths=(64, 64, 0, 128, 128, 0, 256, 256, 256, 0)):
+    """3x3 convolutions with no norm and no shortcut. A width of 0 is a pool."""
+    random, chain, channels = np.random.default_rng(3), Chain(1, 3, side, side), 3
+    for width in widths:
+        if width:
+            weights, bias = kernel(random, width, channels, 3, 3), random.normal(0, 0.1, width)
+            chain.then("Conv", np.sqrt(2) * weights, bias, pads=[1] * 4).then("Relu")
+            channels = width
+        else:
+            chain.then("MaxPool", kernel_shape=[2, 2], strides=[2, 2])
+    chain.then("GlobalAveragePool").then("Flatten")
+    return chain.then("Gemm", kernel(random, 10, channels), transB=1)
+
+
+def awkward_convolutions(channels=8):
+    """By name, a convolution and its input. Winograd rounds values that a zero weight hides."""
+    random, shape = np.random.default_rng(4), (1, channels, 96, 96)
+    noise, each = random.standard_normal(shape), np.eye(channels)[..., None, None]
+    kernels = {
+        "random": kernel(random, channels, channels, 3, 3),
+        "corner": each * [[0.9, 0, 0], [0, 0, 0], [0, 0, 0]],
+        "centre": each * [[0, 0, 0], [0, 0.9, 0], [0, 0, 0]],
+        "sobel": each * np.outer([0.1, 0.2, 0.1], [1, 0, -1]),
+    }
+    spike = noise / 100
+    spike[..., 41, 41] = random.uniform(8, 16, channels)
+    images = {"noise": noise, "nearly flat": 5 + noise / 100, "spike": spike}
+    cases = {f"{k} kernel, {i}": (kernels[k], images[i]) for k in kernels for i in images}
+    # The sum of four of these inputs would leave half's range.
+    cases["large input"] = kernels["random"] / 100, 40_000 + 4000 * noise
+    cases["tiny input"] = kernels["random"] * 10, noise / 5000
+    return {
+        name: (Chain(*shape).then("Conv", weights, pads=[1] * 4), {"x": x.astype("f4")})
+        for name, (weights, x) in cases.items()
+    }
+
+
+def run_on_gpu(runner, model, inputs, variant, target=None):
+    loaded = runner.load(make_plan(model, variant, target or Target(runner.probe())), inputs)
     (outputs,) = loaded.run(1).outputs
     loaded.unload()
     return outputs

@@ -1,0 +1,29 @@
+"""Winograd rounds other values than a direct convolution does, and is healthy all the same."""
+
+import numpy as np
+import pytest
+from judged_models import VARIANTS, awkward_convolutions, run_on_gpu
+
+from backend.planner import Target
+from backend.runner.local import start_local
+from harness.accuracy import Reference
+from harness.diagnosis.cases import with_winograd
+
+
+@pytest.fixture(scope="module")
+def runner():
+    with start_local() as runner:
+        yield runner
+
+
+@pytest.mark.parametrize("name", ["corner kernel, noise", "centre kernel, spike", "large input"])
+def test_it_is_not_wrong_but_an_offset_is(name, runner, tmp_path):
+    chain, inputs = awkward_convolutions()[name]
+    model = chain.load(tmp_path)
+    reference = Reference(model, inputs)
+    for variant in VARIANTS[::3]:
+        target = with_winograd(model, variant, Target(runner.probe()))
+        y = run_on_gpu(runner, model, inputs, variant, target)["y"]
+        assert target.choices and reference.judge({"y": y}, variant.precision).status == "ok"
+        offset = max(0.5, np.abs(y).max() / 50)
+        assert reference.judge({"y": y + offset}, variant.precision).status == "wrong"
