@@ -17,6 +17,7 @@ from harness.options import Options
 from harness.running.benchmark import measure
 from harness.runtimes import load_runtimes
 from harness.runtimes.runtime import MODEL_NAME
+from harness.tuning.files import tuning_files
 from harness.version import own_version
 from reports.cases import groups
 from reports.statistics import level_margin
@@ -106,6 +107,7 @@ def files_digest(options: Options) -> str:
         own = [runtime.model.replace(MODEL_NAME, Path(m).stem) for m in options.models or [""]]
         texts = filter(None, (runtime.binary, *own, *runtime.files))
         named += [runtime.path, *(runtime.path.parent / Path(text).expanduser() for text in texts)]
+    named += tuning_files(options.tunings)
     hashed = hashlib.sha256(own_version().encode())
     for path in map(Path, filter(None, named)):
         for file in [path, *sorted(path.rglob("*.comp")), *sorted(path.rglob("*.glsl"))]:

@@ -12,9 +12,10 @@ from backend.shader_sources import read_sources
 from device_profiles import ProfileError, load_profile, nearest_names
 from harness.models import is_builtin, npz_shapes, resolve_model
 from harness.nightly.suite_file import Model, SuiteFile, read_suite_file
-from harness.options import BUILTIN, Options, parse_axes, parse_budget, parse_shapes
+from harness.options import BUILTIN, Options, parse_axes, parse_budget, parse_shapes, parse_tunings
 from harness.running.jobs import load_jobs
 from harness.runtimes import load_runtimes
+from harness.tuning.files import read_tunings
 from reports.history.thresholds import Thresholds
 
 EVERY_PHONE = "all"
@@ -94,6 +95,11 @@ class _EntryReader:
                     read_sources(folder)
         with self._checking("variants"):
             axes = parse_axes(**variants)
+        with self._checking("tunings"):
+            given = model.tunings if not model.untuned else None
+            tunings = parse_tunings(given and self._file(given), model.untuned)
+            tunings = tunings and Path(self._file(str(tunings)))
+            read_tunings(tunings)
         with self._checking("shape"):
             shapes = parse_shapes(model.shape)
         with self._checking("input"):
@@ -116,6 +122,7 @@ class _EntryReader:
                 quick=budget.quick,
                 max_error=model.thresholds.max_error,
                 max_wait_s=budget.max_wait,
+                tunings=tunings,
             )
             own_name = load_jobs(options)[0].columns["model"]
         name = model.name or own_name

@@ -54,6 +54,8 @@ class Settings(_Table):
 
     devices: Texts = []
     profile: str | None = None
+    tunings: str | None = None
+    untuned: bool = False
     variants: Variants = Variants()
     budget: Budget = Budget()
     thresholds: Thresholds = Thresholds()

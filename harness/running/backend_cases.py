@@ -1,7 +1,7 @@
 """The variants that run on our own backend."""
 
 import os
-from collections.abc import Sequence
+import shlex
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import Any
@@ -15,7 +15,7 @@ from harness.models import converted_from
 from harness.running.cases import Case, Setup
 from harness.running.output_check import OutputCheck
 from harness.running.plan_subject import PlanSubject
-from harness.tuning.files import Tuning
+from harness.tuning.files import Tunings
 from harness.tuning.matching import Tuned, apply_tunings
 from harness.variants import axis_values, expand, file_name, shaders_name
 from harness.workloads import Workload
@@ -27,11 +27,13 @@ def backend_variants(setup: Setup, workload: Workload) -> list[Variant]:
     return [replace(variant, precise=variant.precise & nodes) for variant in variants]
 
 
-def backend_cases(tunings: Sequence[Tuning], setup: Setup, workload: Workload) -> list[Case]:
+def backend_cases(tunings: Tunings, setup: Setup, workload: Workload) -> list[Case]:
     def case_of(tuned: Tuned) -> Case:
         own = replace(setup, target=replace(setup.target, choices=tuned.choices))
         case = plan_case(own, workload, tuned.variant)
         case.columns |= tuned.columns()
+        if case.diagnose and tuned.choices:
+            case.diagnose += " " + shlex.join(["--tuning", str(tuned.file)])
         return case
 
     variants = apply_tunings(tunings, setup, workload, backend_variants(setup, workload))

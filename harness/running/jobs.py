@@ -12,7 +12,7 @@ from harness.options import Options
 from harness.running.backend_cases import backend_cases
 from harness.running.cases import Case, Columns, Kind, Setup
 from harness.runtimes import Runtime, load_runtimes, prepare_program, runtime_cases
-from harness.tuning.files import Tuning, read_tunings
+from harness.tuning.files import Tunings, read_tunings
 from harness.workloads import Workload, load_workloads
 
 Entrant = Callable[[Setup], list[Case]]
@@ -32,7 +32,7 @@ def load_jobs(options: Options) -> list[Job]:
         load_profile(options.profile)
     for folder in options.axes.shaders:
         read_sources(folder)
-    tunings = list(read_tunings(options.tunings).values())
+    tunings = read_tunings(options.tunings)
     runtimes = load_runtimes(options.axes.runtime)
     outside = [runtime for runtime in runtimes if runtime]
     if not options.models and all(runtime and runtime.own_model for runtime in runtimes):
@@ -47,7 +47,7 @@ def load_jobs(options: Options) -> list[Job]:
 
 
 def _job(
-    workload: Workload, runtimes: Sequence[Runtime | None], tunings: list[Tuning], options: Options
+    workload: Workload, runtimes: Sequence[Runtime | None], tunings: Tunings, options: Options
 ) -> Job:
     entrants: list[Entrant] = [
         partial(runtime_cases, prepare_program(runtime, workload))

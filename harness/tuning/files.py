@@ -59,14 +59,20 @@ class Tuning(_Strict):
         return digest([self.key.id, *map(repr, sorted(self.choices.items()))])
 
 
+Tunings = dict[Path, Tuning]
+
+
 def tuning_files(folder: Path | None) -> list[Path]:
     """Hidden files are editors' locks and macOS's metadata."""
     return sorted(folder.glob(f"[!.]*{SUFFIX}")) if folder else []
 
 
-def read_tunings(folder: Path | None) -> dict[Path, Tuning]:
-    remedy = "Delete it and tune again."
-    tunings = {path: read_record(path, Tuning, remedy) for path in tuning_files(folder)}
+def read_tuning(path: Path) -> Tuning:
+    return read_record(path, Tuning, "Delete it and tune again.")
+
+
+def read_tunings(folder: Path | None) -> Tunings:
+    tunings = {path: read_tuning(path) for path in tuning_files(folder)}
     seen: dict[Key, Path] = {}
     for path, tuning in tunings.items():
         other = seen.setdefault(tuning.key, path)

@@ -6,13 +6,14 @@ Otherwise a comparison of two of them would be of the tuning.
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 from backend.choice import Choice
 from backend.errors import UnsupportedError
 from backend.planner import check_variant
 from backend.variant import STORAGES, Variant
 from harness.running.cases import Setup
-from harness.tuning.files import Key, Tuning
+from harness.tuning.files import Key, Tuning, Tunings
 from harness.tuning.space import is_fixed, space_for
 from harness.variants import with_storage
 from harness.workloads import Workload
@@ -25,6 +26,7 @@ class Tuned:
     variant: Variant
     tuning: Tuning | None = None
     choices: Mapping[str, Choice] = field(default_factory=dict)
+    file: Path | None = None
     note: str = ""  # for the user: what the tuning did, or why none was used
 
     def columns(self) -> dict[str, str]:
@@ -36,7 +38,7 @@ class _NoTuningError(Exception):
 
 
 def apply_tunings(
-    tunings: Sequence[Tuning], setup: Setup, workload: Workload, variants: Sequence[Variant]
+    tunings: Tunings, setup: Setup, workload: Workload, variants: Sequence[Variant]
 ) -> list[Tuned]:
     """One for each variant, in order."""
     if not tunings:
@@ -53,7 +55,7 @@ def apply_tunings(
 
 
 def _in_other_storage(
-    tunings: Sequence[Tuning], setup: Setup, workload: Workload, variants: Sequence[Variant]
+    tunings: Tunings, setup: Setup, workload: Workload, variants: Sequence[Variant]
 ) -> list[Tuned]:
     """Empty unless every variant was confirmed to be faster there."""
     if is_fixed(setup, "storage") or setup.options.axes.tiling:  # a tiling asks for textures
@@ -71,7 +73,7 @@ def _in_other_storage(
     return [replace(one, note=note) for one in found]
 
 
-def _match(tunings: Sequence[Tuning], setup: Setup, workload: Workload, variant: Variant) -> Tuned:
+def _match(tunings: Tunings, setup: Setup, workload: Workload, variant: Variant) -> Tuned:
     try:
         check_variant(variant, setup.target.gpu)
     except UnsupportedError:
@@ -80,13 +82,15 @@ def _match(tunings: Sequence[Tuning], setup: Setup, workload: Workload, variant:
         space_for(setup, workload.model, variant),
         f"{variant.precision} {variant.storage}",
     )
-    for tuning in tunings:
+    for path, tuning in tunings.items():
         if tuning.key == space.key:
             if not space.offers(tuning.choices):
                 raise _NoTuningError(f"the tuning of {name} has a choice that is not on offer")
-            return Tuned(variant, tuning, space.choices(tuning.choices))
+            return Tuned(variant, tuning, space.choices(tuning.choices), path)
     related = [
-        t.key for t in tunings if t.key.layers == space.key.layers or t.model == workload.name
+        t.key
+        for t in tunings.values()
+        if t.key.layers == space.key.layers or t.model == workload.name
     ]
     if not related:
         raise _NoTuningError

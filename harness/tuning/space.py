@@ -2,14 +2,16 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, fields
+from pathlib import Path
 
 from backend.choice import Choice
+from backend.errors import InputError
 from backend.onnx_import import Model
-from backend.planner import tuning_candidates
+from backend.planner import Target, tuning_candidates
 from backend.shader_sources import read_sources
 from backend.variant import Variant
 from harness.running.cases import Setup
-from harness.tuning.files import Key, Picks, digest
+from harness.tuning.files import Key, Picks, digest, read_tuning
 
 Labels = dict[str, list[str]]  # each layer's candidates, the default first
 
@@ -65,6 +67,16 @@ def space_for(setup: Setup, model: Model, variant: Variant) -> Space:
     )
     workgroup = variant.workgroup if fixed else None
     return Space(key, {layer: _labelled(each, workgroup) for layer, each in offered.items()})
+
+
+def read_choices(path: Path, model: Model, variant: Variant, target: Target) -> dict[str, Choice]:
+    """Those of one tuning that the user names, whatever its key: for looking into a wrong run."""
+    tuning = read_tuning(path)
+    offered = tuning_candidates(model, variant, target)
+    space = Space(tuning.key, {layer: _labelled(each, None) for layer, each in offered.items()})
+    if not space.offers(tuning.choices):
+        raise InputError(f"{path} has choices that this model, variant and GPU do not offer.")
+    return space.choices(tuning.choices)
 
 
 def _labelled(choices: Sequence[Choice], workgroup: int | None) -> dict[str, Choice]:
