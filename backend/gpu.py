@@ -29,6 +29,7 @@ class Gpu:
     subgroup_size: int = 0
     shader_float16: bool = False
     robust_buffer_access: bool = False
+    pipeline_statistics: bool = False  # its compiler reports registers and spills
     # Image format to its largest side, where a linear 2D image can be both sampled and stored.
     linear_images: dict[str, int] = field(default_factory=dict)
     memory_types: tuple[int, ...] = ()  # VkMemoryPropertyFlags, in the driver's order

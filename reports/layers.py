@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from reports import schema
+from reports import ceilings, schema
 from reports.cases import Group, labels
 from reports.comparison import Comparison
 from reports.schema import LayerRow, ResultRow
@@ -59,6 +59,11 @@ class Profile:
         return sorted(layers, key=lambda layer: -abs(layer.moved_ms))
 
     @property
+    def against_ceilings(self) -> str:
+        rows = [layer.row for layer in self.layers]
+        return ceilings.sentence(self.group.name(self.case), self.case, rows)
+
+    @property
     def title(self) -> str:
         name = self.group.name(self.case)
         if self.before:
@@ -98,6 +103,10 @@ def layer_name(row: LayerRow) -> str:
     return " + ".join(row.nodes) or row.kernel
 
 
+def registers(row: LayerRow) -> dict[str, str]:
+    return dict(entry.rpartition("=")[::2] for entry in row.registers or ())
+
+
 def billions_a_second(count: int, ms: float | None) -> float | None:
     """GFLOP/s from flops, or GB/s from bytes."""
     return count / ms / 1e6 if ms else None
@@ -131,10 +140,13 @@ def trace(groups: list[Group]) -> str:
             for row in timed_layers(group, case):
                 length_ns = round((row.gpu_ms or 0.0) * 1e6)
                 span = {"ts": start_ns / 1e3, "dur": max(length_ns - 2, 0) / 1e3}
+                limit = ceilings.limit(case, row)
                 details = {
                     "kernel": row.kernel,
                     "GFLOP/s": billions_a_second(row.flops, row.gpu_ms),
                     "GB/s": billions_a_second(row.bytes_moved, row.gpu_ms),
+                    **({"least ms": limit.ms, "limited by": limit.by} if limit else {}),
+                    **registers(row),
                 }
                 events.append(
                     {"ph": "X", "name": layer_name(row), **track, **span, "args": details}

@@ -46,6 +46,9 @@ class ResultRow:
     first_ms: float | None = None  # the first inference
     warmup_ms: float | None = None
     memory_bytes: int | None = None
+    peak_gflops: float | None = None  # the GPU's measured ceilings; this one at the precision
+    peak_gb_s: float | None = None
+    dispatch_us: float | None = None
     rounds: int = 0  # that count: neither redone nor sustained
     stopped: str = ""  # why measuring ended, in words
 
@@ -166,6 +169,7 @@ class LayerRow:
     gpu_ms: float | None = None
     flops: int = 0
     bytes_moved: int = 0
+    registers: list[str] | None = None  # and spills, as NAME=COUNT in the driver's own words
 
 
 TABLES: dict[str, type] = {

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from reports import task, wording
+from reports import ceilings, task, wording
 from reports.cases import BUILTIN, Group, variant_name
 from reports.comparison import Comparison
 from reports.findings import Findings
-from reports.layers import Profile, billions_a_second
+from reports.layers import Profile, billions_a_second, registers
 from reports.schema import AXES
 from reports.wording import UNKNOWN, figure
 
@@ -87,6 +87,13 @@ def layers(profile: Profile) -> Table:
         ]
         for layer in profile.layers
     ]
+    limits = [ceilings.limit(profile.case, layer.row) for layer in profile.layers]
+    counted = list(dict.fromkeys(name for layer in profile.layers for name in registers(layer.row)))
+    headings += ["Share of limit", "Limited by"] * any(limits) + counted
+    for row, layer, limit in zip(rows, profile.layers, limits, strict=True):
+        if limit:
+            row += [f"{limit.ms / layer.ms:.0%}" if layer.ms else UNKNOWN, limit.by]
+        row += [registers(layer.row).get(name, UNKNOWN) for name in counted]
     return Table(headings, rows, numeric=range(2, len(headings)))
 
 

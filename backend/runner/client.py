@@ -26,10 +26,14 @@ DEFAULT_PATIENCE_S = 60.0  # for one inference or one shader; the runner reports
 GRACE_S = 3.0  # lets the runner report a fence timeout before we give up on it
 SLOWEST_LINK = 250_000  # bytes a second, on poor wireless adb
 POWERVR = 0x1010
+# A pipeline, a format, a value and a name. Only the value's low half is read: no count needs
+# more, and a driver may leave the other half unset.
+STATISTIC = struct.Struct("<IIi4x256s")
+INTEGER_FORMATS = (1, 2)  # of VkPipelineExecutableStatisticFormatKHR
 
 
 class Request(IntEnum):
-    PROBE, LOAD, RUN, TIME_DISPATCHES, UNLOAD, QUIT, SET_INPUTS = range(7)
+    PROBE, LOAD, RUN, TIME_DISPATCHES, UNLOAD, QUIT, SET_INPUTS, STATISTICS = range(8)
 
 
 class Reply(IntEnum):
@@ -218,6 +222,16 @@ class Loaded:
         """GPU ms as [count, dispatches], each dispatch on its own. NaN without timestamps."""
         reply = self._request(Request.TIME_DISPATCHES, struct.pack("<I", count))
         return np.frombuffer(reply, "<f8").reshape(count, len(self._plan.dispatches)).copy()
+
+    def pipeline_statistics(self) -> list[dict[str, int]]:
+        """What the driver's compiler counts in each pipeline. They are all compiled again."""
+        found: list[dict[str, int]] = [{} for _ in self._plan.pipelines]
+        for index, kind, value, name in STATISTIC.iter_unpack(
+            self._request(Request.STATISTICS, b"")
+        ):
+            if kind in INTEGER_FORMATS:
+                found[index][name.partition(b"\0")[0].decode(errors="replace")] = value
+        return found
 
     def unload(self) -> None:
         if self._runner.alive and self._slot is not None:

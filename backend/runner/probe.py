@@ -25,6 +25,7 @@ def decode_gpu(reply: bytes) -> Gpu:
         subgroup_size=int(facts["subgroup_size"]),
         shader_float16=facts["shader_float16"] == "1",
         robust_buffer_access=facts["robust_buffer_access"] == "1",
+        pipeline_statistics=facts["pipeline_statistics"] == "1",
         linear_images={name: side for name, side in linear.items() if side},
         memory_types=tuple(int(v) for key, v in facts.items() if key.startswith("memory_type_")),
         timestamp_bits=int(facts["timestamp_bits"]),

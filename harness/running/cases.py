@@ -51,6 +51,7 @@ class Case:
     diagnose: str = ""  # the command that finds the layer, should it be wrong
     index: int | None = None  # of its subject in the measurement
     layer_ms: list[tuple[LayerInfo, float]] = field(default_factory=list)
+    layer_registers: dict[int, list[str]] = field(default_factory=dict)
 
 
 Kind = Callable[[Setup, Workload], list[Case]]  # a kind of variant

@@ -1,6 +1,6 @@
 """Everything that one run does on one device: probe, build the cases, then measure each model."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import groupby
@@ -13,7 +13,8 @@ from harness.measuring.readiness import Readiness
 from harness.measuring.scheduler import Scheduler
 from harness.options import Options
 from harness.progress import Line
-from harness.running.cases import CaseSubject, Group, Setup
+from harness.running.cases import Case, CaseSubject, Group, Setup
+from harness.running.ceilings import add_ceilings, add_registers
 from harness.running.jobs import Job
 from harness.running.later_passes import LaterPasses
 from harness.running.shared_runner import SharedRunner, computes_in_half
@@ -55,6 +56,9 @@ class DeviceRun:
                 self.groups = [self._build(setup, job) for job in jobs]
                 for model, shapes in groupby(self.groups, lambda group: group.columns["model"]):
                     self._measure(model, list(shapes))
+                # Last, since it heats the GPU and costs loads.
+                cases = [case for group in self.groups for case in group.cases]
+                self._explain("the GPU's ceilings", add_ceilings, setup, cases)
             finally:
                 self._runner.close()
 
@@ -99,6 +103,18 @@ class DeviceRun:
                     self.problems += [f"The layers of {where} were not timed. {e}" for e in errors]
             errors = later.score_dataset()
             self.problems += [f"The dataset was not scored for {where}. {e}" for e in errors]
+            self._explain("register counts", add_registers, shapes[0].setup, cases)
         finally:
             for subject in subjects:
                 subject.release()
+
+    def _explain(
+        self, what: str, add: Callable[[Setup, list[Case]], None], setup: Setup, cases: list[Case]
+    ) -> None:
+        """These only explain the results, which stand without them."""
+        self._clock.check()
+        self._line.status(f"finding {what}")
+        try:
+            add(setup, cases)
+        except ToolError as error:
+            self._line.event(f"the report will lack {what}: {error}")

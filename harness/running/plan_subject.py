@@ -65,6 +65,9 @@ class PlanSubject:
         times = self._loaded.time_dispatches(count)
         return np.array([np.bincount(layers, row, len(self.plan.layers)) for row in times])
 
+    def pipeline_statistics(self) -> list[dict[str, int]]:
+        return self._loaded.pipeline_statistics()
+
     def score_dataset(self, tick: Callable[[str], object]) -> None:
         """It leaves other inputs in place, so nothing may be sampled after it."""
         if self.check and self._workload.task:

@@ -156,4 +156,5 @@ def _layer_rows(number: int, case: Case) -> Iterator[schema.LayerRow]:
             gpu_ms=gpu_ms,
             flops=layer.flops,
             bytes_moved=layer.bytes_moved,
+            registers=case.layer_registers.get(index),
         )

@@ -22,8 +22,10 @@ Settings are those in gpus.py, and:
                             or the one just before ("just_read"), or that has "no_barrier"
       spare_first=N         not the first N such dispatches of a command buffer
       share_of_runs=P       only in this share of the submits, chosen at random
+    statistics=1            report registers and spills; with fault="statistics", crash when asked
     memory_limit=BYTES      run out of memory
     delay_ms=MS             slow every submit down
+    slow_workgroup=N        repeat each dispatch in groups of N invocations a hundred times
     trace=1                 name each device's features and each image's tiling on stderr
     fault                   at a submit: "crash", "lost" (device), "hang" (the fence times out),
                             "stuck" (the call never returns) or "skip" (the work is dropped)
@@ -32,6 +34,7 @@ Settings are those in gpus.py, and:
       tally=PATH              count loads in this file, across processes
       after_submits=N         spare the first N submits that are due
       only_with               "float16" or "robust": only on a device with that feature
+      only_workgroup=N      only while the last plan loaded has groups of N invocations
 """
 
 import functools

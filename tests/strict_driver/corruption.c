@@ -4,6 +4,7 @@
 #define CALL(name, ...) ((PFN_vk##name)real.GetDeviceProcAddr(device, "vk" #name))(device, __VA_ARGS__)
 #define RECORD(name, ...) ((PFN_vk##name)real.GetDeviceProcAddr(device, "vk" #name))(commands, __VA_ARGS__)
 #define MOST 4096
+#define SLOWDOWN 100
 
 typedef struct { const void *resource; uint64_t start, end; } Range;
 typedef struct { Range bindings[8]; } Set; /* the kernels write binding 1, and read later ones */
@@ -23,7 +24,7 @@ typedef struct { VkDispatchIndirectCommand *live, groups; } Switch;
 static Switch switches[MOST];
 static long switch_count;
 
-static bool wanted(void) { return setting("plus") || setting("times"); }
+static bool wanted(void) { return setting("plus") || setting("times") || setting("slow_workgroup"); }
 
 void note_shader(VkShaderModule module, const uint32_t *code, size_t size) {
   if (!wanted()) return;
@@ -37,6 +38,8 @@ VkResult strict_CreateComputePipelines(VkDevice device, VkPipelineCache cache, u
                                        const VkComputePipelineCreateInfo *info,
                                        const VkAllocationCallbacks *allocator, VkPipeline *handle) {
   VkResult result = real.CreateComputePipelines(device, cache, count, info, allocator, handle);
+  if (result == VK_SUCCESS) note_statistics(*handle, info);
+  note_workgroup(info);
   if (!wanted() || result != VK_SUCCESS) return result;
   Pipeline *pipeline = malloc(sizeof *pipeline);
   *pipeline = (Pipeline){device, *(Code *)recall(info->stage.module), info->layout};
@@ -106,7 +109,7 @@ static bool overwrites_what_was_read(long since) {
 }
 
 static bool is_due(void) {
-  if (!now.pipeline->code.size) return false;
+  if (!now.pipeline->code.size || !(setting("plus") || setting("times"))) return false;
   if (setting("only_workgroup") && now.pipeline->constants[0] != number("only_workgroup", 0)) return false;
   if (setting_is("when", "reused") && !overwrites_what_was_read(0)) return false;
   if (setting_is("when", "just_read") && !overwrites_what_was_read(now.count - 1)) return false;
@@ -132,6 +135,8 @@ static VkBuffer add_switch(VkDevice device, VkDispatchIndirectCommand groups) {
 
 void dispatch_perhaps_wrongly(VkCommandBuffer commands, uint32_t x, uint32_t y, uint32_t z) {
   bool due = wanted() && is_due(), sometimes = setting("share_of_runs");
+  if (setting("slow_workgroup") && now.pipeline->constants[0] == number("slow_workgroup", 0))
+    for (int i = 0; i < SLOWDOWN; i++) real.CmdDispatch(commands, x, y, z);
   if (!due || sometimes) real.CmdDispatch(commands, x, y, z);
   if (due) {
     VkDevice device = now.pipeline->device;

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 static long loads, submits, copies;
-static bool hung;
+static bool hung, workgroup_seen, workgroup_loaded;
 static PFN_vkCmdFillBuffer fill_buffer;
 
 /* Counts across processes if a `tally` file is set, as a phone's driver counts until a reboot. */
@@ -18,10 +18,17 @@ static long count_load(void) {
   return count;
 }
 
+void note_workgroup(const VkComputePipelineCreateInfo *info) {
+  const VkSpecializationInfo *constants = info->stage.pSpecializationInfo;
+  if (constants && *(const uint32_t *)constants->pData == number("only_workgroup", 0)) workgroup_seen = true;
+}
+
 VkResult strict_CreateDescriptorPool(VkDevice device, const VkDescriptorPoolCreateInfo *info,
                                      const VkAllocationCallbacks *allocator, VkDescriptorPool *pool) {
   loads = count_load();
   copies = 0;
+  workgroup_loaded = workgroup_seen;
+  workgroup_seen = false;
   return real.CreateDescriptorPool(device, info, allocator, pool);
 }
 
@@ -34,7 +41,10 @@ VkResult strict_CreateDevice(VkPhysicalDevice gpu, const VkDeviceCreateInfo *inf
   if (number("trace", 0)) COMPLAIN("device robust=%d float16=%d", robust, float16);
   if ((robust && !number("robust", 1)) || (float16 && !number("float16", 1)))
     return VK_ERROR_FEATURE_NOT_PRESENT;
-  VkResult result = real.CreateDevice(gpu, info, allocator, device);
+  VkDeviceCreateInfo known = *info;
+  const char *extensions[info->enabledExtensionCount + 1];
+  if (offers_statistics()) hide_statistics(&known, extensions);
+  VkResult result = real.CreateDevice(gpu, &known, allocator, device);
   if (result != VK_SUCCESS) return result;
   fill_buffer = (PFN_vkCmdFillBuffer)real.GetDeviceProcAddr(*device, "vkCmdFillBuffer");
   VkQueue queue;
@@ -74,6 +84,7 @@ void strict_CmdCopyBuffer(VkCommandBuffer commands, VkBuffer from, VkBuffer to, 
 
 VkResult strict_QueueSubmit(VkQueue queue, uint32_t count, const VkSubmitInfo *batches, VkFence fence) {
   bool due = loads > number("after_loads", 0) && loads <= number("until_loads", 1e9) && !recall(queue);
+  if (setting("only_workgroup") && !workgroup_loaded) due = false;
   if (due && ++submits > number("after_submits", 0)) {
     if (setting_is("fault", "crash")) {
       puts("strict driver: crashing on request");

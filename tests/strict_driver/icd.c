@@ -61,7 +61,7 @@ static PFN_vkVoidFunction hook(const char *name, PFN_vkVoidFunction found) {
     return (PFN_vkVoidFunction)strict_##function; \
   }
   HOOKS(HOOK)
-  return found;
+  return found ? found : statistics_function(name);
 }
 
 PFN_vkVoidFunction strict_GetDeviceProcAddr(VkDevice device, const char *name) {

@@ -61,6 +61,8 @@ void strict_GetPhysicalDeviceFeatures2(VkPhysicalDevice gpu, VkPhysicalDeviceFea
   for (VkBaseOutStructure *next = out->pNext; next; next = next->pNext)
     if (next->sType == VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_FLOAT16_INT8_FEATURES)
       OVERRIDE(((VkPhysicalDeviceShaderFloat16Int8Features *)next)->shaderFloat16, "float16");
+    else if (next->sType == STATISTICS_FEATURES)
+      ((VkPhysicalDevicePipelineExecutablePropertiesFeaturesKHR *)next)->pipelineExecutableInfo = offers_statistics();
 }
 
 VkResult strict_EnumerateDeviceExtensionProperties(VkPhysicalDevice gpu, const char *layer,
@@ -69,6 +71,8 @@ VkResult strict_EnumerateDeviceExtensionProperties(VkPhysicalDevice gpu, const c
   for (uint32_t i = 0; out && i < *count; i++)
     if (!number("float16", 1) && !strcmp(out[i].extensionName, FLOAT16_EXTENSION))
       strcpy(out[i].extensionName, "VK_STRICT_withheld");
+    else if (offers_statistics() && !strcmp(out[i].extensionName, "VK_GOOGLE_decorate_string"))
+      strcpy(out[i].extensionName, STATISTICS_EXTENSION); /* in place of one that nobody needs */
   return result;
 }
 

@@ -40,6 +40,16 @@ uintptr_t recall(const void *handle);
 
 uint32_t memory_types(VkMemoryType *types);
 
+#define STATISTICS_EXTENSION "VK_KHR_pipeline_executable_properties"
+#define STATISTICS_FEATURES VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PIPELINE_EXECUTABLE_PROPERTIES_FEATURES_KHR
+bool offers_statistics(void);
+void hide_statistics(VkDeviceCreateInfo *info, const char **names);
+void note_statistics(VkPipeline pipeline, const VkComputePipelineCreateInfo *info);
+PFN_vkVoidFunction statistics_function(const char *name);
+
+/* Notes the workgroup size of each pipeline, for a fault that only one size has. */
+void note_workgroup(const VkComputePipelineCreateInfo *info);
+
 /* Wrong values on request. `miscompile` gives the words that it wrote, or 0 for a shader it spares. */
 size_t miscompile(const uint32_t *code, size_t words, uint32_t *out);
 void note_shader(VkShaderModule module, const uint32_t *code, size_t size);

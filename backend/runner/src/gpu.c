@@ -2,6 +2,7 @@
 #include "runner.h"
 
 #define FLOAT16_EXTENSION "VK_KHR_shader_float16_int8"
+#define STATISTICS_EXTENSION "VK_KHR_pipeline_executable_properties"
 
 struct Vulkan vk;
 struct Gpu gpu;
@@ -127,7 +128,11 @@ static void read_abilities(void) {
       TYPE(PHYSICAL_DEVICE_SHADER_FLOAT16_INT8_FEATURES)};
   VkPhysicalDeviceFeatures2 features = {
       TYPE(PHYSICAL_DEVICE_FEATURES_2), .pNext = core_1_2 || gpu.float16_extension ? &half : NULL};
+  VkPhysicalDevicePipelineExecutablePropertiesFeaturesKHR statistics = {
+      TYPE(PHYSICAL_DEVICE_PIPELINE_EXECUTABLE_PROPERTIES_FEATURES_KHR), .pNext = features.pNext};
+  if (has_extension(STATISTICS_EXTENSION)) features.pNext = &statistics;
   vk.GetPhysicalDeviceFeatures2(gpu.handle, &features);
+  gpu.statistics = statistics.pipelineExecutableInfo;
   gpu.robust = features.features.robustBufferAccess;
   gpu.float16 = half.shaderFloat16;
   vk.GetPhysicalDeviceMemoryProperties(gpu.handle, &gpu.memory);
@@ -159,11 +164,17 @@ static bool create_device(bool robust, bool float16, Device *device) {
       .pQueuePriorities = &(float){1}};
   VkPhysicalDeviceShaderFloat16Int8Features half = {
       TYPE(PHYSICAL_DEVICE_SHADER_FLOAT16_INT8_FEATURES), .shaderFloat16 = true};
+  VkPhysicalDevicePipelineExecutablePropertiesFeaturesKHR statistics = {
+      TYPE(PHYSICAL_DEVICE_PIPELINE_EXECUTABLE_PROPERTIES_FEATURES_KHR),
+      .pNext = float16 ? &half : NULL, .pipelineExecutableInfo = true};
+  const char *extensions[2];
+  uint32_t extension_count = 0;
+  if (float16 && gpu.float16_extension) extensions[extension_count++] = FLOAT16_EXTENSION;
+  if (gpu.statistics) extensions[extension_count++] = STATISTICS_EXTENSION;
   VkDeviceCreateInfo info = {
-      TYPE(DEVICE_CREATE_INFO), .pNext = float16 ? &half : NULL,
+      TYPE(DEVICE_CREATE_INFO), .pNext = gpu.statistics ? &statistics : statistics.pNext,
       .queueCreateInfoCount = 1, .pQueueCreateInfos = &queue,
-      .enabledExtensionCount = float16 && gpu.float16_extension,
-      .ppEnabledExtensionNames = (const char *[]){FLOAT16_EXTENSION},
+      .enabledExtensionCount = extension_count, .ppEnabledExtensionNames = extensions,
       .pEnabledFeatures = &(VkPhysicalDeviceFeatures){.robustBufferAccess = robust}};
   VK(CreateDevice, gpu.handle, &info, NULL, &device->handle);
   vk.GetDeviceQueue(device->handle, gpu.queue_family, 0, &device->queue);

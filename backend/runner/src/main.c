@@ -60,6 +60,7 @@ static bool serve(uint32_t command, Bytes *request) {
     reply(NULL, 0);
     return true;
   }
+  if (command == STATISTICS) return reply_with_statistics(&plans[slot]);
   uint32_t count = read_u32(&in);
   if (command == TIME_DISPATCHES && !in.overrun) return time_dispatches(&plans[slot], count);
   uint32_t chain = read_u32(&in);

@@ -2,10 +2,11 @@
  * some phone drivers corrupt them. */
 #include "runner.h"
 
-#define HELPER_THREADS 3
+#define MOST_HELPERS 15
+#define MOST_STATISTICS 64 /* of one pipeline */
 #define HELPER_STACK (8u << 20) /* compilers recurse, and bionic's default is 1 MiB */
 
-typedef struct { Plan *plan; uint32_t next; } Work;
+typedef struct { Plan *plan; VkPipelineCreateFlags flags; uint32_t next; } Work;
 
 static bool create_layouts(VkDevice device, Pipeline *pipeline) {
   VkDescriptorSetLayoutBinding bindings[MAX_BINDINGS];
@@ -25,7 +26,7 @@ static bool create_layouts(VkDevice device, Pipeline *pipeline) {
 }
 
 /* Runs on several threads, so it leaves reporting to its caller. */
-static VkResult compile(VkDevice device, Pipeline *pipeline) {
+static VkResult compile(VkDevice device, Pipeline *pipeline, VkPipelineCreateFlags flags) {
   uint32_t count = pipeline->constants.size / 4;
   VkSpecializationMapEntry *entries = calloc(count + 1, sizeof *entries);
   if (!entries) return VK_ERROR_OUT_OF_HOST_MEMORY;
@@ -35,7 +36,7 @@ static VkResult compile(VkDevice device, Pipeline *pipeline) {
       TYPE(SHADER_MODULE_CREATE_INFO), .codeSize = pipeline->spirv.size,
       .pCode = (const uint32_t *)pipeline->spirv.data};
   VkComputePipelineCreateInfo info = {
-      TYPE(COMPUTE_PIPELINE_CREATE_INFO), .layout = pipeline->layout,
+      TYPE(COMPUTE_PIPELINE_CREATE_INFO), .flags = flags, .layout = pipeline->layout,
       .stage = {TYPE(PIPELINE_SHADER_STAGE_CREATE_INFO), .stage = VK_SHADER_STAGE_COMPUTE_BIT,
                 .pName = "main", .pSpecializationInfo = count ? &constants : NULL}};
   VkResult result = vk.CreateShaderModule(device, &code, NULL, &info.stage.module);
@@ -51,7 +52,7 @@ static bool compile_next(Work *work) {
   uint32_t index = __atomic_fetch_add(&work->next, 1, __ATOMIC_RELAXED);
   if (index >= work->plan->pipeline_count) return false;
   Pipeline *pipeline = &work->plan->pipelines[index];
-  pipeline->result = compile(work->plan->device->handle, pipeline);
+  pipeline->result = compile(work->plan->device->handle, pipeline, work->flags);
   return true;
 }
 
@@ -60,17 +61,14 @@ static void *help_compile(void *work) {
   return NULL;
 }
 
-bool create_pipelines(Plan *plan) {
-  for (uint32_t i = 0; i < plan->pipeline_count; i++)
-    TRY(create_layouts(plan->device->handle, &plan->pipelines[i]));
-
-  Work work = {plan, 0};
-  pthread_t helpers[HELPER_THREADS];
+static bool compile_all(Plan *plan, VkPipelineCreateFlags flags) {
+  Work work = {plan, flags, 0};
+  pthread_t helpers[MOST_HELPERS];
   pthread_attr_t attributes;
   pthread_attr_init(&attributes);
   pthread_attr_setstacksize(&attributes, HELPER_STACK);
-  int started = 0;
-  while (started < HELPER_THREADS && !pthread_create(&helpers[started], &attributes, help_compile, &work))
+  int started = 0, wanted = MIN(get_nprocs() - 1, MOST_HELPERS);
+  while (started < wanted && !pthread_create(&helpers[started], &attributes, help_compile, &work))
     started++;
   while (compile_next(&work)) report_progress();
   while (started) pthread_join(helpers[--started], NULL);
@@ -81,6 +79,56 @@ bool create_pipelines(Plan *plan) {
     TRY(succeeded(plan->pipelines[i].result, call));
   }
   return true;
+}
+
+bool create_pipelines(Plan *plan) {
+  for (uint32_t i = 0; i < plan->pipeline_count; i++)
+    TRY(create_layouts(plan->device->handle, &plan->pipelines[i]));
+  return compile_all(plan, 0);
+}
+
+typedef struct { uint32_t pipeline, format; uint64_t value; char name[256]; } Statistic;
+
+/* A compute pipeline's first executable is its kernel. */
+static bool read_statistics(const Plan *plan, Statistic *all) {
+  VkDevice device = plan->device->handle;
+  PFN_vkGetPipelineExecutableStatisticsKHR get = (PFN_vkGetPipelineExecutableStatisticsKHR)
+      vk.GetDeviceProcAddr(device, "vkGetPipelineExecutableStatisticsKHR");
+  REQUIRE(get, "the driver lacks vkGetPipelineExecutableStatisticsKHR");
+  Statistic *next = all;
+  for (uint32_t i = 0; i < plan->pipeline_count; i++) {
+    VkPipelineExecutableInfoKHR info = {TYPE(PIPELINE_EXECUTABLE_INFO_KHR), .pipeline = plan->pipelines[i].handle};
+    VkPipelineExecutableStatisticKHR found[MOST_STATISTICS];
+    uint32_t count = MOST_STATISTICS;
+    for (uint32_t n = 0; n < count; n++)
+      found[n] = (VkPipelineExecutableStatisticKHR){TYPE(PIPELINE_EXECUTABLE_STATISTIC_KHR)};
+    REQUIRE(get(device, &info, &count, found) >= 0, "the driver has no statistics of pipeline %u", i);
+    for (uint32_t n = 0; n < MIN(count, MOST_STATISTICS); n++, next++) {
+      *next = (Statistic){.pipeline = i, .format = found[n].format, .value = found[n].value.u64};
+      memcpy(next->name, found[n].name, sizeof next->name);
+    }
+  }
+  reply(&(Bytes){(uint8_t *)all, (next - all) * sizeof *all}, 1);
+  return true;
+}
+
+/* From twins of the pipelines: capturing may turn a driver's cache off, which would spoil load times. */
+bool reply_with_statistics(const Plan *plan) {
+  REQUIRE(gpu.statistics, "the driver gives no statistics of pipelines");
+  Plan twin = *plan;
+  ALLOCATE(twin.pipelines, plan->pipeline_count);
+  for (uint32_t i = 0; i < plan->pipeline_count; i++) {
+    twin.pipelines[i] = plan->pipelines[i];
+    twin.pipelines[i].handle = NULL;
+  }
+  Statistic *all = calloc(plan->pipeline_count, MOST_STATISTICS * sizeof *all);
+  bool good = (all || fail("out of CPU memory")) &&
+              compile_all(&twin, VK_PIPELINE_CREATE_CAPTURE_STATISTICS_BIT_KHR) && read_statistics(&twin, all);
+  for (uint32_t i = 0; i < plan->pipeline_count; i++)
+    vk.DestroyPipeline(plan->device->handle, twin.pipelines[i].handle, NULL);
+  free(twin.pipelines);
+  free(all);
+  return good;
 }
 
 static bool create_descriptor_set(Plan *plan, Dispatch *dispatch) {

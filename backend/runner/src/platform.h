@@ -25,6 +25,7 @@ int dup(int);
 int dup2(int, int);
 int fflush(void *);
 void free(void *);
+int get_nprocs(void);
 char *getenv(const char *);
 int memcmp(const void *, const void *, size_t);
 void *memcpy(void *, const void *, size_t);
@@ -68,6 +69,7 @@ long write(int, const void *, size_t);
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/sysinfo.h>
 #include <time.h>
 #include <unistd.h>
 

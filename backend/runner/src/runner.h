@@ -22,7 +22,7 @@
 
 /* ---- protocol.c ---- */
 
-enum { PROBE, LOAD, RUN, TIME_DISPATCHES, UNLOAD, QUIT, SET_INPUTS };
+enum { PROBE, LOAD, RUN, TIME_DISPATCHES, UNLOAD, QUIT, SET_INPUTS, STATISTICS };
 enum { REPLY_DONE, REPLY_REFUSED, REPLY_PROGRESS, REPLY_HUNG, REPLY_LOST };
 
 typedef struct { const uint8_t *data; size_t size; } Bytes;
@@ -56,7 +56,8 @@ Bytes read_blob(Reader *);
   X(DestroyImageView) X(DestroyInstance) X(DestroyPipeline) X(DestroyPipelineLayout) \
   X(DestroyQueryPool) X(DestroySampler) X(DestroyShaderModule) X(EndCommandBuffer) \
   X(EnumerateDeviceExtensionProperties) X(EnumeratePhysicalDevices) X(FlushMappedMemoryRanges) \
-  X(FreeMemory) X(GetBufferMemoryRequirements) X(GetDeviceQueue) X(GetImageMemoryRequirements) \
+  X(FreeMemory) X(GetBufferMemoryRequirements) X(GetDeviceProcAddr) X(GetDeviceQueue) \
+  X(GetImageMemoryRequirements) \
   X(GetPhysicalDeviceFeatures2) X(GetPhysicalDeviceFormatProperties) \
   X(GetPhysicalDeviceImageFormatProperties) X(GetPhysicalDeviceMemoryProperties) \
   X(GetPhysicalDeviceProperties) X(GetPhysicalDeviceProperties2) \
@@ -74,7 +75,7 @@ extern struct Gpu {
   VkPhysicalDeviceDriverProperties driver;
   uint64_t largest_allocation;
   uint32_t queue_family, timestamp_bits, subgroup_size;
-  bool robust, float16, float16_extension;
+  bool robust, float16, float16_extension, statistics;
 } gpu;
 
 typedef struct { VkDevice handle; VkQueue queue; VkFence fence; VkSampler sampler; } Device;
@@ -205,6 +206,7 @@ void release_weights(Plan *);
 bool create_pipelines(Plan *);
 bool create_descriptor_sets(Plan *);
 void destroy_pipelines(Plan *);
+bool reply_with_statistics(const Plan *);
 
 /* ---- commands.c ---- */
 
