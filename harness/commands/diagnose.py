@@ -40,6 +40,9 @@ def command(
     robust: shared.Robust = None,
     precise: shared.Precise = None,
     shaders: shared.Shaders = None,
+    tuning: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="The tuning that a wrong run used.")
+    ] = None,
     emulate_mediump: shared.EmulateMediump = False,
     input: Annotated[
         Path | None, typer.Option(metavar="FILE.npz", help="The input that gives the wrong result.")
@@ -89,7 +92,7 @@ def command(
         max_error=max_error,
     )
     for_models = {"input": input, "shape": shape, "max-error": max_error, "precise": precise}
-    for name, value in {**for_models, "out": out}.items():
+    for name, value in {**for_models, "out": out, "tuning": tuning}.items():
         if value and model is None:
             raise InputError(f"--{name} needs a model: bench diagnose MODEL --{name} ...")
     from harness import terminal
@@ -101,7 +104,7 @@ def command(
         report = diagnose_device(options, effort)
         sweep_text.show(report, console)
     else:
-        report = diagnose_model(options, effort, out)
+        report = diagnose_model(options, effort, out, tuning)
         model_text.show(report, console)
     console.print(f"Loads on the device: {report['device_runs']}")
     for problem in report["errors"]:

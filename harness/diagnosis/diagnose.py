@@ -7,6 +7,7 @@ from pathlib import Path
 
 from backend.errors import InputError, ToolError, UnsupportedError
 from backend.layer import Target
+from backend.onnx_import import Model
 from backend.variant import STORAGES, Variant
 from device_profiles import Profile, load_profile
 from harness.accuracy import DEFAULT_BUDGET
@@ -22,6 +23,8 @@ from harness.files import make_folder
 from harness.options import Axes, Options
 from harness.progress import live_progress, new_line
 from harness.running.shared_runner import SharedRunner
+from harness.tuning.files import read_tuning
+from harness.tuning.space import read_choices
 from harness.variants import expand, target_for
 from harness.workloads import load_workloads
 from reports.store import new_run_id
@@ -72,29 +75,29 @@ def diagnose_device(options: Options, effort: Effort) -> dict:
         return {**sweep_text.as_json(sweep), **bench.facts()}
 
 
-def diagnose_model(options: Options, effort: Effort, out: Path | None) -> dict:
+def diagnose_model(options: Options, effort: Effort, out: Path | None, tuning: Path | None) -> dict:
     """The diagnosis of the one model, as the JSON object that the command prints."""
     if len(options.shapes) > 1:
         raise InputError("bench diagnose takes one --shape for each input.")
     (workload,) = load_workloads(options)
     check_precise(options.axes.precise, [workload.model])
+    axes = _axes(options, tuning)
     folder = (out or options.results / "diagnoses" / new_run_id()).absolute()
     make_folder(folder, "--out" if out else "--results")
     if any(folder.iterdir()):
         raise InputError(f"{folder} is not empty. Give --out a new folder.")
-    axes = options.axes
-    if options.max_error and not axes.precision:
-        axes = replace(axes, precision=("mediump",))
     with _bench(options, effort) as bench:
         variants = sorted(bench.variants(axes), key=lambda v: _priority(v, bench.profile))
         nodes = node_names(workload.model)
         recipes = [Recipe(replace(v, precise=v.precise & nodes), bench.target) for v in variants]
+        if tuning:
+            recipes = [_tuned(recipe, workload.model, tuning) for recipe in recipes]
         hunt = Hunt(workload, bench.session, options.max_error or DEFAULT_BUDGET)
         hunt.check_variants(recipes)
         found = hunt.found
         try:
             hunt.locate()
-            status, culprit = found.worst.accuracy.status, found.culprit
+            status, culprit = found.status, found.culprit
             if effort.workaround and status != "ok":
                 hunt.cure()
             if (
@@ -113,6 +116,20 @@ def diagnose_model(options: Options, effort: Effort, out: Path | None) -> dict:
         except OSError as error:
             report["errors"].append(f"Cannot write to {folder}: {error.strerror}.")
         return report
+
+
+def _axes(options: Options, tuning: Path | None) -> Axes:
+    axes = options.axes
+    if tuning:
+        key = read_tuning(tuning).key
+        precision, storage = axes.precision or (key.precision,), axes.storage or (key.storage,)
+        return replace(axes, precision=precision, storage=storage)
+    return replace(axes, precision=axes.precision or ("mediump",)) if options.max_error else axes
+
+
+def _tuned(recipe: Recipe, model: Model, tuning: Path) -> Recipe:
+    choices = read_choices(tuning, model, recipe.variant, recipe.target)
+    return replace(recipe, target=replace(recipe.target, choices=choices))
 
 
 def _priority(variant: Variant, profile: Profile) -> int:
@@ -147,17 +164,20 @@ def _write_files(
     if found.workaround:
         cured = found.workaround.check.recipe
         lines, path = profile_lines(cured, found.workaround.changes), folder / "workaround.toml"
-        path.write_text(profile_text(bench.profile, lines, finding), encoding="utf-8")
+        if lines:
+            path.write_text(profile_text(bench.profile, lines, finding), encoding="utf-8")
         command = command_line(
             "run",
             options.models[0],
             replace(cured.variant, precise=frozenset()) if "precise" in lines else cured.variant,
             device=bench.device.serial or "host",
-            profile=str(path),
+            profile=str(path) if lines else options.profile,
             input=options.input,
             shapes=options.shapes[0],
         )
-        report["workaround"] |= {"settings": lines, "profile": path, "command": command}
+        command += " --untuned" * bool(recipe.target.choices)
+        profile = path if lines else None
+        report["workaround"] |= {"settings": lines, "profile": profile, "command": command}
     if found.failure:
         path = folder / "reproducer"
         write_reproducer(path, found.failure, recipe, bench.device, bench.session, finding)

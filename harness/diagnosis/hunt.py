@@ -65,6 +65,16 @@ class Diagnosis:
     def worst(self) -> Check:
         return max(self.checks, key=lambda check: SEVERITY.index(check.accuracy.status))
 
+    @property
+    def masked(self) -> bool:
+        """A layer is faulty, though the outputs stay within what their precision explains."""
+        return self.status != self.worst.accuracy.status
+
+    @property
+    def status(self) -> str:
+        faulty = self.culprit and self.culprit.cause == "driver"
+        return "wrong" if faulty else self.worst.accuracy.status
+
 
 class Hunt:
     def __init__(self, workload: Workload, session: Session, budget: float) -> None:
@@ -94,15 +104,17 @@ class Hunt:
         worst = self.found.worst
         self._locator = locator = self._read_layers(worst.recipe)
         self.found.readings = locator.readings
-        if worst.accuracy.status == "imprecise":
-            self.found.culprit = self._blame_rounding("precision")
-        elif worst.accuracy.status == "wrong":
+        if worst.accuracy.status == "wrong":
             if reading := locator.first_wrong():
                 self.found.culprit = self._blame(reading.stage, reading.stage, reading.own)
             elif locator.fault_stayed:
                 self.found.culprit = self._blame_rounding("driver")
             elif sliced := locator.bisect():
                 self.found.culprit = replace(self._blame(*sliced), bisected=True)
+        elif reading := locator.first_faulty():
+            self.found.culprit = self._blame(reading.stage, reading.stage, reading.own)
+        elif worst.accuracy.status == "imprecise":
+            self.found.culprit = self._blame_rounding("precision")
 
     def cure(self) -> None:
         found, recipe = self.found, self.found.worst.recipe
@@ -128,7 +140,7 @@ class Hunt:
         if culprit := self.found.culprit:
             stages = self._locator.stages
             self.found.failure = shrink(cpu, stages, culprit.stage, worst.recipe, self._session)
-        if self.found.failure is None:
+        if self.found.failure is None and not self.found.masked:
             whole = cpu.expect(
                 cpu.cut([port.name for port in model.outputs], cpu.inputs), cpu.inputs
             )
@@ -162,7 +174,8 @@ class Hunt:
         if key not in self._tried:
             self._session.line.status(f"looking for a workaround, try {len(self._tried) + 1}")
             try:
-                self._tried[key] = self._check(recipe)
+                masked = self.found.masked and self._read_layers(recipe).first_faulty()
+                self._tried[key] = None if masked else self._check(recipe)
             except (UnsupportedError, ToolError):
                 self._session.runner.get()  # raises if the device itself has given up
                 self._tried[key] = None
@@ -181,7 +194,7 @@ class Hunt:
     def _blame(self, stage: Stage, victim: Stage, comparison: Comparison) -> Culprit:
         variant, trial = self.found.worst.recipe.variant, self.found.worst.trial
         in_half = variant.half_storage and variant.precise.isdisjoint(stage.names)
-        pattern = name_pattern(comparison, in_half and victim.peak > patterns.LARGEST_HALF)
+        pattern = name_pattern(comparison, in_half and victim.may_overflow)
         notes = []
         if victim != stage:
             notes.append(f"It spoils '{victim.output}', which an earlier layer made.")
@@ -191,7 +204,7 @@ class Hunt:
             stage = next(readers, stage)
         if pattern.name == patterns.OVERFLOW:
             notes.append(f"On the CPU it reaches {victim.peak:.3g}.")
-        elif trial.right:
+        elif trial.right and trial.wrong:
             often = f"wrong in {trial.wrong_runs} of {trial.runs} runs"
             pattern = Pattern(patterns.UNSTEADY, f"{often}, and then {pattern.detail}")
         elif len(trial.verdicts) > 1 and pattern.name == patterns.UNSTRUCTURED:

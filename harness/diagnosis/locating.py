@@ -60,6 +60,11 @@ class Locator:
         clear = [reading for reading in wrong if reading.own.ratio > CLEARLY_OUTSIDE]
         return next(iter(clear or wrong), None)
 
+    def first_faulty(self) -> Reading | None:
+        """A layer that no limit of its precision excuses, whatever becomes of the outputs."""
+        suspects = (reading for reading in self.readings if not reading.stage.may_overflow)
+        return next((reading for reading in suspects if reading.own.ratio > CLEARLY_OUTSIDE), None)
+
     def bisect(self) -> tuple[Stage, Stage, Comparison] | None:
         """For a fault that exposing tensors hides: the stage that ends the shortest wrong slice,
         the stage whose value is then wrong, and how. The readings say what is right."""

@@ -9,7 +9,6 @@ from onnx import helper
 
 from harness.accuracy.cpu import Arrays, run_on_cpu
 from harness.diagnosis.locating import Reading
-from harness.diagnosis.patterns import LARGEST_HALF
 from harness.diagnosis.session import Recipe
 from harness.diagnosis.stages import CpuGraph, Stage
 from harness.diagnosis.workarounds import Change, Works, changed, keep_precise
@@ -27,7 +26,7 @@ def find_mixed_precision(
     def keeping(stages: Sequence[Stage]) -> Recipe:
         return changed(recipe, [keep_precise(stages)])
 
-    kept = [r.stage for r in readings if r.stage.peak > LARGEST_HALF]
+    kept = [r.stage for r in readings if r.stage.may_overflow]
     if kept:
         if works(keeping(kept)):
             return [keep_precise(kept)]

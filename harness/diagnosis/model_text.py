@@ -17,6 +17,7 @@ CAUSES = {
     "precision": "This is a limit of the model's precision, not a fault of the driver.",
 }
 BISECTED = "Exposing tensors hides the fault, so it was found by bisecting the plan."
+MASKED = "On this input the outputs stay within their bounds, which hides the fault."
 NEIGHBOURS = 2  # layers shown on each side of the first bad one
 
 
@@ -27,6 +28,7 @@ def as_json(found: Diagnosis) -> dict[str, Any]:
         "finding": _finding(found),
         "model": found.workload.name,
         **_check(worst),
+        "status": found.status,
         "variants": [_check(check) for check in found.checks],
         "layers": [
             {
@@ -90,6 +92,7 @@ def _finding(found: Diagnosis) -> str:
             f"Pattern: {pattern.name}; {pattern.detail}.",
             culprit.note,
             BISECTED * culprit.bisected,
+            MASKED * found.masked,
             CAUSES[culprit.cause],
         )
         return " ".join(filter(None, said))
@@ -165,10 +168,11 @@ def _show_workaround(cure: dict[str, Any], to: Console) -> None:
     terminal.paragraph(
         f"It was right in {cure['runs']} runs, with an error of {error}.{cost}", to=to
     )
-    if "profile" in cure:
+    if cure.get("profile"):
         to.print(f"These profile lines apply it, and are in {cure['profile']}:")
         for line in tomlkit.dumps(cure["settings"]).splitlines():
             to.print(f"  {line}")
+    if "command" in cure:
         to.print(f"Measure it: {cure['command']}")
 
 

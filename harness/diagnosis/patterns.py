@@ -69,7 +69,7 @@ class Comparison:
 
 
 def name_pattern(comparison: Comparison, leaves_half: bool = False) -> Pattern:
-    """`leaves_half`: a half variant of the layer meets a value that half cannot hold."""
+    """`leaves_half`: a half variant of the layer may meet a value that half cannot hold."""
     shape = _as_nchw(comparison.expected.shape)
     actual, expected, bound, bad = (
         np.reshape(array, shape)
@@ -86,6 +86,8 @@ def name_pattern(comparison: Comparison, leaves_half: bool = False) -> Pattern:
     wild = ~(np.abs(actual) < LARGEST_HALF) | (np.abs(expected) > LARGEST_HALF)
     if leaves_half and wild[bad].mean() > MOST:
         return Pattern(OVERFLOW, f"{count} pass half's largest, {LARGEST_HALF:,.0f}")
+    if leaves_half and np.isin(actual[bad], (expected.min(), expected.max())).mean() > MOST:
+        return Pattern(OVERFLOW, f"{count} pass {LARGEST_HALF:,.0f} before the activation")
     # Values that a ReLU or a clip has pinned can hide any fault, so they prove no pattern wrong.
     telling = bad | ((expected != 0) & (expected != expected.max()))
     place = _place(bad, telling)

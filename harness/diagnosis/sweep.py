@@ -23,6 +23,7 @@ from harness.diagnosis.stages import kernel_of
 from harness.variants import axis_values
 
 POISON = "vkbench/poison"
+MOVING = ("remap", "unpack")  # they only bring values to the kernel that a case is about, and away
 
 
 @dataclass
@@ -118,7 +119,8 @@ def _check(
 
     session.run(plan, inputs, see)
     for cell in column:
-        cell.kernel = next(kernel_of(layer) for layer in plan.layers if cell.case in layer.nodes)
+        kernels = [kernel_of(layer) for layer in plan.layers if cell.case in layer.nodes]
+        cell.kernel = next((name for name in kernels if name not in MOVING), kernels[0])
         if cell.pattern and cell.case in passed & failed and cell.pattern.name != UNSTEADY:
             cell.pattern = Pattern(UNSTEADY, f"in some runs {cell.pattern.detail}")
 

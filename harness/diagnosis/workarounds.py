@@ -24,9 +24,13 @@ class Change:
     value: Any
 
 
+UNTUNED = Change("use no tuning", "choices", {})
+
+
 def changed(recipe: Recipe, changes: Iterable[Change]) -> Recipe:
     variant, target = recipe.variant, recipe.target
     for change in changes:
+        target = replace(target, choices={})  # a tuning holds only for the settings it was made for
         if change.setting == "precise":
             variant = replace(variant, precise=variant.precise | change.value)
         elif hasattr(variant, change.setting):
@@ -82,6 +86,7 @@ def _candidates(
     robust = "off" if variant.robust else "on"
     alike = [s for s in stages if culprit and s.kernel == culprit.kernel and s.nodes]
     ladder = [
+        UNTUNED,
         Change("upload one buffer a submit", "single_uploads", True),
         Change("use optimal tiling", "tiling", "optimal"),
         Change("put a barrier before every dispatch", "full_barriers", True),
@@ -109,7 +114,7 @@ def profile_lines(cured: Recipe, changes: Sequence[Change]) -> dict[str, Any]:
     values = {**asdict(cured.target), **asdict(cured.variant)}
     values["robust"] = "on" if cured.variant.robust else "off"
     values["precise"] = sorted(cured.variant.precise)
-    return {change.setting: values[change.setting] for change in changes}
+    return {change.setting: values[change.setting] for change in changes if change != UNTUNED}
 
 
 def profile_text(parent: Profile, lines: dict[str, Any], reason: str) -> str:

@@ -3,10 +3,17 @@
 import shlex
 from pathlib import Path
 
+import numpy as np
 import pytest
 
+import shaders
+from harness.diagnosis.patterns import OVERFLOW
+from harness.tuning.files import Tuning, write_tuning
+from harness.tuning.space import space_for
 from tests import strict_driver
-from tests.diagnosis.faults import FAULTS, save_chain, save_network
+from tests.diagnosis.faults import DEPTHWISE, FAULTS, Fault, save_chain, save_network
+from tests.engine.graphs import save_model
+from tests.tuning.tuned_models import options_for, prepare, use_driver
 
 AS_PIXEL = ("--device=host", "--profile=pixel10", "--json")
 
@@ -72,14 +79,54 @@ def test_mixed_precision_meets_the_budget(diagnose, here, tmp_path, gains, shift
         assert (row["status"], row["precise"]) == ("ok", "make_c1,make_c2")
 
 
+def test_an_overflow_behind_an_activation_is_no_fault_of_the_driver(diagnose, tmp_path):
+    weights = np.tile([3e4, -3e4], (8, 4)).reshape(8, 8, 1, 1)
+    body = "s = Sigmoid(x); big = Add(s, k); c = Conv(big, w); y = Relu(c)"
+    model = save_model(tmp_path / "m.onnx", body, x=(1, 8, 6, 6), k=[4.0], w=weights)
+    found = diagnose(model, "--precision=f16")
+    bad = found["first_bad"]
+    assert (bad["nodes"][0], bad["pattern"], bad["cause"]) == ("make_c", OVERFLOW, "precision")
+    assert "make_c" in found["workaround"]["precise"]
+
+
+def test_a_fault_that_the_outputs_hide_is_found(diagnose, tmp_path):
+    body = "b = Conv<group=8>(x, w); y = Softmax<axis=1>(b)"  # which ignores an offset
+    model = save_model(tmp_path / "m.onnx", body, x=(1, 8, 6, 6), w=(8, 1, 3, 3))
+    found = diagnose(model, plus=0.5, in_shaders_with=DEPTHWISE, only_half=1)
+    assert (found["status"], found["variants"][0]["status"]) == ("wrong", "ok")
+    assert Fault({}, "make_b", "constant offset", "precise").is_found_in(found), found["finding"]
+
+
+def test_a_wrong_run_is_diagnosed_with_its_tuning(here, network, tmp_path, monkeypatch):
+    use_driver(
+        monkeypatch, tmp_path, "powervr", times=2, in_shaders_with=DEPTHWISE, only_workgroup=128
+    )
+    setup, workload, (variant,) = prepare(options_for(network, precision="highp"))
+    space = space_for(setup, workload.model, variant)
+    picks = {key: one for key, all_ in space.labels.items() for one in all_ if "=128" in one}
+    picks = {key: pick for key, pick in picks.items() if "depthwise" in pick}
+    write_tuning(Tuning(model="network", key=space.key, choices=picks), tmp_path / "bench-tunings")
+    (row,) = here("run", network, *AS_PIXEL, "--precision=highp", "--quick", expect=1).json[
+        "results"
+    ]
+    found = here(*shlex.split(row["diagnose"])[1:], "--no-reproducer", "--json", expect=1).json
+    assert found["first_bad"]["nodes"] == ["make_b", "make_depth"]
+    assert found["workaround"]["changes"] == ["use no tuning"]
+    assert found["workaround"]["command"].endswith(" --untuned")
+
+
 def test_the_sweep_says_what_its_failures_share(diagnose):
     fault = FAULTS["+0.5 on half convolutions"].settings
     found = diagnose("--precision=highp", "--storage=texture", "--repeats=2", **fault)
     for case in found["cases"]:
-        convolves = case["kernel"] in ("conv", "depthwise")
+        convolves = case["kernel"] in ("conv", "winograd", "depthwise")
         assert case["status"] == ("fail" if convolves else "pass")
-        assert case["actual"] - case["expected"] == pytest.approx(0.5 * convolves, abs=0.03)
-    assert "All have kernel conv or depthwise. Every such check fails." in found["finding"]
+        if case["kernel"] != "winograd":  # which adds up nine such offsets
+            assert case["actual"] - case["expected"] == pytest.approx(0.5 * convolves, abs=0.03)
+    assert "kernel conv or winograd or depthwise. Every such check fails." in found["finding"]
+    kernels = {path.stem.split("_")[0] for path in Path(shaders.__file__).parent.glob("*.comp")}
+    unswept = kernels - {case["kernel"] for case in found["cases"]}
+    assert unswept <= {"pack", "unpack", "probe", "ceiling"}
     assert found["first_bad"]["pattern"] == "constant offset"
 
 
