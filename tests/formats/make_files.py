@@ -71,6 +71,27 @@ class Decoder(nn.Module):
         return y.clamp(max=0.5).tanh(), torch.sub(z.exp(), (z**2 + 1).rsqrt(), alpha=3)
 
 
+class Sundries(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.norm = nn.InstanceNorm2d(3, affine=True)
+        nn.init.uniform_(self.norm.weight, 0.5, 1.5)
+        nn.init.uniform_(self.norm.bias, -1, 1)
+
+    def forward(self, x):
+        edited = self.norm(x)
+        edited[:, :, 1::2] = functional.softplus(x[:, :, :2])
+        edited[:, -1] = x[:, 0].expm1()
+        return (
+            functional.pixel_unshuffle(edited, 2),
+            x.var(1) + x.std((1, 2), correction=0)[:, None] + x.min() + x.abs().log2().amin(1),
+            *x.max(2),
+            x.cumsum(-1) + x % 0.7 + x.fmod(0.6) + x.trunc() + x // 0.3 + x.isnan(),
+            (x > 0).cumsum(1) % 2,
+            functional.pad(x[0], (2, 1), mode="reflect"),
+        )
+
+
 class Rows(nn.Module):
     def __init__(self):
         super().__init__()
@@ -97,6 +118,9 @@ def main():
         save_pte(FILES / f"{name}.pte", module, inputs, vulkan())
         save_pte(FILES / f"{name}.fp16.pte", module, inputs, vulkan(force_fp16=True))
         save_pte(FILES / f"{name}.plain.pte", module, inputs, [])
+    sundries, inputs = Sundries(), (torch.randn(2, 3, 4, 6),)
+    save_answer(FILES / "sundries.npz", sundries, inputs)
+    save_pte(FILES / "sundries.pte", sundries, inputs, vulkan())
     rows, inputs = Rows(), (torch.randn(5, 4),)
     save_answer(FILES / "rows.npz", rows, inputs)
     bounded = ({0: torch.export.Dim("rows", max=5)},)

@@ -28,7 +28,7 @@ def torch_answer(name):
     return inputs, arrays
 
 
-@pytest.mark.parametrize("name", [*LOWERED, "rows"])
+@pytest.mark.parametrize("name", [*LOWERED, "sundries", "rows"])
 def test_a_translation_computes_what_torch_does(name):
     inputs, expected = torch_answer(name)
     model = load_model(resolve_model(str(FILES / f"{name}.pte")))

@@ -65,12 +65,34 @@ TRANSLATIONS.update(add=partial(scaled_sum, "Add"), sub=partial(scaled_sum, "Sub
 def divide(build: Builder, out: Tensor, a: Operand, b: Operand, rounding: str | None = None) -> str:
     if rounding is None or (rounding == "trunc" and out.dtype.kind != "f"):
         return plain("Div", build, out, a, b)
-    if rounding != "floor":
-        raise UntranslatableError(f"of floats with {rounding} rounding")
     if out.dtype.kind == "f":
-        return build.node("Floor", plain("Div", build, out, a, b))
+        quotient = plain("Div", build, out, a, b)
+        return build.node("Floor", quotient) if rounding == "floor" else trunc(build, out, quotient)
     whole = build.node("Sub", build.read(a, out.dtype), plain("Mod", build, out, a, b))
     return build.node("Div", whole, build.read(b, out.dtype))
+
+
+@translates("floor_divide")
+def floor_divide(build: Builder, out: Tensor, a: Operand, b: Operand) -> str:
+    return divide(build, out, a, b, "floor")
+
+
+def left_over(rounding: str, build: Builder, out: Tensor, a: Operand, b: Operand) -> str:
+    whole = build.node("Mul", divide(build, out, a, b, rounding), build.read(b, out.dtype))
+    return build.node("Sub", build.read(a, out.dtype), whole)
+
+
+TRANSLATIONS.update(remainder=partial(left_over, "floor"), fmod=partial(left_over, "trunc"))
+
+
+@translates("trunc")
+def trunc(build: Builder, out: Tensor, x: Tensor | str) -> str:
+    return build.node("Mul", build.node("Sign", x), build.node("Floor", build.node("Abs", x)))
+
+
+@translates("isnan")
+def is_nan(build: Builder, out: Tensor, x: Tensor) -> str:
+    return build.node("IsNaN", build.read(x, FLOAT))
 
 
 @translates("rsqrt")
@@ -78,9 +100,21 @@ def inverse_root(build: Builder, out: Tensor, x: Tensor) -> str:
     return build.node("Reciprocal", plain("Sqrt", build, out, x))
 
 
-@translates("log10")
-def common_logarithm(build: Builder, out: Tensor, x: Tensor) -> str:
-    return build.node("Mul", plain("Log", build, out, x), build.read(1 / math.log(10)))
+def logarithm(base: int, build: Builder, out: Tensor, x: Tensor) -> str:
+    return build.node("Mul", plain("Log", build, out, x), build.read(1 / math.log(base)))
+
+
+TRANSLATIONS.update(log2=partial(logarithm, 2), log10=partial(logarithm, 10))
+
+
+@translates("log1p")
+def log1p(build: Builder, out: Tensor, x: Tensor) -> str:
+    return build.node("Log", plain("Add", build, out, x, 1))
+
+
+@translates("expm1")
+def expm1(build: Builder, out: Tensor, x: Tensor) -> str:
+    return build.node("Sub", plain("Exp", build, out, x), build.read(1))
 
 
 @translates("where")

@@ -88,6 +88,16 @@ def batch_norm(build: Builder, out: Tensor, x: Tensor, *args: Any) -> str:
     return build.node("BatchNormalization", x, scale, shift, mean, variance, epsilon=float(epsilon))
 
 
+@translates("_native_batch_norm_legit")
+def instance_norm(build: Builder, out: Tensor, x: Tensor, *args: Any) -> str:
+    """torch folds an instance norm's batch into its channels, and normalizes that as a batch."""
+    weight, bias, training, *_, epsilon = args
+    if isinstance(training, Tensor) or x.shape[0] != 1:
+        raise UntranslatableError("in training mode: export the model after .eval()")
+    channels = x.shape[1]
+    return group_norm(build, out, x, weight, bias, 1, channels, None, channels, epsilon)
+
+
 @translates("native_layer_norm")
 def layer_norm(build: Builder, out: Tensor, x: Tensor, shape: Sides, *args: Any) -> str:
     weight, bias, epsilon = args

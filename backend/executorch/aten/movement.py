@@ -71,6 +71,24 @@ def select(build: Builder, out: Tensor, x: Tensor, axis: int, index: int) -> str
     return build.reshape(take_range(build, out, x, axis, start, start + 1), out.shape)
 
 
+@translates("slice_scatter")
+def put_range(build: Builder, out: Tensor, x: Tensor, new: Tensor, axis: int, *bounds: Any) -> str:
+    """`x[start:end:step] = new`, as a choice among the values of both."""
+    size = x.shape[axis]
+    sources, replaced = np.arange(size), range(size)[slice(*bounds)]
+    sources[replaced] = size + np.arange(len(replaced))
+    shape = list(x.shape)
+    shape[axis] = len(replaced)
+    values = build.reshape(build.read(new, out.dtype), tuple(shape))
+    return build.node("Gather", build.node("Concat", x, values, axis=axis), sources, axis=axis)
+
+
+@translates("select_scatter")
+def put(build: Builder, out: Tensor, x: Tensor, new: Tensor, axis: int, index: int) -> str:
+    start = index % x.shape[axis]
+    return put_range(build, out, x, new, axis, start, start + 1)
+
+
 @translates("flip")
 def flip(build: Builder, out: Tensor, x: Tensor, axes: list[int]) -> str:
     back = [-1] * len(axes)
@@ -105,6 +123,12 @@ def pixel_shuffle(build: Builder, out: Tensor, x: Tensor, factor: int) -> str:
     return build.node("DepthToSpace", x, blocksize=factor, mode="CRD")
 
 
+@translates("pixel_unshuffle")
+def pixel_unshuffle(build: Builder, out: Tensor, x: Tensor, factor: int) -> str:
+    blocks = build.reshape(x, (-1, out.shape[-2], factor, out.shape[-1], factor))
+    return build.reshape(build.node("Transpose", blocks, perm=[0, 2, 4, 1, 3]), out.shape)
+
+
 def pad(
     mode: str, build: Builder, out: Tensor, x: Tensor, pads: list[int], value: float = 0
 ) -> str:
@@ -136,8 +160,8 @@ def arange(build: Builder, out: Tensor, *args: Any) -> str:
 
 TRANSLATIONS.update(
     constant_pad_nd=partial(pad, "constant"),
-    reflection_pad2d=partial(pad, "reflect"),
-    replication_pad2d=partial(pad, "edge"),
+    **dict.fromkeys(("reflection_pad1d", "reflection_pad2d"), partial(pad, "reflect")),
+    **dict.fromkeys(("replication_pad1d", "replication_pad2d"), partial(pad, "edge")),
     **dict.fromkeys(("zeros", "zeros_like"), partial(filled, 0)),
     **dict.fromkeys(("ones", "ones_like"), partial(filled, 1)),
 )

@@ -1,5 +1,6 @@
 """Ops that combine values along axes."""
 
+import math
 from functools import partial
 from typing import Any
 
@@ -20,6 +21,12 @@ def position(op: str, build: Builder, out: Tensor, x: Tensor, axis: int | None, 
     return build.node(op, x, axis=axis, keepdims=int(keep))
 
 
+def extreme(kind: str, build: Builder, out: Tensor, x: Tensor, *along: Any) -> list[str]:
+    """Along an axis, it gives the positions too."""
+    values = reduce(f"Reduce{kind}", build, out, x, *along)
+    return [values, position(f"Arg{kind}", build, out, x, *along)] if along else [values]
+
+
 def softmax(op: str, build: Builder, out: Tensor, x: Tensor, axis: int, *_: Any) -> str:
     return build.node(op, x, axis=axis)
 
@@ -27,8 +34,11 @@ def softmax(op: str, build: Builder, out: Tensor, x: Tensor, axis: int, *_: Any)
 TRANSLATIONS.update(
     mean=partial(reduce, "ReduceMean"),
     sum=partial(reduce, "ReduceSum"),
+    prod=partial(reduce, "ReduceProd"),
     amax=partial(reduce, "ReduceMax"),
     amin=partial(reduce, "ReduceMin"),
+    max=partial(extreme, "Max"),
+    min=partial(extreme, "Min"),
     argmax=partial(position, "ArgMax"),
     argmin=partial(position, "ArgMin"),
     _softmax=partial(softmax, "Softmax"),
@@ -43,9 +53,24 @@ def any_true(build: Builder, out: Tensor, x: Tensor, axes: Axes = None, *_: Any)
     return build.node("Greater", largest, build.read(0.0))
 
 
+@translates("var")
+def variance(build: Builder, out: Tensor, x: Tensor, axes: Axes, correction: Any, *_: Any) -> str:
+    centred = build.node("Sub", x, _reduce(build, "ReduceMean", build.read(x), x, axes, True))
+    squares = build.node("Mul", centred, centred)
+    mean = _reduce(build, "ReduceMean", squares, x, axes, len(out.shape) == len(x.shape))
+    count = math.prod(x.shape) // math.prod(out.shape)
+    freedom = count - (1 if correction is None else correction)
+    return build.node("Mul", mean, build.read(count / freedom if freedom > 0 else math.nan))
+
+
 @translates("cumsum")
 def running_sum(build: Builder, out: Tensor, x: Tensor, axis: int, *_: Any) -> str:
-    return build.node("CumSum", build.read(x, out.dtype), axis)
+    """Each pass adds what lies twice as far back, so integers stay exact."""
+    result, size, zero = build.read(x, out.dtype), x.shape[axis], build.read(0, out.dtype)
+    for reach in (2**power for power in range((size - 1).bit_length())):
+        earlier = build.node("Slice", result, [0], [size - reach], [axis])
+        result = build.node("Add", result, build.node("Pad", earlier, [reach, 0], zero, [axis]))
+    return result
 
 
 def _reduce(build: Builder, op: str, name: str, x: Tensor, axes: Axes, keep: bool) -> str:
