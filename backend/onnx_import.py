@@ -119,7 +119,7 @@ def _fix_inputs(graph: onnx.GraphProto, shapes: Shapes) -> list[Tensor]:
     names = [info.name for info in inputs]
     if unknown := [name for name in shapes if name not in names]:
         raise InputError(f"it has no input named {unknown[0]}. Its inputs: {', '.join(names)}")
-    tensors = []
+    named, tensors = _named_sizes(inputs, shapes), []
     for info in inputs:
         declared = info.type.tensor_type
         if not info.type.HasField("tensor_type"):
@@ -129,7 +129,7 @@ def _fix_inputs(graph: onnx.GraphProto, shapes: Shapes) -> list[Tensor]:
             raise InputError(
                 f"its input {info.name} is {dtype}, not one of {', '.join(PORT_TYPES)}"
             )
-        shape = _input_shape(info, shapes.get(info.name))
+        shape = _input_shape(info, shapes.get(info.name), named)
         if prod(shape) > MOST_ELEMENTS:
             raise InputError(f"its input {info.name} has over {MOST_ELEMENTS:,} elements")
         info.type.CopyFrom(onnx.helper.make_tensor_type_proto(declared.elem_type, shape))
@@ -137,7 +137,20 @@ def _fix_inputs(graph: onnx.GraphProto, shapes: Shapes) -> list[Tensor]:
     return tensors
 
 
-def _input_shape(info: onnx.ValueInfoProto, given: tuple[int, ...] | None) -> tuple[int, ...]:
+def _named_sizes(inputs: list[onnx.ValueInfoProto], shapes: Shapes) -> dict[str, int]:
+    """A mask's sequence_length is that of the tokens. A name given two sizes settles nothing."""
+    sizes: dict[str, set[int]] = {}
+    for info in inputs:
+        dims = info.type.tensor_type.shape.dim
+        for dim, size in zip(dims, shapes.get(info.name, ()), strict=False):
+            if dim.dim_param.isidentifier() and dim.dim_param != "None":
+                sizes.setdefault(dim.dim_param, set()).add(size)
+    return {name: found.pop() for name, found in sizes.items() if len(found) == 1}
+
+
+def _input_shape(
+    info: onnx.ValueInfoProto, given: tuple[int, ...] | None, named: Mapping[str, int]
+) -> tuple[int, ...]:
     has_rank = info.type.tensor_type.HasField("shape")
     dims = info.type.tensor_type.shape.dim
     sizes = [dim.dim_value if dim.dim_value > 0 else None for dim in dims]
@@ -145,6 +158,7 @@ def _input_shape(info: onnx.ValueInfoProto, given: tuple[int, ...] | None) -> tu
         str(size or dim.dim_param or "?") for size, dim in zip(sizes, dims, strict=True)
     )
     if given is None:
+        sizes = [size or named.get(dim.dim_param) for size, dim in zip(sizes, dims, strict=True)]
         if not has_rank or None in sizes[1:]:
             raise InputError(
                 f"its input {info.name} has the dynamic shape {text or '?'}. "
