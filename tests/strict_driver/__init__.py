@@ -20,7 +20,7 @@ Settings are those in gpus.py, and:
       only_first_column=1   only at x = 0 of an image
       when                  only a dispatch that overwrites what an earlier one read ("reused"),
                             or the one just before ("just_read"), or that has "no_barrier"
-      spare_first=N         not the first N such dispatches of a command buffer
+      spare_first=N         not the first N such dispatches of a load
       share_of_runs=P       only in this share of the submits, chosen at random
     statistics=1            report registers and spills; with fault="statistics", crash when asked
     memory_limit=BYTES      run out of memory

@@ -77,7 +77,8 @@ void note_binding(const VkWriteDescriptorSet *write) {
              : (Range){write->pImageInfo->imageView, 0, 1};
 }
 
-void forget_dispatches(void) { now.count = now.chosen = 0; }
+void forget_dispatches(void) { now.count = 0; }
+void forget_chosen(void) { now.chosen = 0; }
 
 void strict_CmdBindPipeline(VkCommandBuffer commands, VkPipelineBindPoint point, VkPipeline pipeline) {
   if (wanted()) now.pipeline = (Pipeline *)recall(pipeline);

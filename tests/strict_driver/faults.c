@@ -27,6 +27,7 @@ VkResult strict_CreateDescriptorPool(VkDevice device, const VkDescriptorPoolCrea
                                      const VkAllocationCallbacks *allocator, VkDescriptorPool *pool) {
   loads = count_load();
   copies = 0;
+  forget_chosen();
   workgroup_loaded = workgroup_seen;
   workgroup_seen = false;
   return real.CreateDescriptorPool(device, info, allocator, pool);

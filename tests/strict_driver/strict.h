@@ -55,5 +55,6 @@ size_t miscompile(const uint32_t *code, size_t words, uint32_t *out);
 void note_shader(VkShaderModule module, const uint32_t *code, size_t size);
 void note_binding(const VkWriteDescriptorSet *write);
 void forget_dispatches(void);
+void forget_chosen(void);
 void dispatch_perhaps_wrongly(VkCommandBuffer commands, uint32_t x, uint32_t y, uint32_t z);
 void roll_the_dice(void);
