@@ -154,7 +154,7 @@ def _input_shape(
     has_rank = info.type.tensor_type.HasField("shape")
     dims = info.type.tensor_type.shape.dim
     sizes = [dim.dim_value if dim.dim_value > 0 else None for dim in dims]
-    text = "x".join(
+    text = (" x " if None in sizes else "x").join(
         str(size or dim.dim_param or "?") for size, dim in zip(sizes, dims, strict=True)
     )
     if given is None:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from backend.errors import InputError
 from backend.onnx_import import Model, load_model
 from harness.accuracy import Reference
 from harness.models import BUILTIN, is_builtin, model_inputs, npz_shapes, resolve_model
@@ -65,7 +66,10 @@ def load_workloads(options: Options) -> list[Workload]:
 
 def _load(source: Source, shapes: Shapes, options: Options) -> Workload:
     from_input = npz_shapes(options.input) if options.input else {}
-    model = load_model(source.path, {**from_input, **shapes})
+    try:
+        model = load_model(source.path, {**from_input, **shapes})
+    except InputError as error:  # the user has never heard of a converted model's cached file
+        raise InputError(str(error).replace(str(source.path), source.argument, 1)) from None
     task = None
     if options.dataset:
         from harness.datasets.task import Task  # it brings the image library

@@ -11,8 +11,8 @@ import numpy as np
 from backend.errors import InputError
 from harness.datasets.choice import Dataset
 
-# Spreadsheets and float arrays write class 3 as 3.0.
-WHOLE_NUMBER = re.compile(r"(-?\d+)(?:[.,]0{1,2})?")
+# Spreadsheets and float arrays write class 3 as 3.0, 3,00 or 3.000e+00.
+NUMBER = re.compile(r"-?\d+([.,]\d+)?([eE][+-]\d+)?")
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,8 @@ class Classes:
     def __init__(self, dataset: Dataset, labels: Iterable[str], count: int) -> None:
         distinct = sorted(set(labels))
         self._count, self._file = count, dataset.classes
-        self._numbered = all(WHOLE_NUMBER.fullmatch(label) for label in distinct)
+        self._numbers = _whole_numbers(distinct)
+        self._numbered = len(self._numbers) == len(distinct)
         self._names: Sequence[str] = ()
         if dataset.classes is not None:
             self._names = read_text(Path(dataset.classes)).strip().splitlines()
@@ -50,7 +51,7 @@ class Classes:
         elif not self._numbered:
             self._names = distinct
             if len(distinct) != count:
-                word = next(label for label in distinct if not WHOLE_NUMBER.fullmatch(label))
+                word = next(label for label in distinct if label not in self._numbers)
                 raise InputError(
                     f"'{dataset.path}' has {len(distinct)} different labels, such as '{word}', but "
                     f"the model scores {count} classes. Label with class numbers, or give the "
@@ -68,9 +69,9 @@ class Classes:
         self._numbered &= not self._places.keys() >= set(distinct)
 
     def place(self, label: str, sample: str) -> int:
-        if self._numbered and (number := WHOLE_NUMBER.fullmatch(label)):
-            if 0 <= int(number[1]) < self._count:
-                return int(number[1])
+        if self._numbered:
+            if 0 <= self._numbers[label] < self._count:
+                return self._numbers[label]
             problem = f"the model's classes run from 0 to {self._count - 1}"
         elif len(places := self._places.get(label, [])) == 1:
             return places[0]
@@ -80,6 +81,14 @@ class Classes:
 
     def name(self, place: int) -> str:
         return self._names[place] if self._names else str(place)
+
+
+def _whole_numbers(labels: Sequence[str]) -> dict[str, int]:
+    values = {text: float(text.replace(",", ".")) for text in labels if NUMBER.fullmatch(text)}
+    thousands = [text for text in values if text.endswith((",000", ".000"))]
+    if 0 < len(thousands) < len(values) == len(labels):
+        raise InputError(f"The label '{thousands[0]}' is ambiguous. Write it with digits alone.")
+    return {text: int(value) for text, value in values.items() if value.is_integer()}
 
 
 def chosen(total: int, limit: int | None) -> Sequence[int]:

@@ -16,6 +16,8 @@ from backend.onnx_import import load_model
 from harness.accuracy import Reference
 from harness.accuracy.metrics import max_rel_error
 from harness.models import converted_from, resolve_model
+from harness.workloads import load_workloads
+from tests.own_code.programs import options
 
 FILES = Path(__file__).with_name("files")
 NETWORKS = ("classifier", "encoder", "decoder")
@@ -45,8 +47,8 @@ def test_several_delegates_with_aten_ops_between_them_run_on_our_backend(bench, 
     assert "any" in {call.op for call in read_program(path.read_bytes()).calls}  # not Vulkan's
     inputs, expected = torch_answer("encoder")
     np.savez(tmp_path / "in.npz", **inputs)
-    options = ("--precision", "fp32", "--input", "in.npz", "--save-outputs", "out", "--quick")
-    done = bench("run", path, *options, "--json")
+    choice = ("--precision", "fp32", "--input", "in.npz", "--save-outputs", "out", "--quick")
+    done = bench("run", path, *choice, "--json")
     (row,) = done.json["results"]
     assert (row["model"], row["status"], row["converted_from"]) == ("encoder", "ok", "ExecuTorch")
     assert "vkbench's backend, not ExecuTorch's" in " ".join(done.text.split())
@@ -70,6 +72,12 @@ def test_the_cache_follows_the_files_content(tmp_path):
 def test_other_backends_and_unknown_ops_are_named(name, message):
     with pytest.raises(InputError, match=rf"{name}\.pte: .*{message}"):
         resolve_model(str(FILES / f"{name}.pte"))
+
+
+def test_a_refusal_names_the_users_file_and_not_the_cached_one():
+    given = options([FILES / "rows.pte"], ["builtin"], shapes=({"input_0": (3, 4)},))
+    with pytest.raises(InputError, match=r"files/rows\.pte: its input input_0 has the shape 5x4"):
+        load_workloads(given)
 
 
 def test_a_damaged_file_is_refused_without_a_traceback():

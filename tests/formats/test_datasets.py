@@ -85,6 +85,12 @@ def test_labels_in_any_usual_form(tmp_path, labels):
     assert list(labels_of(Dataset(tmp_path / "set.npz"), passing(tmp_path)).values()) == [2, 0]
 
 
+@pytest.mark.parametrize("style", ["{:.3f}", "{:.2E}", "{:.18e}"])
+def test_numbers_written_as_floats_are_not_sorted_as_names(tmp_path, style):
+    np.savez(tmp_path / "set.npz", x=np.eye(12), labels=[style.format(n) for n in range(12)])
+    assert Task(Dataset(tmp_path / "set.npz"), passing(tmp_path, classes=12)).reference.top1 == 12
+
+
 def test_a_limit_draws_from_the_whole_set(tmp_path):
     labels = np.repeat(np.arange(8), 50)
     np.savez_compressed(tmp_path / "set.npz", x=np.eye(8)[labels], labels=labels)
@@ -164,6 +170,7 @@ def test_a_labels_csv_as_people_save_it(photos, text):
         ("red1.png,0\nblue1.png,", "no label on line 2"),
         ("red1.png,0\nblue1.png,3", "line 2 .* is '3', .* from 0 to 2"),
         ("red1.png,0\nred/red1.png,1", "both line 1 .* and line 2"),
+        ("red1.png;0\nblue1.png;1.000", "'1.000' is ambiguous"),
         ("red1.png,0,1", "Head the one to use 'label'"),
         ("red1.png,red\nblue1.png,blue", "2 different labels.* 3 classes.*--classes"),
     ],

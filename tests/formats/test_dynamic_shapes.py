@@ -39,7 +39,7 @@ def test_a_sweep_of_one_input_sets_the_others_and_is_charted(bench, embedder):
 
 
 def test_a_dimension_left_unset_is_named(embedder):
-    with pytest.raises(InputError, match=r"ids has the dynamic shape batchxtokens.*--shape ids="):
+    with pytest.raises(InputError, match=r"ids has the dynamic shape batch x tokens.*--shape ids="):
         load_model(embedder)
 
 
