@@ -1,8 +1,7 @@
-"""Writes larger models, with inputs, for checking the backend beyond the quick tests.
+"""Writes the models that real_models.py runs, with their inputs.
 
     pip install torch timm transformers scikit-image onnxscript
-    python benchmarks/export_models.py FOLDER
-    bench run FOLDER/dinov2_small.onnx --input FOLDER/dinov2_small.npz --device host --quick
+    python -m benchmarks.export_models FOLDER
 
 The YOLO-style and U-Net-style networks have seeded weights. The others are pretrained.
 """
@@ -12,13 +11,14 @@ import sys
 from pathlib import Path
 
 import numpy as np
-import timm
 import torch
 import transformers
 from huggingface_hub import hf_hub_download
 from skimage import data, transform
 from torch import Tensor, nn
 from torch.nn import functional
+
+from benchmarks import pretrained
 
 TEXT = "Phones drift and throttle by more than most shader variants differ. "
 
@@ -110,8 +110,7 @@ def main(folder: Path) -> None:
     features = extractor(chirp, sampling_rate=16_000, return_tensors="pt").input_features
     export(folder, "whisper_tiny_encoder", encoder, features)
 
-    mobilenet = timm.create_model("mobilenetv3_small_100.lamb_in1k", pretrained=True)
-    export(folder, "mobilenet_v3_small", mobilenet, photograph(224))
+    pretrained.export("mobilenetv3_small_100.lamb_in1k", folder)
 
 
 if __name__ == "__main__":
