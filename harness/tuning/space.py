@@ -40,11 +40,11 @@ def is_fixed(setup: Setup, axis: str) -> bool:
 def space_for(setup: Setup, model: Model, variant: Variant) -> Space:
     target, fixed = setup.target, is_fixed(setup, "workgroup")
     offered = tuning_candidates(model, variant, target)
+    # Not `emulated`: it is there to show the accuracy of the kernels that really run.
     settings = {
         "workgroup": f"{variant.workgroup}{',fixed' * fixed}",
         "tiling": variant.tiling,
         "robust": variant.robust,
-        "emulated": variant.emulated,
         "precise": ",".join(sorted(variant.precise)),
         **{
             field.name: getattr(target, field.name)
@@ -55,6 +55,8 @@ def space_for(setup: Setup, model: Model, variant: Variant) -> Space:
     if setup.rehearsal:  # the profile's limits decide what is offered
         settings["rehearsal"] = digest([repr(target.gpu.limits)])
     sources = sorted(read_sources(variant.shaders).items())
+    # Every op counts, since the storage and the confirmation are of the whole model.
+    ops = [f"{type(op).__name__} {op.output.shape}" for op in model.graph.ops]
     key = Key(
         gpu=setup.gpu.name,
         driver=setup.gpu.driver,
@@ -63,7 +65,7 @@ def space_for(setup: Setup, model: Model, variant: Variant) -> Space:
         settings=_spell(settings),
         # By lines, since Git on Windows changes their ends.
         shaders=digest(repr((name, file.text.splitlines())) for name, file in sources),
-        layers=digest(sorted(offered)),
+        layers=digest([*sorted(offered), *ops]),
     )
     workgroup = variant.workgroup if fixed else None
     return Space(key, {layer: _labelled(each, workgroup) for layer, each in offered.items()})

@@ -25,7 +25,8 @@ Settings are those in gpus.py, and:
     statistics=1            report registers and spills; with fault="statistics", crash when asked
     memory_limit=BYTES      run out of memory
     delay_ms=MS             slow every submit down
-    slow_workgroup=N        repeat each dispatch in groups of N invocations a hundred times
+    slow_workgroup=N        repeat each dispatch in groups of N invocations a hundred times;
+                            in_shaders_with narrows it
     trace=1                 name each device's features and each image's tiling on stderr
     fault                   at a submit: "crash", "lost" (device), "hang" (the fence times out),
                             "stuck" (the call never returns) or "skip" (the work is dropped)

@@ -136,7 +136,8 @@ static VkBuffer add_switch(VkDevice device, VkDispatchIndirectCommand groups) {
 
 void dispatch_perhaps_wrongly(VkCommandBuffer commands, uint32_t x, uint32_t y, uint32_t z) {
   bool due = wanted() && is_due(), sometimes = setting("share_of_runs");
-  if (setting("slow_workgroup") && now.pipeline->constants[0] == number("slow_workgroup", 0))
+  if (setting("slow_workgroup") && now.pipeline->code.size &&
+      now.pipeline->constants[0] == number("slow_workgroup", 0))
     for (int i = 0; i < SLOWDOWN; i++) real.CmdDispatch(commands, x, y, z);
   if (!due || sometimes) real.CmdDispatch(commands, x, y, z);
   if (due) {

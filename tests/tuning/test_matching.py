@@ -73,6 +73,7 @@ def test_variants_are_all_tuned_or_none_is(tunings):
     assert len(tunings.apply(precision="highp")[0].choices) == 2
     tunings.write("mediump")
     assert all(len(one.choices) == 2 for one in tunings.apply())
+    assert all(one.choices for one in tunings.apply(emulate_mediump=True))
 
 
 def test_storage_changes_for_all_variants_or_none_and_never_against_the_user(tunings):

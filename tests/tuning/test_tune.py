@@ -2,15 +2,18 @@
 
 import json
 import re
+from dataclasses import replace
 
 import pytest
 
 import reports
 from backend.cache import cache_dir
+from harness.measuring.budget import QUICK
 from harness.tuning import search
-from harness.tuning.files import read_tuning
+from harness.tuning.files import read_tuning, read_tunings
+from harness.tuning.matching import apply_tunings
 from tests import strict_driver
-from tests.tuning.tuned_models import options_for, save_two_layers, tune, use_driver
+from tests.tuning.tuned_models import options_for, prepare, save_two_layers, tune, use_driver
 
 ONE_VARIANT = {"precision": "fp32", "storage": "buffer"}
 
@@ -105,3 +108,11 @@ def test_a_storage_that_is_wrong_is_not_tuned_or_chosen(tmp_path, monkeypatch):
     results = tune(options, tmp_path, seconds=0)
     said = {result.storage: (result.status, bool(result.file)) for result in results}
     assert said == {"texture": ("ok", True), "buffer": ("wrong", False)}
+
+
+def test_a_faster_storage_replaces_the_profile_s(tmp_path, monkeypatch):
+    use_driver(monkeypatch, tmp_path, "powervr", slow_workgroup=32, in_shaders_with=("dst_image",))
+    options = options_for(save_two_layers(tmp_path / "two.onnx", width=26), precision="fp32")
+    tune(replace(options, budget=replace(QUICK, min_rounds=12)), tmp_path, seconds=0)
+    (used,) = apply_tunings(read_tunings(tmp_path), *prepare(options))
+    assert used.variant.storage == "buffer" and "in place of the profile's textures" in used.note
