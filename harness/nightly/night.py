@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -23,7 +24,11 @@ from reports.history.series import KEY_COLUMNS, LABELLING, load_rows, to_series,
 from reports.history.standing import Standing, judge, load_standings
 from reports.store import Run
 
-ABSENT = "The suite asks for it, but its device was not found or did not run this variant."
+ABSENT = "The suite asks for it, but its device was not found."
+REPLACED = (
+    "Its model ran without this variant, as when a tuning or a profile picks another storage. "
+    "Name the variant in the suite, or accept this to retire the series."
+)
 
 
 @dataclass
@@ -69,7 +74,7 @@ class _Night:
     ) -> None:
         self._suite, self._root, self._lab, self._journal = suite, root, lab, journal
         self._files = files
-        self._stamp = {**stamp, "started": journal.head.started}
+        self._stamp: dict[str, Any] = {**stamp, "started": journal.head.started}
         self._clock = Clock()
         self._errors: list[str] = []
         self._serials = {serial for entry in suite.entries for serial in entry.serials}
@@ -172,7 +177,9 @@ class _Night:
         jobs = {
             job_name(entry, choice) for entry in self._suite.entries for choice in entry.devices
         }
-        seen = {one.series.family for one in standings if self._is_tonights(one)}
+        tonights = [one.series for one in standings if self._is_tonights(one)]
+        seen = {series.family for series in tonights}
+        ran = {(series.latest.job, series.latest.serial) for series in tonights}
         rows: list[schema.ResultRow] = []
         for one in standings:
             last = one.series.latest
@@ -181,6 +188,7 @@ class _Night:
             if asked and one.series.family not in seen and not given_up:
                 kept = (*KEY_COLUMNS, *LABELLING, "profile", "job", "thresholds")
                 reasons = (self._reasons.get((last.job, key)) for key in (last.serial or "", None))
+                otherwise = REPLACED if (last.job, last.serial) in ran else ABSENT
                 rows.append(
                     schema.ResultRow(
                         **{name: getattr(last, name) for name in kept} | self._stamp,
@@ -188,7 +196,7 @@ class _Night:
                         group=len(rows),
                         run="",
                         status="failed",
-                        reason=self._public(next(filter(None, reasons), ABSENT)),
+                        reason=self._public(next(filter(None, reasons), otherwise)),
                     )
                 )
         others = (schema.frame(name) for name in ("samples", "rounds", "layers"))

@@ -41,11 +41,11 @@ class Variants(_Table):
 
 
 class Budget(_Table):
-    seconds: float | None = Field(None, gt=0)
-    processes: int | None = Field(None, gt=0)
-    max_wait: float = Field(DEFAULT_MAX_WAIT_S, ge=0)
+    seconds: float | None = Field(default=None, gt=0)
+    processes: int | None = Field(default=None, gt=0)
+    max_wait: float = Field(default=DEFAULT_MAX_WAIT_S, ge=0)
     quick: bool = False
-    remeasure: int = Field(2, ge=1, le=10)  # times, for a suspect result
+    remeasure: int = Field(default=2, ge=1, le=10)  # times, for a suspect result
     control: bool = True
 
 
@@ -63,13 +63,13 @@ class Settings(_Table):
 
 class Model(Settings):
     path: str = ""
-    name: str | None = Field(None, min_length=1)
+    name: str | None = Field(default=None, min_length=1)
     input: str | None = None
     shape: Texts = []
 
 
 class SuiteFile(Settings):
-    name: str | None = Field(None, min_length=1)
+    name: str | None = Field(default=None, min_length=1)
     tags: Texts = []
     models: Annotated[list[Model], BeforeValidator(_tables), Field(min_length=1)]
 

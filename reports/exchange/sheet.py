@@ -40,8 +40,8 @@ def read_sheet(
     except OSError as error:
         raise StoreError(f"Cannot read {path}: {error.strerror}.") from error
     except UnicodeDecodeError as error:
-        row = error.object.count(b"\n", 0, error.start) + 1
-        raise StoreError(f"{path}, row {row}: this is not UTF-8. Save it as CSV UTF-8.") from error
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise StoreError(f"{path}, row {line}: this is not UTF-8. Save it as CSV UTF-8.") from error
     delimiter, header_row, header = _header(path, text)
     places = {name: header.index(name) for name in header if name in _TYPES}
     if twice := [name for name in places if header.count(name) > 1]:
@@ -106,6 +106,8 @@ def _value(name: str, text: str, read: Callable[[str], Any]) -> Any:
         if name in REQUIRED and name != "median_ms":
             raise ValueError("has no value")
         return None
+    if name in ("model", "device"):  # a no-break space would split a series unseen
+        text = text.replace("\xa0", " ")
     value = read(text.lower() if name in ("status", "precision") else text)
     if name in _TIMES and not 0 < value < math.inf:
         raise ValueError("is not a time above 0")

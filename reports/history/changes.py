@@ -142,7 +142,9 @@ class Change(Event):
     def sentence(self) -> str:
         shift = self.shift
         way = {"step": ("fell", "rose"), "drift": ("drifted down", "drifted up")}[shift.kind]
-        size = f"{_percent(shift.ratio)} ({_percent(shift.low)} to {_percent(shift.high)})"
+        size = _percent(shift.ratio)
+        if shift.high / shift.low > 1.001:  # error and memory mostly repeat exactly
+            size += f" ({_percent(shift.low)} to {_percent(shift.high)})"
         when = f"{'on' if shift.kind == 'step' else 'from'} {self._date()}"
         lead = f"{self.metric.capitalize()} {way[shift.ratio > 1]} {when}: {size}"
         if self.relative:

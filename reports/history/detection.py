@@ -79,7 +79,9 @@ def find_shifts(values: np.ndarray, confirmed: np.ndarray, rule: Rule) -> list[S
     kept = np.flatnonzero(usual)
     if len(kept) <= rule.baseline:
         return []
-    return _Levels(logs[kept], rule, alone, lately).shifts(kept)
+    # How long a change at each kept night has lasted. The outliers count: they were nights too.
+    ages = len(logs) - np.append(0, kept[:-1] + 1)
+    return _Levels(logs[kept], ages, rule, alone, lately).shifts(kept)
 
 
 def standing_rises(shifts: list[Shift], rule: Rule) -> list[Shift]:
@@ -114,11 +116,13 @@ def _noise(logs: np.ndarray, rule: Rule) -> float:
 class _Levels:
     """A series without its outliers, cut at `edges` into stretches of one level each."""
 
-    def __init__(self, logs: np.ndarray, rule: Rule, alone: bool, confirmed: bool) -> None:
+    def __init__(
+        self, logs: np.ndarray, ages: np.ndarray, rule: Rule, alone: bool, confirmed: bool
+    ) -> None:
         self.centre = float(logs.mean())
         self.logs = logs - self.centre
         self.sums = np.concatenate([[0], np.cumsum(self.logs)])
-        self.rule = rule
+        self.ages, self.rule = ages, rule
         self.last_split = len(logs) - (1 if alone else 2)
         self.shortest_recent = 1 if confirmed else RECENT_NIGHTS
         self.edges = [0, len(logs)]
@@ -191,11 +195,10 @@ class _Levels:
         left = np.maximum(variance * freedom - explained, PRIOR_NIGHTS * self.rule.noise**2)
         t = np.sqrt(explained * (freedom - 1) / left)
         needed = np.full(t.shape, -stdtrit(freedom - 1, PAST_CHANCE))
-        for nights, chance in RECENT_CHANCES.items():
-            at = len(self.logs) - nights - cuts[0]
-            lasted = nights >= self.shortest_recent and end == len(self.logs)
-            if lasted and 0 <= at < len(cuts) and change[0, at] > 0:
-                needed[0, at] = -stdtrit(freedom - 1, chance)
+        for at in np.flatnonzero(self.ages[cuts] <= max(RECENT_CHANCES)):
+            nights = self.ages[cuts[at]]
+            if nights >= self.shortest_recent and end == len(self.logs) and change[0, at] > 0:
+                needed[0, at] = -stdtrit(freedom - 1, RECENT_CHANCES[nights])
         t[(t < needed) | (np.abs(change) < math.log1p(self.rule.least))] = 0
         return (float(t.max()), int(cuts[t.max(axis=0).argmax()])) if t.any() else None
 

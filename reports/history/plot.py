@@ -40,7 +40,9 @@ def plot(standing: Standing, metric: Metric) -> Plot | None:
         pinned = np.where(series["control"] == series.latest.control, series["control_ms"], np.nan)
         if len(shared := np.flatnonzero(pinned * values > 0)[: LATENCY.baseline]):
             control = pinned * np.median(values[shared] / pinned[shared])  # to start together
-    bottom, top = _range(np.concatenate([values, control]))
+    # Intervals get room too, but one wild night's must not flatten the rest.
+    band = np.clip([low, high], values / LEAST_SPAN, values * LEAST_SPAN)
+    bottom, top = _range(np.concatenate([values, control, *band]))
 
     def points(across: np.ndarray, heights: np.ndarray) -> str:
         return _points(across, heights, bottom, top)

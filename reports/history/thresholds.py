@@ -14,10 +14,10 @@ class Thresholds(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False)
 
-    latency: float = Field(0.03, gt=0, le=1)
-    error: float = Field(0.5, gt=0)
-    memory: float = Field(0.02, gt=0, le=1)
-    max_error: float | None = Field(None, gt=0)
+    latency: float = Field(default=0.03, gt=0, le=1)
+    error: float = Field(default=0.5, gt=0)
+    memory: float = Field(default=0.02, gt=0, le=1)
+    max_error: float | None = Field(default=None, gt=0)
     fail_on_phone: bool = True  # whether a slowdown that the control shares fails the night
 
 

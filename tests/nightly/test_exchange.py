@@ -21,6 +21,7 @@ CLEAN = (
 SAVED = {
     "clean": CLEAN,
     "excel": "\ufeff" + CLEAN.replace("\n", "\r\n") + ",,,,\r\n",
+    "pasted": CLEAN.replace(",", "\t").replace("Pixel ", "Pixel\xa0"),
     "german": "Started;Model;Device;Precision;Median (ms)\n"
     "04.03.2026 02:00;café;Pixel 10;highp;1.234,5\n14.03.2026 02:00;b;Pixel 9;FP32;0,25\n",
     "american": f"Our results\n\n{HEADER}"

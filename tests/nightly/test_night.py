@@ -71,3 +71,15 @@ def test_a_wrong_result_fails_its_first_night(cli, root):
     for file, line in (("net.toml", 'outputs = "out.bin"'), ("suite.toml", 'path = "net.onnx"')):
         Path(file).write_text(f"{Path(file).read_text()}\n{line}\n")
     assert states(cli("nightly", "suite.toml", "--json", expect=1).json) == {"net": "wrong"}
+
+
+def test_a_variant_that_stops_appearing_is_missing_until_it_is_retired(cli):
+    write_suite(Path(), "host", net="echo took 1 ms")
+    cli("nightly", "suite.toml")
+    Path("net.toml").write_text(f'name = "renamed"\n{Path("net.toml").read_text()}')
+    (problem,) = cli("nightly", "suite.toml", "--json", expect=3).json["problems"]
+    assert (problem["variant"], problem["status"]) == ("runtime=net", "failed")
+    assert "ran without this variant" in problem["sentence"]
+    cli("accept", "--all")
+    (series,) = cli("nightly", "suite.toml", "--json").json["series"]
+    assert (series["variant"], series["nights"]) == ("runtime=renamed", 2)
