@@ -42,6 +42,7 @@ SHORTEST_STALLING_RUN = 32
 # products hold 25/9 of the squares of the direct ones, and each is rounded about four times.
 BLENDED = 4 * 25 / 9
 LEAST_BLENDED_CHANNELS = 5  # with fewer, it saves nothing
+SHORTEST_SWINGING_KERNEL = 5  # rows. In a smaller one the margin covers the swing.
 # Masks of -inf and the like have no finite square, and are left undisturbed.
 HUGE = 1e15
 
@@ -207,8 +208,23 @@ class NoisyGraph:
                 alike = op("Div", square, op("Add", wander, 1e-30))
                 stall = op("Mul", op("Mul", alike, alike), STALL / 9 / (terms / 2))
                 wander = op("Add", wander, op("Mul", square, stall))
+            if swing := self._swing(node):
+                wander = op("Add", wander, swing)
         steps = terms + 2  # the products, and the store
         return op("Mul", op("Add", square, wander), steps / 2), steps
+
+    def _swing(self, node: onnx.NodeProto) -> str | None:
+        """On a smooth image, an edge filter's sum climbs through its upper rows and then falls
+        back, much further than terms of random sign would take it."""
+        shape = self._facts[node.input[1]].shape
+        if node.op_type != "Conv" or len(shape) != 4 or shape[2] < SHORTEST_SWINGING_KERNEL:
+            return None
+        op, rows, squares = self._op, np.arange(shape[2])[:, None], []
+        for share in (1 / 3, 2 / 3):
+            weights = op("Mul", self._float(node.input[1]), rows < round(share * shape[2]))
+            partial = self._like(node, self._float(node.input[0]), weights)
+            squares.append(op("Mul", partial, partial))
+        return op("Mul", op("Add", *squares), 1 / 3)
 
     def _may_blend(self, node: onnx.NodeProto) -> bool:
         shape = self._facts[node.input[1]].shape
@@ -251,7 +267,7 @@ class NoisyGraph:
         self._graph.input.append(helper.make_tensor_value_info(name, FLOAT, shape))
         return name
 
-    def _op(self, kind: str, *operands: str | float, **attributes: Any) -> str:
+    def _op(self, kind: str, *operands: str | float | np.ndarray, **attributes: Any) -> str:
         self._count += 1
         result, names = f"vkbench/{self._count}", []
         for index, operand in enumerate(operands):

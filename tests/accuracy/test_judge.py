@@ -54,6 +54,15 @@ def test_real_arithmetic_is_never_wrong(seed, runner, tmp_path):
         assert accuracy.status != "wrong", accuracy.reason
 
 
+def test_an_edge_filter_on_a_smooth_image_is_not_wrong(runner, tmp_path):
+    random = np.random.default_rng(1)
+    lobes = np.array([1, 1, 1, 0, -1, -1, -1])[:, None] * np.abs(kernel(random, 8, 3, 1, 7))
+    model = Chain(1, 3, 64, 64).then("Conv", lobes).load(tmp_path)
+    inputs = {"x": (2 + random.standard_normal((1, 3, 64, 64)) / 20).astype("f4")}
+    accuracy = Reference(model, inputs).judge(run_on_gpu(runner, model, inputs, VARIANTS[3]), "f16")
+    assert accuracy.bound_ratio < 0.6
+
+
 @pytest.mark.parametrize(("terms", "status"), [("random", "ok"), ("equal", "imprecise")])
 def test_a_long_half_sum_is_explained(terms, status, runner, tmp_path):
     random = np.random.default_rng(1)
