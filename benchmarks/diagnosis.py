@@ -33,7 +33,7 @@ DEEP_FAULTS = {
     "scale, from the 13th depthwise layer": {
         **{"times": 1.25, "in_shaders_with": DEPTHWISE, "only_half": 1, "spare_first": 12}
     },
-    "memory reuse, hidden by a look": {"times": 0, "when": "just_read", "spare_first": 9},
+    "memory reuse, hidden by a look": {"times": 0, "when": "just_read", "spare_first": 5},
 }
 GAIN = 2.0**15
 
@@ -51,6 +51,7 @@ def timed(name: str) -> Iterator[None]:
 
 
 def tell(found: dict[str, Any]) -> None:
+    assert "finding" in found, found
     print(f"  {found['finding']}\n  {found['device_runs']} loads on {found['gpu']}")
     if cure := found.get("workaround"):
         print(f"  {cure['settings']} gives an error of {cure['max_rel_error']:.1e}")
@@ -80,7 +81,9 @@ def healthy(folder: Path, arguments: list[str]) -> None:
         for precision in [""] if model == "sweep" else precisions:
             words = [model] * (model != "sweep") + [f"--precision={precision}"] * bool(precision)
             with timed(" ".join([model, precision, *options])):
-                words += [*options, "--device=host", "--json"]
+                takes = precision in ("mediump", "")
+                words += [option for option in options if takes or option != "--emulate-mediump"]
+                words += ["--device=host", "--json"]
                 found = Bench(folder)("diagnose", *words, expect=None).json
                 tell(found)
                 ratios = [layer["own_error_over_bound"] for layer in found.get("layers", [])]
@@ -100,8 +103,9 @@ def depth(folder: Path, names: list[str]) -> None:
         driver = strict_driver.install(folder / "driver", "powervr", **settings) if settings else {}
         with timed(name):
             words = ("diagnose", "mobilenet_v2", "--device=host", "--json")
-            found = Bench(folder)(*words, env=driver, expect=int(bool(settings))).json
+            found = Bench(folder)(*words, env=driver, expect=None).json
             tell(found)
+            assert bool(found["first_bad"]) == bool(settings)
             print(f"  {len(found['layers'])} layers")
 
 
@@ -124,6 +128,7 @@ def overflow(folder: Path, _: list[str]) -> None:
         options = ("--device=host", "--max-error=0.02", "--emulate-mediump", "--json")
         found = Bench(folder)("diagnose", "loud.onnx", *options, expect=1).json
         tell(found)
+        print(f"  without it the error is {found['max_rel_error']}")
     bad, cure = found["first_bad"], found["workaround"]
     assert (bad["nodes"], bad["pattern"]) == ([loud.name], "half overflow")
     assert cure["precision"] == "mediump" and cure["max_rel_error"] <= 0.02

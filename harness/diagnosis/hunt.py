@@ -114,7 +114,7 @@ class Hunt:
         elif reading := locator.first_faulty():
             self.found.culprit = self._blame(reading.stage, reading.stage, reading.own)
         elif worst.accuracy.status == "imprecise":
-            self.found.culprit = self._blame_rounding("precision")
+            self.found.culprit = self._blame_overflow() or self._blame_rounding("precision")
 
     def cure(self) -> None:
         found, recipe = self.found, self.found.worst.recipe
@@ -216,6 +216,12 @@ class Hunt:
             comparison,
             " ".join(notes),
         )
+
+    def _blame_overflow(self) -> Culprit | None:
+        """A GPU that saturates, or a later clip, can keep an overflow from ruining the outputs."""
+        suspects = (r for r in self.found.readings if r.stage.may_overflow and r.own.ratio > 1)
+        blamed = (self._blame(r.stage, r.stage, r.own) for r in suspects)
+        return next((culprit for culprit in blamed if culprit.cause == "precision"), None)
 
     def _blame_rounding(self, cause: Literal["driver", "precision"]) -> Culprit | None:
         """No layer is wrong alone. Name the one at which the error passes the budget for good."""
