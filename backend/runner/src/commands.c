@@ -2,6 +2,7 @@
 #include "runner.h"
 
 #define COMPUTE VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT
+#define LONGEST_WATCH_MS 10
 #define SHADER_ACCESS (VK_ACCESS_SHADER_READ_BIT | VK_ACCESS_SHADER_WRITE_BIT)
 
 /* Always a global barrier: some drivers drop ones that name a single resource. */
@@ -77,6 +78,13 @@ bool record_dispatches(Plan *plan, Recording *recording, bool time_each) {
   return true;
 }
 
+/* Waking a sleeping thread takes a tenth of a millisecond or more. Never for a phone, where a busy
+ * core would take its power from the GPU. */
+static void watch_fence(const Device *device) {
+  double end = now_ms() + LONGEST_WATCH_MS;
+  while (vk.GetFenceStatus(device->handle, device->fence) == VK_NOT_READY && now_ms() < end) {}
+}
+
 bool submit_and_wait(Plan *plan, const Recording *recording) {
   Device *device = plan->device;
   for (uint32_t i = 0; i < recording->count; i++) {
@@ -87,6 +95,7 @@ bool submit_and_wait(Plan *plan, const Recording *recording) {
     if (!succeeded(vk.QueueSubmit(device->queue, 1, &submit, fence), "vkQueueSubmit"))
       give_up(REPLY_LOST);
   }
+  if (gpu.properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU) watch_fence(device);
   VkResult result = vk.WaitForFences(device->handle, 1, &device->fence, true, plan->patience_ns);
   if (!succeeded(result, "vkWaitForFences")) give_up(result == VK_TIMEOUT ? REPLY_HUNG : REPLY_LOST);
   VK(ResetFences, device->handle, 1, &device->fence);

@@ -2,6 +2,8 @@
 #include "runner.h"
 
 #define BLOCK_SIZE (128u << 20)
+/* Some graphics cards let the CPU see only this much of their memory. */
+#define SMALL_WINDOW (256u << 20)
 
 enum {
   LOCAL = VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT,
@@ -13,7 +15,7 @@ enum {
 /* The flags to look for, best first. Reading uncached memory is many times slower on phones. */
 static const VkMemoryPropertyFlags wishes[][3] = {
     [ON_DEVICE] = {LOCAL, 0, 0},
-    [UPLOAD] = {VISIBLE | COHERENT, VISIBLE, VISIBLE},
+    [UPLOAD] = {LOCAL | VISIBLE | COHERENT, VISIBLE | COHERENT, VISIBLE},
     [READBACK] = {VISIBLE | CACHED | COHERENT, VISIBLE | CACHED, VISIBLE},
     [LINEAR_IMAGE] = {LOCAL, 0, 0},
     [OPTIMAL_IMAGE] = {LOCAL, 0, 0},
@@ -24,6 +26,8 @@ static bool choose_type(Placement placement, uint32_t allowed, uint32_t *type) {
     for (*type = 0; *type < gpu.memory.memoryTypeCount; ++*type) {
       VkMemoryPropertyFlags flags = gpu.memory.memoryTypes[*type].propertyFlags;
       bool special = flags & ~(LOCAL | VISIBLE | COHERENT | CACHED); /* protected, lazy and such */
+      uint64_t heap = gpu.memory.memoryHeaps[gpu.memory.memoryTypes[*type].heapIndex].size;
+      if (rank == 0 && heap <= SMALL_WINDOW) continue;
       if (allowed >> *type & 1 && !special && !(wishes[placement][rank] & ~flags)) return true;
     }
   }

@@ -56,7 +56,7 @@ Bytes read_blob(Reader *);
   X(DestroyImageView) X(DestroyInstance) X(DestroyPipeline) X(DestroyPipelineLayout) \
   X(DestroyQueryPool) X(DestroySampler) X(DestroyShaderModule) X(EndCommandBuffer) \
   X(EnumerateDeviceExtensionProperties) X(EnumeratePhysicalDevices) X(FlushMappedMemoryRanges) \
-  X(FreeMemory) X(GetBufferMemoryRequirements) X(GetDeviceProcAddr) X(GetDeviceQueue) \
+  X(FreeMemory) X(GetBufferMemoryRequirements) X(GetDeviceProcAddr) X(GetDeviceQueue) X(GetFenceStatus) \
   X(GetImageMemoryRequirements) \
   X(GetPhysicalDeviceFeatures2) X(GetPhysicalDeviceFormatProperties) \
   X(GetPhysicalDeviceImageFormatProperties) X(GetPhysicalDeviceMemoryProperties) \
