@@ -73,7 +73,11 @@ def write_ncnn(proto: onnx.ModelProto, stem: Path, hints: bool) -> None:
 
     if hints:
         _add_hints(layers, shapes)
-    names = {inputs[0]: INPUT, graph.output[0].name: OUTPUT}
+    save_layers(layers, {inputs[0]: INPUT, graph.output[0].name: OUTPUT}, stem)
+
+
+def save_layers(layers: list[Layer], names: dict[str, str], stem: Path) -> None:
+    """`names` has ncnn's names for the inputs and the output."""
     lines = [_line(index, layer, names) for index, layer in enumerate(_with_splits(layers))]
     stem.with_suffix(".param").write_text(
         "\n".join([f"{MAGIC}\n{len(lines)} {len(names)}", *lines])

@@ -7,12 +7,14 @@ import numpy as np
 
 from backend.errors import ToolError
 from backend.onnx_import import Model
+from benchmarks.ncnn_encoder import encoder_inputs, is_encoder, write_encoder
 from benchmarks.ncnn_model import INPUT, OUTPUT, write_ncnn
 from benchmarks.peer_process import Infer, Job, Peer
 
 
 def _write(model: Model, folder: Path, precision: str, setting: str) -> Path:
-    write_ncnn(model.proto, folder / "model", hints=setting == "hinted")
+    write = write_encoder if is_encoder(model.proto) else write_ncnn
+    write(model.proto, folder / "model", hints=setting == "hinted")
     return folder / "model"
 
 
@@ -36,12 +38,13 @@ def _load(job: Job) -> Infer:
         raise ToolError(f"ncnn would run {', '.join(sorted(on_cpu)) or 'the model'} on the CPU")
     if precision == "f16" and not net.opt.use_fp16_arithmetic:
         raise ToolError("ncnn turned half arithmetic off on this GPU")
-    (image,) = job.inputs.values()
-    planes = np.ascontiguousarray(image[0])
+    first, *others = job.inputs.values()
+    arrays = encoder_inputs(job.path, job.inputs) if others else {INPUT: first[0].copy()}
 
     def infer() -> list[np.ndarray]:
         with net.create_extractor() as extractor:
-            extractor.input(INPUT, ncnn.Mat(planes))
+            for name, array in arrays.items():
+                extractor.input(name, ncnn.Mat(array))
             status, output = extractor.extract(OUTPUT)
             if status:
                 raise ToolError(f"ncnn's inference failed with status {status}")

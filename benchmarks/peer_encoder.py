@@ -11,6 +11,7 @@ from onnx import TensorProto, helper, numpy_helper
 
 from harness.models.architectures import BRANCH_GAIN
 
+NAME = "minilm"
 LAYERS, WIDTH, HEADS, INNER, VOCABULARY = 6, 384, 12, 1536, 30522
 
 
@@ -77,5 +78,5 @@ def minilm(tokens: int) -> onnx.ModelProto:
     port = helper.make_tensor_value_info
     inputs = [port(n, TensorProto.INT64, [1, tokens]) for n in ("input_ids", "attention_mask")]
     output = port("last_hidden_state", TensorProto.FLOAT, [1, tokens, WIDTH])
-    graph = helper.make_graph(net.nodes, "minilm", inputs, [output], net.weights)
+    graph = helper.make_graph(net.nodes, NAME, inputs, [output], net.weights)
     return helper.make_model(graph, ir_version=8, opset_imports=[helper.make_opsetid("", 17)])

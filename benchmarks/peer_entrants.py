@@ -107,7 +107,7 @@ class Contest(ExitStack):
             }
             errors = [max_rel_error(outputs[n].astype(float), expected[n]) for n in expected]
             entrant.error = float(np.max([entrant.error, *errors]))
-            # The peers' Winograd kernels round more than direct ones, so they only have the budget.
+            # The judge knows how our kernels round, so the peers are held only to the budget.
             if not entrant.error <= DEFAULT_BUDGET:
                 entrant.failure = f"its error of {entrant.error:.1e} is past {DEFAULT_BUDGET:g}"
             elif not entrant.peer:

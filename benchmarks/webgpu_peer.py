@@ -1,7 +1,9 @@
 """onnxruntime's WebGPU provider on Vulkan. Its f16 is the model converted to half."""
 
 import ctypes
+import multiprocessing
 import os
+from concurrent.futures import ProcessPoolExecutor
 from functools import cache
 from pathlib import Path
 
@@ -54,6 +56,12 @@ def _load(job: Job) -> Infer:
 
 @cache
 def _vulkan_devices() -> set[str]:
+    """In a process of its own: drivers may crash when they are loaded and unloaded by threads."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(_list_devices).result()
+
+
+def _list_devices() -> set[str]:
     vulkan, instance = ctypes.CDLL("libvulkan.so.1"), ctypes.c_void_p()
     create_info = (ctypes.c_uint32 * 16)(1)  # a VkInstanceCreateInfo with only its type set
     if vulkan.vkCreateInstance(create_info, None, ctypes.byref(instance)):

@@ -9,11 +9,12 @@ from judged_models import Chain, kernel
 
 from backend.errors import ToolError
 from backend.gpu import Gpu
-from benchmarks.ncnn_peer import NcnnPeer
+from benchmarks.ncnn_peer import NCNN
+from benchmarks.peer_process import Job, PeerProcess
 
 
 def peers(*arguments):
-    command = [sys.executable, "-m", "benchmarks.peers", *map(str, arguments)]
+    command = [sys.executable, "-m", "benchmarks.peers", "--peers=ncnn", *map(str, arguments)]
     return subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, text=True)
 
 
@@ -37,12 +38,13 @@ def test_both_engines_compute_the_same_model_and_are_compared(tmp_path):
 
 
 def test_an_op_that_cannot_be_written_for_ncnn_is_named(tmp_path):
-    done = peers(Chain(1, 4).then("Tanh").load(tmp_path).path)
-    assert (done.returncode, "Tanh0" in done.stderr) == (2, True)
+    done = peers(Chain(1, 4).then("Tanh").load(tmp_path).path, "--precision=fp32", "--rounds=1")
+    assert (done.returncode, "Tanh0" in done.stdout) == (3, True)
 
 
 @pytest.mark.parametrize(("limit", "message"), [(60, "does not see Other"), (0, "no answer")])
 def test_ncnn_is_not_timed_on_another_device_or_awaited_for_ever(limit, message, tmp_path):
-    peer = NcnnPeer(tmp_path / "model", "fp32", Gpu("Other GPU"), np.zeros(1), limit)
+    job = Job(tmp_path / "model", "fp32", "plain", Gpu("Other GPU"), {})
+    peer = PeerProcess(NCNN.load, NCNN.module, job, limit)
     with pytest.raises(ToolError, match=message):
         peer.run(0)
