@@ -5,6 +5,7 @@ one op that does the work of both. That op runs where the later of the two did.
 """
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import replace
 from typing import TypeGuard
 
@@ -13,34 +14,38 @@ import numpy as np
 from backend.graph import Graph
 from backend.ops.activation import NO_ACTIVATION, NO_EPILOGUE, Activation, Epilogue, Kind
 from backend.ops.base import Op
+from backend.ops.chained import Gated, Separable
 from backend.ops.conv import Conv
 from backend.ops.elementwise import Elementwise, Operation
-from backend.ops.normalize import Norm
+from backend.ops.matmul import MatMul
+from backend.ops.normalize import Norm, Softmax
 from backend.ops.remap import Remap
-from backend.ops.window import Window
 from backend.tensor import Tensor, is_wide
 
 # x * gate(x), as exporters write these activations.
 GATED = {Kind.SIGMOID: Kind.SILU, Kind.HARD_SIGMOID: Kind.HARD_SWISH}
+# A matrix product scales its terms, not their sum. A smaller factor could take them out of half.
+LEAST_SCALE = 1 / 32
 
 
 def fuse(graph: Graph) -> Graph:
+    # Chaining is last, so that each convolution has taken in what follows it.
+    return _apply(_apply(graph, _merge), _chain)
+
+
+def _apply(graph: Graph, rule: Callable[[Op, Op], Op | None]) -> Graph:
     readers = Counter(tensor.name for op in graph.ops for tensor in op.inputs)
     readers.update(tensor.name for tensor in graph.outputs.values())
     done: dict[str, Op] = {}  # by output, in running order
 
     def merge_with_a_producer(op: Op) -> Op | None:
-        producers = [done.get(tensor.name) for tensor in op.inputs]
-        for producer in producers:
-            if producer is None or readers[producer.output.name] > 1:
-                continue
-            if merged := _gated(producer, op):
-                readers[merged.inputs[0].name] -= 1
-            elif not (merged := _merge(producer, op)):
-                continue
-            del done[producer.output.name]
-            nodes = tuple(dict.fromkeys(producer.nodes + op.nodes))
-            return replace(merged, output=op.output, nodes=nodes)
+        for producer in [done.get(tensor.name) for tensor in op.inputs]:
+            if producer and readers[producer.output.name] == 1 and (merged := rule(producer, op)):
+                readers.subtract(tensor.name for tensor in (*producer.inputs, *op.inputs))
+                readers.update(tensor.name for tensor in merged.inputs)
+                del done[producer.output.name]
+                nodes = tuple(dict.fromkeys(producer.nodes + op.nodes))
+                return replace(merged, output=op.output, nodes=nodes)
         return None
 
     for op in graph.ops:
@@ -80,8 +85,12 @@ def _merge(first: Op, second: Op) -> Op | None:
         if (first.axes and second.axes) or (first.is_view and second.is_view):
             return None
         return replace(first if first.axes else second, inputs=first.inputs)
+    if merged := _gated(first, second) or _around_product(first, second):
+        return merged
     if first.output.shape != second.output.shape:
         return None
+    if isinstance(second, Softmax):
+        return _masked(first, second)
     if _is_activation(second):
         return _activated(first, second.activation)
     affine = _channel_affine(first, second)
@@ -103,6 +112,71 @@ def _merge(first: Op, second: Op) -> Op | None:
     return None
 
 
+def _around_product(first: Op, second: Op) -> Op | None:
+    """Moves and scales on either side of a matrix product become part of it."""
+    if isinstance(second, MatMul):
+        if isinstance(first, Remap):
+            return second.reading_through(first)
+        if scaling := _scaling(first, second.scale):
+            return replace(second.reading(first.output, scaling[0]), scale=scaling[1])
+    elif isinstance(first, MatMul):
+        if isinstance(second, Remap):
+            return first.writing_through(second)
+        if scaling := _scaling(second, first.scale):
+            return replace(first, scale=scaling[1])
+    return None
+
+
+def _scaling(op: Op, so_far: float) -> tuple[Tensor, float] | None:
+    """If `op` only makes a tensor smaller by a constant: the tensor, and the factor by now."""
+    if not (_is_plain(op, Operation.MUL) or _is_plain(op, Operation.DIV)):
+        return None
+    for source, number in (op.inputs, op.inputs[::-1])[: 1 + _is_plain(op, Operation.MUL)]:
+        if number.value is not None and number.size == 1 and source.value is None:
+            value = float(number.value.item())
+            factor = so_far / value if value and _is_plain(op, Operation.DIV) else so_far * value
+            fits = LEAST_SCALE <= factor <= 1 and source.layout == op.output.layout
+            return (source, factor) if fits else None
+    return None
+
+
+def _masked(add: Op, softmax: Softmax) -> Op | None:
+    if _is_plain(add, Operation.ADD) and len(softmax.inputs) == 1:
+        for scores, mask in (add.inputs, add.inputs[::-1]):
+            if scores.shape == add.output.shape and mask.layout.channels == scores.layout.channels:
+                return replace(softmax, inputs=[scores, mask])
+    return None
+
+
+def _chain(first: Op, conv: Op) -> Op | None:
+    """Gives a 1x1 convolution the op that makes its input, if its kernel can do that work too."""
+    if not (isinstance(conv, Conv) and conv.is_pointwise and conv.groups == 1):
+        return None
+    source, *residual = conv.inputs
+    if source != first.output or conv.is_depthwise:
+        return None
+    if isinstance(first, Conv) and first.is_depthwise and not first.has_residual:
+        inputs = [*first.inputs, *residual]
+        return Separable(inputs=inputs, output=conv.output, first=first, conv=conv)
+    if _is_plain(first, Operation.MUL):
+        for values, gate in (first.inputs, first.inputs[::-1]):
+            if (
+                values.shape == source.shape
+                and gate.size == gate.layout.channels == source.layout.channels
+            ):
+                inputs = [values, gate, *residual]
+                return Gated(inputs=inputs, output=conv.output, first=first, conv=conv)
+    return None
+
+
+def _is_plain(op: Op, operation: Operation) -> bool:
+    return (
+        isinstance(op, Elementwise)
+        and (op.operation, op.activation) == (operation, NO_ACTIVATION)
+        and op.output.is_float
+    )
+
+
 def _activated(op: Op, activation: Activation) -> Op | None:
     if isinstance(op, Conv) and op.has_residual:
         free = op.epilogue.last == NO_ACTIVATION
@@ -118,7 +192,7 @@ def _activated(op: Op, activation: Activation) -> Op | None:
 def _channel_affine(first: Op, second: Op) -> tuple[np.ndarray, np.ndarray] | None:
     """If `second` is x * scale + shift with one constant of each a channel, those two."""
     one, zero = np.ones(1, np.float32), np.zeros(1, np.float32)
-    if isinstance(second, Conv) and second.window == Window():
+    if isinstance(second, Conv) and second.is_pointwise:
         plain = second.is_depthwise and second.epilogue == NO_EPILOGUE and not second.has_residual
         return (second.weights.ravel(), second.bias) if plain else None
     if isinstance(second, Elementwise) and second.operation in (Operation.ADD, Operation.MUL):

@@ -14,6 +14,7 @@ class Limits:
     uniform_alignment: int = 256
     storage_alignment: int = 256
     storage_range: int = 1 << 27
+    storage_bindings: int = 4  # buffers that one shader may use
     image_2d: int = 4096
 
 

@@ -71,9 +71,10 @@ class _Lowering:
 
     def add_op(self, op: Op) -> None:
         known_as = self._graph.known_as
-        precise = not self._variant.precise.isdisjoint(op.nodes)
-        reads = tuple(known_as[tensor.name].name for tensor in op.inputs if tensor.name in known_as)
         for part in op.settle(self._variant, self._target):
+            named = part if part.nodes else op  # a part may be no node's whole work
+            precise = not self._variant.precise.isdisjoint(named.nodes)
+            reads = tuple(known_as[t.name].name for t in named.inputs if t.name in known_as)
             layer = part.lower(self._variant, self._target)
             if layer is None:
                 self._add_view(self._stored(part.inputs[0]), part.output)
@@ -83,7 +84,9 @@ class _Lowering:
             if part.output.is_float and part.makes_wide(wide):
                 self._wide.add(part.output.name)
             in_fp32 = precise or part.computes_wide(wide)
-            step = self._step(layer, op.nodes, in_fp32, precise or part.output.name in self._wide)
+            step = self._step(
+                layer, named.nodes, in_fp32, precise or part.output.name in self._wide
+            )
             self._add(replace(step, reads=reads, tuning_key=op.tuning_key))
 
     def output_step(self, name: str, tensor: Tensor) -> Step:

@@ -29,6 +29,7 @@ Limit = Literal[
     "uniform_alignment",
     "storage_alignment",
     "storage_range",
+    "storage_bindings",
     "image_2d",
 ]
 

@@ -1,29 +1,16 @@
 #version 450
-// An operation on up to three operands, and then an activation. Each of `axes`, from the last,
-// is a size and then each operand's stride in pixels, which is 0 where it is broadcast.
+// An operation on up to three operands, and then an activation.
 
 #define PARAMETERS ivec4 axes[5]; highp float alpha, beta;
 #include "tensors.glsl"
+#include "broadcast.glsl"
 #ifndef PRECISION_INT
 #include "activation.glsl"
 #endif
 #include "operations.glsl"
 
-layout(constant_id = 3) const int OPERATION = 0;
-layout(constant_id = 4) const int ACTIVATION = 0;
-layout(constant_id = 5) const int RANK = 1;
-
-ivec3 operand_pixels(int pixel) {
-  ivec3 pixels = ivec3(0);
-  [[unroll]] for (int a = 0; a < 5; a++) {
-    if (a < RANK) {
-      int rest = a == RANK - 1 ? 0 : quotient(pixel, axes[a].x);
-      pixels += (pixel - rest * axes[a].x) * axes[a].yzw;
-      pixel = rest;
-    }
-  }
-  return pixels;
-}
+layout(constant_id = 4) const int OPERATION = 0;
+layout(constant_id = 5) const int ACTIVATION = 0;
 
 // An operand with one channel gives it to all.
 real4 spread(Shape shape, real4 value) { return shape.channels == 1 ? value.xxxx : value; }

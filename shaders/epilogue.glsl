@@ -6,10 +6,17 @@
 layout(constant_id = 11) const int ACTIVATION = 0;
 layout(constant_id = 12) const int LAST_ACTIVATION = 0;
 
+// A residual is the last input.
+#if defined(THIRD)
+#define RESIDUAL third_texel
+#elif defined(OTHER) && !defined(GATED)
+#define RESIDUAL other_texel
+#endif
+
 void finish(real4 value, int pixel, int slice) {
   value = activate(ACTIVATION, value, real(alpha), real(beta));
-#ifdef OTHER
-  value += other_texel(pixel, slice);
+#ifdef RESIDUAL
+  value += RESIDUAL(pixel, slice);
   value = activate(LAST_ACTIVATION, value, real(last_alpha), real(last_beta));
 #endif
   store_texel(pixel, slice, value);

@@ -18,9 +18,5 @@ void main() {
   int pixel = item_column(), slice = item_row();
   if (pixel >= dst.pixels || slice >= dst.slices) return;
   ivec4 at = flat_indices(dst, pixel, slice);
-  real4 value = real4(0);
-  [[unroll]] for (int c = 0; c < 4; c++) {
-    if (has_channels(dst, slice)[c]) value[c] = element(at[c]);
-  }
-  store_texel(pixel, slice, value);
+  store_existing(pixel, slice, real4(element(at.x), element(at.y), element(at.z), element(at.w)));
 }

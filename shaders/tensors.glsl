@@ -95,9 +95,6 @@ layout(binding = 2) restrict readonly buffer Src { uint src_words[]; };
 #define FORMAT OTHER_FORMAT
 #define IMAGE OTHER_IMAGE
 #include "operand.glsl"
-#define WEIGHTS_BINDING 4
-#else
-#define WEIGHTS_BINDING 3
 #endif
 
 #ifdef THIRD
@@ -114,6 +111,14 @@ layout(binding = 2) restrict readonly buffer Src { uint src_words[]; };
 #define FORMAT THIRD_FORMAT
 #define IMAGE THIRD_IMAGE
 #include "operand.glsl"
+#endif
+
+#if defined(THIRD)
+#define WEIGHTS_BINDING 5
+#elif defined(OTHER)
+#define WEIGHTS_BINDING 4
+#else
+#define WEIGHTS_BINDING 3
 #endif
 
 // Weights are addressed from a pair of texels, so that two half texels take one 16-byte load.

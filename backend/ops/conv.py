@@ -8,7 +8,7 @@ import numpy as np
 
 from backend.choice import Choice
 from backend.layer import Layer, Target, fit_grid
-from backend.ops import conv_tiles, winograd
+from backend.ops import tiles, winograd
 from backend.ops.activation import NO_EPILOGUE, Epilogue
 from backend.ops.base import Node, NodeError, Op, reads
 from backend.ops.remap import emit_layout
@@ -24,7 +24,7 @@ LONGEST_HALF_SUM = 8192
 # With fewer slices in or out, Winograd's transforms cost more than it saves.
 LEAST_WINOGRAD_SLICES = 16
 # Nor do its two extra dispatches pay, unless each lane of the GPU saves this many operations.
-LEAST_WINOGRAD_FLOPS_A_LANE = 1024
+LEAST_WINOGRAD_FLOPS_A_LANE = 4096
 
 
 @dataclass(kw_only=True, eq=False)
@@ -44,6 +44,14 @@ class Conv(Tunable):
     @property
     def is_depthwise(self) -> bool:
         return self.groups == self.inputs[0].layout.channels == self.output.layout.channels
+
+    @property
+    def is_pointwise(self) -> bool:
+        return self.window == Window()
+
+    @property
+    def flops(self) -> int:
+        return 2 * self.weights.size * self.output.layout.pixels
 
     @property
     def tuning_key(self) -> str:
@@ -72,21 +80,21 @@ class Conv(Tunable):
         direct, *others = self._works(target)
         pays = (
             min(direct.depth, direct.slices) >= LEAST_WINOGRAD_SLICES
-            and self._flops() >= LEAST_WINOGRAD_FLOPS_A_LANE * target.busy_lanes
+            and self.flops >= LEAST_WINOGRAD_FLOPS_A_LANE * target.busy_lanes
         )
         work = others[0] if others and pays else direct
-        return conv_tiles.default_tile(work, variant.workgroup, target)
+        return tiles.default_tile(work, variant.workgroup, target)
 
     def alternatives(self, variant: Variant, target: Target) -> list[Choice]:
         groups = workgroups(variant, target)
         if self.is_depthwise:
             return [Choice("depthwise", r, 1, 1, g) for g in groups for r in self._depthwise_rows()]
-        each = (conv_tiles.other_tiles(work, groups, target) for work in self._works(target))
+        each = (tiles.other_tiles(work, groups, target) for work in self._works(target))
         return [choice for choices in zip_longest(*each) for choice in choices if choice]
 
-    def parts(self, choice: Choice) -> list[Op]:
+    def parts(self, choice: Choice, variant: Variant, target: Target) -> list[Op]:
         if choice.algorithm != "winograd":
-            return super().parts(choice)
+            return super().parts(choice, variant, target)
         source, out = self.inputs[0], self.output.layout
         weights = winograd.transform_weights(self.weights, 4 * choice.slices)
         before, after = (
@@ -124,10 +132,16 @@ class Conv(Tunable):
             return self._lower_depthwise(self.choice, target)
         return self._lower_direct(self.choice, target)
 
-    def _works(self, target: Target) -> list[conv_tiles.Work]:
+    def depthwise_weights(self) -> np.ndarray:
+        """For each slice its taps and then its bias, in whole pairs of texels."""
+        taps = np.column_stack([self.weights.reshape(len(self.bias), -1), self.bias])
+        taps = pad_axis(pad_axis(taps, 1, 2), 0, 4)
+        return taps.reshape(-1, 4, taps.shape[1]).transpose(0, 2, 1)
+
+    def _works(self, target: Target) -> list[tiles.Work]:
         """The matrix product of each algorithm that can compute this, the direct one first."""
         out, depth = self.output.layout, ceil_div(self.weights.shape[1], 4)
-        works = [conv_tiles.Work("direct", out.pixels, out.slices, depth)]
+        works = [tiles.Work("direct", out.pixels, out.slices, depth, taps=self.window.taps)]
         plain = replace(self.window, pad_before=(0, 0), pad_after=(0, 0))
         if plain == Window((3, 3)) and self.groups == 1 and depth > 1:
             high, wide = winograd.patches(out.height, out.width)
@@ -135,7 +149,7 @@ class Conv(Tunable):
             # Its tensors are four times as large, and must not be why a model does not fit.
             limits, texels = target.gpu.limits, pixels * max(slices, winograd.PLACES * depth)
             if texels <= min(limits.storage_range // 16, limits.image_2d**2 // 8):
-                works.append(conv_tiles.Work("winograd", pixels, slices, depth))
+                works.append(tiles.Work("winograd", pixels, slices, depth))
         return works
 
     def _depthwise_rows(self) -> list[int]:
@@ -148,7 +162,6 @@ class Conv(Tunable):
     def _lower_depthwise(self, choice: Choice, target: Target) -> Layer:
         out, rows = self.output.layout, choice.pixels
         columns = out.batch * ceil_div(out.height, rows) * out.width
-        taps = pad_axis(np.column_stack([self.weights.reshape(out.channels, -1), self.bias]), 1, 2)
         return Layer(
             "depthwise",
             fit_grid(columns, out.slices, target, choice.workgroup),
@@ -157,28 +170,24 @@ class Conv(Tunable):
             defines={"ROWS": rows, "COLUMN": self._column(rows)},
             constants=(*self.window.constants, *self.epilogue.constants),
             parameters=self.epilogue.parameters,
-            weights=pad_axis(taps, 0, 4).reshape(out.slices, 4, -1).transpose(0, 2, 1),
-            flops=self._flops(),
+            weights=self.depthwise_weights(),
+            flops=self.flops,
             windowed=True,
         )
 
     def _lower_direct(self, choice: Choice, target: Target) -> Layer:
         matrix = self._tile_matrices(4 * choice.slices)
-        tiles, _, depth, _ = matrix.shape
+        count, _, depth, _ = matrix.shape
         # For each tile: [tap][input channel][output channel], then the bias in pairs of texels.
-        biases = pad_axis(pad_axis(self.bias, 0, 4 * choice.slices).reshape(tiles, -1), 1, 8)
-        weights = np.column_stack([matrix.transpose(0, 3, 2, 1).reshape(tiles, -1), biases])
-        pointwise, (outputs, group_inputs) = self.window == Window(), self.weights.shape[:2]
+        biases = pad_axis(pad_axis(self.bias, 0, 4 * choice.slices).reshape(count, -1), 1, 8)
+        weights = np.column_stack([matrix.transpose(0, 3, 2, 1).reshape(count, -1), biases])
+        pointwise, (outputs, group_inputs) = self.is_pointwise, self.weights.shape[:2]
         return Layer(
             "conv",
-            conv_tiles.tile_grid(self._works(target)[0], choice, target),
+            tiles.tile_grid(self._works(target)[0], choice, target),
             tuple(self.inputs),
             self.output,
-            defines={
-                "PIXELS": choice.pixels,
-                "SLICES": choice.slices,
-                "SHARED": int(choice.split > 1),
-            },
+            defines=tiles.tile_defines(choice),
             constants=(
                 *self.window.constants,
                 *self.epilogue.constants,
@@ -192,7 +201,7 @@ class Conv(Tunable):
                 outputs // self.groups,
             ),
             weights=weights,
-            flops=self._flops(),
+            flops=self.flops,
             windowed=not pointwise,
         )
 
@@ -215,9 +224,6 @@ class Conv(Tunable):
         sparse = np.zeros((outputs, 4 * depth, self.window.taps), weights.dtype)
         sparse[channel[:, None], (start - 4 * first)[:, None] + np.arange(group_inputs)] = weights
         return pad_axis(sparse, 0, width).reshape(-1, width, *sparse.shape[1:])
-
-    def _flops(self) -> int:
-        return 2 * self.weights.size * self.output.layout.pixels
 
 
 @reads("Conv", limits="1D and 2D; constant weights")

@@ -3,18 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum
-from math import prod
 
 import numpy as np
 
 from backend.layer import Layer, Target, fit_grid
 from backend.ops.activation import NO_ACTIVATION, Activation
 from backend.ops.base import Node, NodeError, Op
+from backend.ops.broadcast import MOST_AXES, pixel_axes
 from backend.ops.remap import emit_reshape
 from backend.tensor import Tensor
 from backend.variant import Variant
-
-MOST_AXES = 5  # the length of `axes` in shaders/elementwise.comp
 
 # Numbered as in shaders/operations.glsl.
 Operation = IntEnum(
@@ -49,34 +47,17 @@ class Elementwise(Op):
         )
 
     def lower(self, variant: Variant, target: Target) -> Layer:
-        out, axes = self.output.layout, self._pixel_axes()
-        table = axes + [[1, 0, 0, 0]] * (MOST_AXES - len(axes))
+        out, (rank, axes) = self.output.layout, pixel_axes(self.inputs, self.output)
         return Layer(
             "elementwise",
             fit_grid(out.pixels, out.slices, target),
             tuple(self.inputs),
             self.output,
-            constants=(self.operation, self.activation.kind, len(axes)),
-            parameters=(*(number for row in table for number in row), *self.activation.parameters),
+            constants=(rank, self.operation, self.activation.kind),
+            parameters=(*axes, *self.activation.parameters),
             flops=self.output.size,
             integer=not any(tensor.is_float for tensor in self.inputs),
         )
-
-    def _pixel_axes(self) -> list[list[int]]:
-        """From the last axis: its size, and each input's stride in pixels. Like ones are joined."""
-        rows: list[list[int]] = []
-        others = [axis for axis in range(self.output.rank) if axis != self.output.axis]
-        for place, axis in reversed(list(enumerate(others))):
-            size = self.output.shape[axis]
-            strides = [
-                prod(t.shape[inner] for inner in others[place + 1 :]) if t.shape[axis] > 1 else 0
-                for t in self.inputs
-            ] + [0] * (3 - len(self.inputs))
-            if rows and strides == [stride * rows[-1][0] for stride in rows[-1][1:]]:
-                rows[-1][0] *= size
-            elif size > 1:
-                rows.append([size, *strides])
-        return rows
 
 
 def emit_elementwise(

@@ -1,60 +1,15 @@
 """Matrix products. One with a constant matrix runs as a 1x1 convolution, a pixel for each row."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
 from math import prod
 
 import numpy as np
 
-from backend.choice import Choice
-from backend.layer import Layer, Target, fit_grid
 from backend.ops.base import Node, NodeError, reads
-from backend.ops.conv import LONGEST_HALF_SUM, Conv
+from backend.ops.conv import Conv
 from backend.ops.elementwise import Operation, emit_elementwise
+from backend.ops.matmul import MatMul
 from backend.ops.remap import emit_expand, emit_layout, emit_reshape, emit_transpose
-from backend.ops.tunable import Tunable, workgroups
-from backend.tensor import Tensor, ceil_div
-from backend.variant import Variant
-
-
-@dataclass(kw_only=True, eq=False)
-class MatMul(Tunable):
-    """Each input has the output's batch, or one matrix. Channels run along the last axis."""
-
-    def makes_wide(self, wide: Sequence[bool]) -> bool:
-        return False
-
-    def computes_wide(self, wide: Sequence[bool]) -> bool:
-        return self.inputs[0].shape[-1] > LONGEST_HALF_SUM
-
-    @property
-    def tuning_key(self) -> str:
-        return "matmul " + " by ".join("x".join(map(str, t.shape)) for t in self.inputs)
-
-    def default_choice(self, variant: Variant, target: Target) -> Choice:
-        large = self.output.shape[-2] >= 4 and self.output.layout.texels >= 2 * target.busy_lanes
-        return Choice("matmul", 4 if large else 1, 1, 1, variant.workgroup)
-
-    def alternatives(self, variant: Variant, target: Target) -> list[Choice]:
-        rows = [count for count in (1, 2, 4, 8) if count <= self.output.shape[-2]]
-        return [Choice("matmul", r, 1, 1, g) for g in workgroups(variant, target) for r in rows]
-
-    def lower(self, variant: Variant, target: Target) -> Layer:
-        assert self.choice is not None
-        *batch, height, _ = self.output.shape
-        out, (left, right), rows = self.output.layout, self.inputs, self.choice.pixels
-        strides = [t.shape[-2] if prod(t.shape[:-2]) > 1 else 0 for t in (left, right)]
-        return Layer(
-            "matmul",
-            fit_grid(
-                prod(batch) * ceil_div(height, rows), out.slices, target, self.choice.workgroup
-            ),
-            (left, right),
-            self.output,
-            defines={"ROWS": rows},
-            parameters=(height, *strides),
-            flops=2 * self.output.size * left.shape[-1],
-        )
+from backend.tensor import Tensor
 
 
 def emit_product(node: Node, left: Tensor, right: Tensor) -> Tensor:
@@ -80,7 +35,7 @@ def emit_product(node: Node, left: Tensor, right: Tensor) -> Tensor:
         return emit_layout(node, tensor, -1)
 
     output = node.tensor((*batch, left.shape[-2], width), left.dtype, -1)
-    return node.emit(MatMul(inputs=[operand(left), operand(right)], output=output))
+    return node.emit(MatMul.of(operand(left), operand(right), output))
 
 
 @reads("MatMul", limits="floats")

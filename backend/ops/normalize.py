@@ -7,6 +7,7 @@ import numpy as np
 
 from backend.layer import Layer, Target
 from backend.ops.base import Node, NodeError, Op, reads
+from backend.ops.broadcast import pixel_axes
 from backend.ops.conv import Conv
 from backend.ops.elementwise import Operation, emit_elementwise
 from backend.ops.remap import emit_layout, emit_reshape
@@ -17,18 +18,22 @@ from backend.variant import Variant
 
 @dataclass(kw_only=True, eq=False)
 class Softmax(Op):
+    """Its second input, if it has one, is a mask that is added first."""
+
     logarithm: bool
 
     def makes_wide(self, wide: Sequence[bool]) -> bool:
         return self.logarithm and any(wide)
 
     def lower(self, variant: Variant, target: Target) -> Layer:
+        rank, axes = pixel_axes(self.inputs, self.output)
         return Layer(
             "softmax",
             row_grid(self.output),
             tuple(self.inputs),
             self.output,
-            constants=(self.logarithm,),
+            constants=(rank, self.logarithm),
+            parameters=axes,
             flops=4 * self.output.size,
         )
 

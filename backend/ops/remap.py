@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 from math import prod
 from typing import NamedTuple
 
+import numpy as np
+
 from backend.layer import Layer, Target, fit_grid
 from backend.ops.base import Node, NodeError, Op
 from backend.tensor import Tensor
@@ -25,6 +27,10 @@ class Axis(NamedTuple):
     @property
     def is_whole(self) -> bool:
         return (self.start, self.step, self.size) == (0, 1, self.limit)
+
+    @property
+    def is_inside(self) -> bool:
+        return all(0 <= self.start + i * self.step < self.limit for i in (0, self.size - 1))
 
 
 @dataclass(kw_only=True, eq=False)
@@ -50,6 +56,19 @@ class Remap(Op):
             and channel.size == out.channels
             and strides == sorted(strides, reverse=True)
         )
+
+    @property
+    def stays_inside(self) -> bool:
+        return all(axis.is_inside for axis in self.axes)
+
+    def sources(self) -> np.ndarray:
+        """For each element of the output, the one that it copies. Both are in C order."""
+        found = np.zeros(1, np.int64)
+        for axis in self.axes or input_axes(self.output):
+            found = np.add.outer(
+                found, (axis.start + np.arange(axis.size) * axis.step) * axis.stride
+            )
+        return found.ravel()
 
     def lower(self, variant: Variant, target: Target) -> Layer | None:
         if self.is_view:

@@ -37,7 +37,7 @@ class Tunable(Op):
         choice = target.choices.get(self.tuning_key or "")
         if choice and choice not in self.candidates(variant, target):
             raise UnsupportedError(f"its tuning is no way to compute {self.nodes[0]} on this GPU")
-        return self.parts(choice or self.default_choice(variant, target))
+        return self.parts(choice or self.default_choice(variant, target), variant, target)
 
-    def parts(self, choice: Choice) -> list[Op]:
+    def parts(self, choice: Choice, variant: Variant, target: Target) -> list[Op]:
         return [replace(self, choice=choice)]

@@ -1,5 +1,7 @@
 """A row for each form of each op: its nodes, then its tensors as `save_model` takes them."""
 
+import numpy as np
+
 IMAGE = (2, 5, 7, 6)
 CONV = {"x": IMAGE, "w": (6, 5, 3, 3), "b": (6,)}
 SAME_SIZE = {"x": IMAGE, "w": (5, 5, 3, 3), "b": (5,)}
@@ -77,6 +79,30 @@ CASES = {
     "gemm in full": (
         "y = Gemm<transA=1, alpha=0.5, beta=2.0>(x, w, b)",
         {"x": (6, 3), "w": (6, 5), "b": (3, 1)},
+    ),
+    "gated convolution": (
+        "p = GlobalAveragePool(x); c = Conv(p, w); g = Sigmoid(c); m = Mul(g, x); "
+        "o = Conv(m, w); y = Add(o, x)",
+        {"x": (1, 5, 6, 7), "w": (5, 5, 1, 1)},
+    ),
+    "separable": (
+        "d = Conv<group=5, pads=[2,1,2,1], dilations=[2,1]>(x, taps, b); r = HardSwish(d); "
+        "c = Conv(r, w, b); a = Add(c, x); y = Relu(a)",
+        {"x": IMAGE, "taps": (5, 1, 3, 3), "b": (5,), "w": (5, 5, 1, 1)},
+    ),
+    "attention on split heads": (
+        "".join(
+            f"{n}1 = MatMul(x, w{n}); {n}2 = Reshape({n}1, heads); "
+            f"{n}3 = Transpose<perm={order}>({n}2); "
+            for n, order in (("q", [0, 2, 1, 3]), ("k", [0, 2, 3, 1]), ("v", [0, 2, 1, 3]))
+        )
+        + "q = Mul(q3, scale); k = Mul(k3, scale); s = MatMul(q, k); m = Add(s, mask); "
+        "p = Softmax(m); o = MatMul(p, v3); t = Transpose<perm=[0,2,1,3]>(o); y = Reshape(t, back)",
+        {
+            **{"x": (2, 7, 24), "wq": (24, 24), "wk": (24, 24), "wv": (24, 24), "scale": 0.5},
+            **{"heads": [2, 7, 3, 8], "back": [2, 7, 24]},
+            "mask": np.where(np.arange(14).reshape(2, 1, 1, 7) % 5 == 4, -3e38, 0.0),
+        },
     ),
     "matmul": ("m = MatMul(x, w); y = Add(m, b)", {"x": (2, 3, 6), "w": (6, 5), "b": (5,)}),
     "softmax": ("y1 = Softmax(x); y2 = Softmax<axis=1>(x)", {"x": (2, 37, 3)}),

@@ -29,8 +29,10 @@ def every_kernel(tmp_path_factory):
         "p = MaxPool<kernel_shape=[2,2]>(d); t = Transpose<perm=[0,1,3,2]>(p); s = Mul(p, t); "
         "m = GlobalAveragePool(s); f = Flatten(m); y1 = Gemm<transB=1>(f, fc); y2 = Softmax(y1); "
         "n = LayerNormalization(f, b); j = Concat<axis=0>(n, f); g = Gather<axis=1>(j, some); "
-        "u = Transpose(g); v = MatMul(g, u); y3 = ReduceMax(v, some_axis); y4 = Conv(x2, deep)",
-        x2=(1, 64, 16, 16),
+        "u = Transpose(g); v = MatMul(g, u); y3 = ReduceMax(v, some_axis); y4 = Conv(x2, deep); "
+        "e = Conv<group=18>(p, depthwise); y5 = Conv(e, mix)",
+        mix=(5, 18, 1, 1),
+        x2=(1, 64, 24, 24),
         deep=(64, 64, 3, 3),
         some=[3, 1, 17],
         some_axis=[1],

@@ -46,6 +46,9 @@ def test_every_kernel_at_every_precision(engine, every_kernel, precision, storag
         ("gemm", ["conv"]),
         ("norm after activation", ["conv", "depthwise"]),
         ("squeeze and excite", ["mean", "conv", "elementwise"]),
+        ("gated convolution", ["mean", "conv", "conv"]),
+        ("separable", ["separable"]),
+        ("attention on split heads", ["conv"] * 3 + ["matmul", "softmax", "matmul"]),
         ("matmul", ["conv"]),
         ("written-out norm", ["norm"]),
         ("written-out gelu", ["conv"]),
@@ -100,7 +103,12 @@ def test_tuning_candidates_are_all_right(engine, data):
     )
     model = engine.load(
         f"c = Conv<pads={pads}>(x, w, b); a = Add(c, x); r = Relu(a); "
-        f"d = Conv<group={channels}>(r, depthwise); y = MatMul(d, d)",
+        f"d = Conv<group={channels}>(r, depthwise); y = MatMul(d, d); "
+        f"e = Conv<group={channels}, strides=[2,1]>(r, depthwise); y2 = Conv(e, mix); "
+        "g = Mul(r, gate); h = Conv(g, square); y3 = Add(h, x)",
+        mix=(data.draw(st.integers(2, 40)), channels, 1, 1),
+        square=(channels, channels, 1, 1),
+        gate=(channels, 1, 1),
         x=(2, channels, 7, 7),
         w=(channels, channels, 3, 3),
         b=(channels,),
@@ -111,6 +119,31 @@ def test_tuning_candidates_are_all_right(engine, data):
     choices = {key: data.draw(st.sampled_from(some[1:])) for key, some in candidates.items()}
     plan = engine.check(model, chosen, replace(target, choices=choices))
     assert {layer.tuning_key for layer in plan.layers} == {None, *choices}
+
+
+@settings(seeded, max_examples=25)
+@given(data=st.data())
+def test_random_moves_around_a_product(engine, data):
+    """The product reads and writes through some of these, and leaves the others as copies."""
+    batch, heads, rows, terms, columns = (data.draw(st.sampled_from([1, 2, 4, 8])) for _ in "12345")
+    nodes, tensors = [], {"scale": data.draw(st.sampled_from([0.25, 3.0]))}
+    for name, shape in (("x", [batch, heads, rows, terms]), ("x2", [batch, heads, terms, columns])):
+        order, cut = data.draw(st.permutations(range(4))), data.draw(st.sampled_from([0, 1, 4]))
+        stored = [shape[order.index(axis)] for axis in range(4)]
+        stored[3] += cut
+        tensors |= {name: (stored[0], stored[1], stored[2] * stored[3]), f"s{name}": stored}
+        tensors[f"c{name}"] = [cut]
+        nodes.append(
+            f"r{name} = Reshape({name}, s{name}); p{name} = Slice(r{name}, c{name}, end, last); "
+            f"t{name} = Transpose<perm={order}>(p{name})"
+        )
+    nodes.append(
+        "k = Mul(tx2, scale); m = MatMul(tx, k); "
+        f"t = Transpose<perm={data.draw(st.permutations(range(4)))}>(m); y = Reshape(t, joined)"
+    )
+    model = engine.load("; ".join(nodes), **tensors, end=[99], last=[3], joined=[0, 0, -1])
+    target = Target(engine.gpu, lanes=data.draw(st.sampled_from([4, 131072])))
+    engine.check(model, variant("fp32", data.draw(st.sampled_from(STORAGES))), target)
 
 
 @settings(seeded, max_examples=15)

@@ -34,7 +34,7 @@ def test_relaxed_kernels_have_relaxed_arithmetic(every_kernel, tmp_path, precisi
         relaxed = set(re.findall(r"OpDecorate (%\w+) RelaxedPrecision", text))
         arithmetic = {match[1]: match[0] for match in ARITHMETIC.finditer(text)}
         assert relaxed if kernel in ONLY_MOVE_VALUES else relaxed & set(arithmetic), kernel
-        if kernel in ("conv", "depthwise", "matmul"):
+        if kernel in ("conv", "depthwise", "separable", "matmul"):
             products = {name for name, line in arithmetic.items() if " Fma " in line}
             assert products and products <= relaxed, kernel
     sources = {path.stem for path in shaders.SOURCE_DIR.glob("*.comp")}
@@ -55,7 +55,7 @@ def test_full_precision_kernels_have_nothing_relaxed(every_kernel, tmp_path, pre
 )
 def test_convolutions_multiply_in_half(every_kernel, tmp_path, settings, storage):
     dict(built(every_kernel, variant(storage=storage, **settings), tmp_path))
-    for kernel in ("conv", "depthwise", "matmul"):
+    for kernel in ("conv", "depthwise", "separable", "matmul"):
         # With its constants fixed, the activations that it does not use drop out.
         freeze = ["spirv-opt", "--freeze-spec-const", "--fold-spec-const-op-composite", "-O"]
         spirv = subprocess.check_output([*freeze, next(tmp_path.glob(f"{kernel}-*")), "-o", "-"])

@@ -31,6 +31,7 @@ void reply_with_probe(void) {
   add("uniform_alignment=%lu", limits->minUniformBufferOffsetAlignment);
   add("storage_alignment=%lu", limits->minStorageBufferOffsetAlignment);
   add("storage_range=%u", limits->maxStorageBufferRange);
+  add("storage_bindings=%u", limits->maxPerStageDescriptorStorageBuffers);
   add("image_2d=%u", limits->maxImageDimension2D);
   add("subgroup_size=%u", gpu.subgroup_size);
   add("shader_float16=%u", gpu.float16);

@@ -1,4 +1,4 @@
-"""How a convolution's work is divided among invocations."""
+"""How a matrix product is divided among invocations; see shaders/tile.glsl."""
 
 from dataclasses import dataclass, replace
 from itertools import product
@@ -11,41 +11,54 @@ from backend.tensor import ceil_div
 # Past these, adding up the parts and reading weights for few pixels cost more than a split gains.
 MOST_SPLIT = 32
 LEAST_LANES = 4
-TILES = ((2, 2), (4, 2), (4, 1), (4, 4), (2, 1), (2, 4), (8, 2), (1, 1), (1, 4), (8, 4))
+MOST_SLICES = 8
+SUMS_AT_ONCE = 8  # AT_ONCE in shaders/tile.glsl
+TILES = [*product((1, 2, 4, 8), (1, 2, 4)), (1, 6), (2, 6), (1, 8), (2, 8)]  # pixels and slices
 
 
 @dataclass(frozen=True)
 class Work:
-    """A convolution as a matrix product."""
-
     algorithm: str
     pixels: int
     slices: int
     depth: int  # input slices
+    matrices: int = 1
+    taps: int = 1
+
+    def columns(self, pixels: int) -> int:
+        return self.matrices * ceil_div(self.pixels, pixels)
 
     def items(self, pixels: int, slices: int) -> int:
-        return ceil_div(self.pixels, pixels) * ceil_div(self.slices, slices)
+        return self.columns(pixels) * ceil_div(self.slices, slices)
 
 
 def default_tile(work: Work, group: int, target: Target) -> Choice:
     """The largest tile that still fills the GPU, and else a split of the sum that does."""
-    if (
-        target.is_cpu
-    ):  # one SIMD vector is eight invocations, and each input that it gathers is dear
+    # A CPU's SIMD vector is eight invocations, and each input that it gathers is dear.
+    if target.is_cpu:
         pixels = min(4, ceil_div(work.pixels, 16))
         return Choice(work.algorithm, pixels, min(4, work.slices), 1, group)
     slices = min(2, work.slices) if work.pixels > 1 else 1
-    pixels = 4 if work.items(4, slices) >= target.busy_lanes else min(2, work.pixels)
-    return Choice(
-        work.algorithm, pixels, slices, _split(work, pixels, slices, group, target), group
-    )
+    for pixels, share in ((4, 1), (2, 2)):
+        if share * work.items(pixels, slices) >= target.busy_lanes:
+            return Choice(work.algorithm, min(pixels, work.pixels), slices, 1, group)
+    # Too small to fill the GPU, it waits on memory. Only a window's sum is long enough to pay
+    # for a second slice.
+    pixels, slices = min(2, work.pixels), slices if work.taps > 1 and work.depth > 1 else 1
+    return _with_split(work, pixels, slices, group, target)
+
+
+def wide_tile(work: Work, group: int, target: Target) -> Choice:
+    """Many slices for each pixel, for inputs that cost much to make."""
+    slices = ceil_div(work.slices, ceil_div(work.slices, MOST_SLICES))
+    return _with_split(work, 1, slices, group, target)
 
 
 def other_tiles(work: Work, groups: list[int], target: Target) -> list[Choice]:
     """Every tile at its own best split and those beside it, the nearest to the default first."""
     default, found = default_tile(work, groups[0], target), {}
     for (pixels, slices), group, factor in product(TILES, groups, (1, 2, 0.5)):
-        split = int(_split(work, pixels, slices, group, target) * factor)
+        split = int(_with_split(work, pixels, slices, group, target).split * factor)
         if (
             pixels <= work.pixels
             and slices <= work.slices
@@ -58,18 +71,23 @@ def other_tiles(work: Work, groups: list[int], target: Target) -> list[Choice]:
 
 
 def tile_grid(work: Work, choice: Choice, target: Target) -> Grid:
-    columns, rows = ceil_div(work.pixels, choice.pixels), ceil_div(work.slices, choice.slices)
+    columns, rows = work.columns(choice.pixels), ceil_div(work.slices, choice.slices)
     grid = fit_grid(columns, rows, target, choice.workgroup // choice.split)
     return replace(grid, split=choice.split)
 
 
-def _split(work: Work, pixels: int, slices: int, group: int, target: Target) -> int:
-    split = 1
-    while 2 * split * work.items(pixels, slices) <= target.busy_lanes and _can_split(
+def tile_defines(choice: Choice) -> dict[str, int]:
+    return {"PIXELS": choice.pixels, "SLICES": choice.slices, "SHARED": int(choice.split > 1)}
+
+
+def _with_split(work: Work, pixels: int, slices: int, group: int, target: Target) -> Choice:
+    """Parts of several slices take longer to add up, so they aim at half the lanes."""
+    lanes, split = target.busy_lanes // min(2, slices), 1
+    while 2 * split * work.items(pixels, slices) <= lanes and _can_split(
         work, pixels, slices, 2 * split, group, target
     ):
         split *= 2
-    return split
+    return Choice(work.algorithm, pixels, slices, split, group)
 
 
 def _can_split(
@@ -77,5 +95,5 @@ def _can_split(
 ) -> bool:
     most = min(work.depth, MOST_SPLIT, group // min(work.pixels, LEAST_LANES))
     # The parts meet in shared memory, a vec4 for each output of each invocation.
-    fits = 16 * pixels * slices * group <= target.gpu.limits.shared_memory
+    fits = 16 * min(pixels * slices, SUMS_AT_ONCE) * group <= target.gpu.limits.shared_memory
     return split == 1 or (1 < split <= most and fits and group % split == 0)

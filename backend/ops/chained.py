@@ -1,0 +1,129 @@
+"""A 1x1 convolution that can compute its own input, so that one tensor never reaches memory."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import zip_longest
+
+import numpy as np
+
+from backend.choice import Choice
+from backend.layer import Layer, Target
+from backend.ops import tiles
+from backend.ops.base import Op
+from backend.ops.conv import Conv
+from backend.ops.tunable import Tunable, workgroups
+from backend.tensor import ceil_div
+from backend.variant import Variant
+
+FUSED = "fused"
+# Fusing a depthwise convolution saves a dispatch and adds loads. By default it is for layers so
+# small, in operations for each lane of the GPU, that the dispatch costs more.
+MOST_SEPARABLE_FLOPS_A_LANE = 256
+
+
+@dataclass(kw_only=True, eq=False)
+class Chained(Tunable):
+    """Its inputs are those of `first`, and then the convolution's residual."""
+
+    first: Op
+    conv: Conv
+
+    @abstractmethod
+    def fused_default(self, variant: Variant, target: Target) -> Choice | None:
+        """None if the two are better run apart."""
+
+    def default_choice(self, variant: Variant, target: Target) -> Choice:
+        fused = self._can_fuse(variant, target) and self.fused_default(variant, target)
+        return fused or self.conv.default_choice(variant, target)
+
+    def alternatives(self, variant: Variant, target: Target) -> list[Choice]:
+        apart, fused = self.conv.candidates(variant, target), []
+        if self._can_fuse(variant, target):
+            fused = tiles.other_tiles(self.work, workgroups(variant, target), target)
+        return [choice for pair in zip_longest(fused, apart) for choice in pair if choice]
+
+    def parts(self, choice: Choice, variant: Variant, target: Target) -> list[Op]:
+        if choice.algorithm == FUSED:
+            return super().parts(choice, variant, target)
+        return self.first.settle(variant, target) + self.conv.parts(choice, variant, target)
+
+    @property
+    def work(self) -> tiles.Work:
+        out = self.output.layout
+        return tiles.Work(FUSED, out.pixels, out.slices, self.first.output.layout.slices)
+
+    def conv_layer(self, variant: Variant, target: Target) -> Layer:
+        layer = replace(self.conv, choice=self.choice).lower(variant, target)
+        return replace(layer, inputs=tuple(self.inputs))
+
+    def _can_fuse(self, variant: Variant, target: Target) -> bool:
+        buffers = 2 + len(self.inputs)  # with the output and the weights
+        # Only a layer of its own can keep the first op's output in fp32.
+        return variant.precise.isdisjoint(self.nodes) and (
+            variant.storage == "texture" or buffers <= target.gpu.limits.storage_bindings
+        )
+
+
+@dataclass(kw_only=True, eq=False)
+class Separable(Chained):
+    """A depthwise convolution comes first."""
+
+    first: Conv
+
+    @property
+    def tuning_key(self) -> str:
+        return f"{self.first.tuning_key}, then 1x1 to {self.output.layout.channels}"
+
+    def makes_wide(self, wide: Sequence[bool]) -> bool:
+        return self.conv.makes_wide(wide)
+
+    def computes_wide(self, wide: Sequence[bool]) -> bool:
+        return self.conv.computes_wide(wide)
+
+    def fused_default(self, variant: Variant, target: Target) -> Choice | None:
+        choice = tiles.wide_tile(self.work, variant.workgroup, target)
+        # Each tile of output slices repeats the depthwise work.
+        flops = ceil_div(self.work.slices, choice.slices) * self.first.flops + self.conv.flops
+        return choice if flops <= MOST_SEPARABLE_FLOPS_A_LANE * target.busy_lanes else None
+
+    def lower(self, variant: Variant, target: Target) -> Layer:
+        layer, first, epilogue = self.conv_layer(variant, target), self.first, self.conv.epilogue
+        assert layer.weights is not None
+        return replace(
+            layer,
+            kernel="separable",
+            constants=(*first.window.constants, *epilogue.constants, first.epilogue.first.kind),
+            parameters=(
+                *epilogue.parameters,
+                self.work.depth,
+                layer.weights.size // 8,
+                *first.epilogue.first.parameters,
+            ),
+            weights=np.concatenate([layer.weights.ravel(), first.depthwise_weights().ravel()]),
+            flops=layer.flops + first.flops,
+            windowed=True,
+        )
+
+
+@dataclass(kw_only=True, eq=False)
+class Gated(Chained):
+    """A product with one factor for each channel comes first, as at the end of squeeze-excite."""
+
+    @property
+    def tuning_key(self) -> str:
+        return f"gate, then {self.conv.tuning_key}"
+
+    def makes_wide(self, wide: Sequence[bool]) -> bool:
+        return any(wide[2:])
+
+    def computes_wide(self, wide: Sequence[bool]) -> bool:
+        return any(wide) or self.conv.computes_wide(wide)
+
+    def fused_default(self, variant: Variant, target: Target) -> Choice:
+        return tiles.default_tile(self.work, variant.workgroup, target)
+
+    def lower(self, variant: Variant, target: Target) -> Layer:
+        layer = self.conv_layer(variant, target)
+        flops = layer.flops + self.first.output.size
+        return replace(layer, defines=layer.defines | {"GATED": 1}, flops=flops)
