@@ -46,7 +46,7 @@ def test_every_unsupported_node_is_listed_at_once(bench, path):
         ("y = Conv(x, w)", {"x": IMAGE, "w": (2, 5, 9, 9)}, "Conv .*make_y"),
         ("y = Add(x, k)", {"x": IMAGE, "k": (4,)}, "Add .it is not valid"),
         ("y = Relu(missing)", {"x": IMAGE}, "nothing makes the tensor missing"),
-        ("y = Relu(x)", {"x": (1, "height", 4)}, "1xheightx4.*--shape x="),
+        ("y = Relu(x)", {"x": (1, "height", 4)}, "1 x height x 4.*--shape x="),
         ("y = Relu(x)", {"x": (1, 2**20, 2**20)}, "elements"),
         ("y = Cast<to=11>(x)", {"x": IMAGE}, "output y is empty or float64"),
         ("y = Relu(x)", {"x": IMAGE, "opset": 6}, "its opset is 6"),
@@ -61,7 +61,7 @@ def test_a_bad_model_is_refused_with_its_cause(path, body, tensors, message):
 def test_shapes_are_checked_against_the_model(path):
     save_model(path, "y = Relu(x)", x=("batch", 3, "width"))
     assert load_model(path, {"x": (2, 3, 9)}).outputs[0].shape == (2, 3, 9)
-    with pytest.raises(InputError, match="batchx3xwidth, which 2x4x9 does not fit"):
+    with pytest.raises(InputError, match="batch x 3 x width, which 2x4x9 does not fit"):
         load_model(path, {"x": (2, 4, 9)})
     with pytest.raises(InputError, match="no input named z. Its inputs: x"):  # noqa: RUF043
         load_model(path, {"z": (1,)})
