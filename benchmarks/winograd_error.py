@@ -21,7 +21,7 @@ from backend.runner.local import start_local
 from backend.variant import Variant
 from harness.accuracy import Reference
 from harness.accuracy.cpu import Arrays
-from harness.diagnosis.cases import with_winograd
+from harness.diagnosis.cases import preferring
 from harness.diagnosis.stages import CpuGraph
 from harness.models import builtin_path, model_inputs, resolve_model
 from harness.running.shared_runner import computes_in_half
@@ -50,7 +50,7 @@ def measure(runner: Runner, name: str, model: Model, inputs: Arrays) -> bool:
     reference, cpu, healthy = Reference(model, inputs), CpuGraph(model, inputs), True
     relaxed = Variant("mediump", emulated=not computes_in_half(runner, "mediump"))
     for variant in Variant("fp32"), Variant("highp"), relaxed, Variant("f16"):
-        target = with_winograd(model, variant, Target(runner.probe()))
+        target = preferring(["winograd"], model, variant, Target(runner.probe()))
         stages = cpu.stages(make_plan(model, variant, target))
         stages = [stage for stage in stages if "winograd" in stage.kernel]
         loaded = runner.load(make_plan(model, variant, target, peek=range(10_000)), inputs)

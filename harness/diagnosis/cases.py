@@ -1,5 +1,6 @@
 """The conformance cases: single ops, side by side in one graph so that they share a load."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -19,7 +20,8 @@ _random = np.random.default_rng(6)
 class Case:
     name: str
     op: str
-    operands: tuple[Shape | np.ndarray, ...]  # a shape is an input, and an array a constant
+    # A shape is an input, an array a constant, and a case an op that is fused into this one.
+    operands: tuple["Shape | np.ndarray | Case", ...]
     attributes: dict[str, Any] = field(default_factory=dict)
 
 
@@ -27,14 +29,21 @@ def _weights(*shape: int) -> np.ndarray:
     return (_random.standard_normal(shape) / np.sqrt(np.prod(shape[1:]))).astype(np.float32)
 
 
-def _conv(name: str, x: Shape, weights: np.ndarray, bias: float | None = None, **more: Any) -> Case:
+def _conv(
+    name: str, x: Shape | Case, weights: np.ndarray, bias: float | None = None, **more: Any
+) -> Case:
     # Distinct biases: with 0.5 in each channel, an offset of 0.5 once passed for the right answer.
     biases = () if bias is None else (bias + 0.11 * np.arange(len(weights), dtype=np.float32),)
     pads = [side // 2 for side in weights.shape[2:]] * 2
     return Case(name, "Conv", (x, weights, *biases), {"pads": pads, **more})
 
 
+def _heads(tokens: int, order: list[int]) -> Case:
+    return Case("", "Transpose", ((2, tokens, 3, 8),), {"perm": order})
+
+
 SMALL, ODD = (1, 3, 8, 8), (2, 7, 5, 9)
+MIX = _weights(10, 7, 1, 1)
 CASES = (
     # Those that were written by hand to hunt the PowerVR fault of ExecuTorch #17299.
     Case("x + 1", "Add", (SMALL, np.array(1, "f4"))),
@@ -69,18 +78,25 @@ CASES = (
     Case("gather", "Gather", (ODD, np.array([6, 0, 3, 3, 5])), {"axis": 1}),
     Case("transpose", "Transpose", (ODD,), {"perm": [0, 3, 1, 2]}),
     Case("concat", "Concat", (ODD, (2, 2, 5, 9)), {"axis": 1}),
+    # Two ops in one kernel.
+    _conv("depthwise, then 1x1", _conv("", ODD, _weights(7, 1, 3, 3), 0.2, group=7), MIX, 0.3),
+    _conv("gate, then 1x1", Case("", "Mul", ((1, 7, 5, 9), (1, 7, 1, 1))), MIX, -0.4),
+    Case("product of heads", "MatMul", (_heads(5, [0, 2, 1, 3]), _heads(9, [0, 2, 3, 1]))),
+    Case("softmax, masked", "Softmax", (Case("", "Add", ((2, 3, 5, 7), (2, 1, 1, 7))),)),
 )
 # Some drivers work tanh out from exp(2x), which overflows.
 INPUT_SCALES = {"Tanh": 40}
 
 
-def with_winograd(model: Model, variant: Variant, target: Target) -> Target:
-    """Every convolution that can use Winograd does, however small it is."""
+def preferring(
+    algorithms: Collection[str], model: Model, variant: Variant, target: Target
+) -> Target:
+    """Every layer that can use one of these algorithms does, whatever its size."""
     choices = {
         key: choice
         for key, candidates in tuning_candidates(model, variant, target).items()
         for choice in reversed(candidates)  # so that the most promising one stays
-        if choice.algorithm == "winograd"
+        if choice.algorithm in algorithms
     }
     return replace(target, choices=choices)
 
@@ -89,14 +105,20 @@ def conformance_graph() -> tuple[onnx.ModelProto, dict[str, np.ndarray]]:
     """The graph and its inputs. Each case's node and output have the case's name."""
     random = np.random.default_rng(7)
     nodes, weights, inputs = [], [], {}
-    for case in CASES:
-        names = [f"{case.name}/{index}" for index in range(len(case.operands))]
+
+    def add(case: Case, result: str) -> None:
+        names = [f"{result}/{index}" for index in range(len(case.operands))]
         for name, operand in zip(names, case.operands, strict=True):
-            if isinstance(operand, np.ndarray):
+            if isinstance(operand, Case):
+                add(operand, name)
+            elif isinstance(operand, np.ndarray):
                 weights.append(numpy_helper.from_array(operand, name))
             else:
                 inputs[name] = INPUT_SCALES.get(case.op, 1) * random.standard_normal(operand, "f4")
-        nodes.append(helper.make_node(case.op, names, [case.name], case.name, **case.attributes))
+        nodes.append(helper.make_node(case.op, names, [result], result, **case.attributes))
+
+    for case in CASES:
+        add(case, case.name)
     single = onnx.TensorProto.FLOAT
     graph = helper.make_graph(
         nodes,

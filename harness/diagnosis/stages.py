@@ -16,7 +16,7 @@ from harness.diagnosis.expectation import Expectation
 from harness.diagnosis.patterns import LARGEST_HALF
 
 # These kernels' partial sums can be this many times larger than anything that the model shows.
-SUMMING, HEADROOM = ("conv", "depthwise", "matmul", "winograd"), 4
+SUMMING, HEADROOM = ("conv", "depthwise", "matmul", "separable", "winograd"), 4
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from backend.planner import make_plan
 from backend.variant import Variant
 from harness.accuracy.cpu import Arrays
 from harness.accuracy.survey import survey
-from harness.diagnosis.cases import CASES, conformance_graph, with_winograd
+from harness.diagnosis.cases import CASES, conformance_graph, preferring
 from harness.diagnosis.expectation import Expectation
 from harness.diagnosis.patterns import UNSTEADY, Pattern, name_pattern
 from harness.diagnosis.session import Session
@@ -23,6 +23,7 @@ from harness.diagnosis.stages import kernel_of
 from harness.variants import axis_values
 
 POISON = "vkbench/poison"
+RARE = ("winograd", "fused")  # by default, cases of this size might not use them
 MOVING = ("remap", "unpack")  # they only bring values to the kernel that a case is about, and away
 
 
@@ -84,7 +85,7 @@ def run_sweep(variants: Sequence[Variant], target: Target, session: Session) -> 
             label = f"{variant.precision} in {variant.storage}s"
             session.line.status(f"{label}, load {second + 1}")
             try:
-                plan = make_plan(model, variant, with_winograd(model, variant, placement))
+                plan = make_plan(model, variant, preferring(RARE, model, variant, placement))
                 _check(column, *_poisoned(plan, inputs), expectation, session, bool(second))
             except UnsupportedError:
                 for cell in columns.pop(variant):

@@ -7,7 +7,7 @@ from judged_models import VARIANTS, awkward_convolutions, run_on_gpu
 from backend.planner import Target
 from backend.runner.local import start_local
 from harness.accuracy import Reference
-from harness.diagnosis.cases import with_winograd
+from harness.diagnosis.cases import preferring
 
 
 @pytest.fixture(scope="module")
@@ -22,7 +22,7 @@ def test_it_is_not_wrong_but_an_offset_is(name, runner, tmp_path):
     model = chain.load(tmp_path)
     reference = Reference(model, inputs)
     for variant in VARIANTS[::3]:
-        target = with_winograd(model, variant, Target(runner.probe()))
+        target = preferring(["winograd"], model, variant, Target(runner.probe()))
         y = run_on_gpu(runner, model, inputs, variant, target)["y"]
         assert target.choices and reference.judge({"y": y}, variant.precision).status == "ok"
         offset = max(0.5, np.abs(y).max() / 50)

@@ -7,7 +7,7 @@ import numpy as np
 from tests.engine.graphs import save_model
 
 CONVOLUTIONS = ("finish(",)
-DEPTHWISE = ("finish(", "-tile_weights")
+DEPTHWISE = ("finish(", "strips")
 
 
 def save_network(path):
@@ -16,7 +16,7 @@ def save_network(path):
         path,
         """a = Conv<pads=[1,1,1,1]>(x, wa, ba); stem = Relu(a);
         b = Conv<pads=[1,1,1,1], group=8>(stem, wb, bb); depth = Relu(b);
-        c = Conv(depth, wc); sum = Add(c, stem);
+        c = Conv<pads=[1,1,1,1]>(depth, wc); sum = Add(c, stem);
         pool = MaxPool<kernel_shape=[2,2], strides=[2,2]>(sum);
         y = Conv(pool, wy)""",
         x=(1, 3, 12, 12),
@@ -24,7 +24,7 @@ def save_network(path):
         ba=(8,),
         wb=(8, 1, 3, 3),
         bb=(8,),
-        wc=(8, 8, 1, 1),
+        wc=(8, 8, 3, 3),
         wy=(6, 8, 1, 1),
     )
 
