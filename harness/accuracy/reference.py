@@ -106,7 +106,7 @@ class Reference:
             max_rel_error=error,
             snr_db=min(metrics.snr_db(*pair) for pair in pairs.values()),
             cosine=min(metrics.cosine(*pair) for pair in pairs.values()),
-            top1_agreement=float(np.fmin.reduce(agreements)),
+            top1_agreement=float(np.fmin.reduce(np.array(agreements))),
             bound_ratio=ratio,
         )
 
@@ -119,7 +119,8 @@ class Reference:
             ratios = np.abs(output - expected) / bounds[name]
             at = np.unravel_index(ratios.argmax(), ratios.shape)
             is_float = self.outputs[name].dtype.kind == "f"
-            explained = f"{bounds[name][at]:.1e}" if is_float else int(min(bounds[name][at], 2**63))
+            bound = float(bounds[name][at])
+            explained = f"{bound:.1e}" if is_float else int(min(bound, 2**63))
             description = (
                 f"'{name}'{[int(i) for i in at]} is {output[at]:.7g} instead of {expected[at]:.7g},"
                 f" where {precision} explains an error of {explained}"
