@@ -153,7 +153,7 @@ def _chain(first: Op, conv: Op) -> Op | None:
     if not (isinstance(conv, Conv) and conv.is_pointwise and conv.groups == 1):
         return None
     source, *residual = conv.inputs
-    if source != first.output or conv.is_depthwise:
+    if source.name != first.output.name or conv.is_depthwise:
         return None
     if isinstance(first, Conv) and first.is_depthwise and not first.has_residual:
         inputs = [*first.inputs, *residual]

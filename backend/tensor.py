@@ -5,6 +5,7 @@ from functools import cached_property
 from math import prod
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 FLOAT, INT, BOOL = np.dtype(np.float32), np.dtype(np.int64), np.dtype(np.bool_)
 # The types of inputs and outputs, numbered as in shaders/port.glsl. On the GPU every float type
@@ -85,6 +86,11 @@ def is_wide(value: np.ndarray) -> bool:
     """Whether half cannot hold a constant: a mask's huge number, or an epsilon's tiny one."""
     peak = max(float(value.max()), -float(value.min())) if value.dtype.kind == "f" else 0
     return peak > LARGEST_HALF or 0 < peak < SMALLEST_HALF
+
+
+def to_int32(value: ArrayLike) -> np.ndarray:
+    """A constant past 32 bits stands for "no limit"."""
+    return np.clip(np.asarray(value, np.int64), -(2**31), 2**31 - 1)
 
 
 def pad_axis(array: np.ndarray, axis: int, multiple: int) -> np.ndarray:

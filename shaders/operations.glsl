@@ -32,7 +32,11 @@ highp vec4 power(highp vec4 a, highp vec4 b) {
 // Always highp, for the reasons in functions.glsl.
 highp vec4 function(int operation, highp vec4 a, highp vec4 b) {
   if (operation == MOD || operation == FMOD) {
-    highp vec4 rest = mix(a - b * trunc(a / b), a, lessThan(abs(a), abs(b)));  // b may be infinite
+    // Vulkan's division is not exact, so the whole quotient may be one off: 6 / 3 may be under 2.
+    highp vec4 whole = abs(a), part = abs(b), rest = whole - part * floor(whole / part);
+    rest = mix(rest, rest + part, lessThan(rest, vec4(0)));
+    rest = mix(rest, rest - part, greaterThanEqual(rest, part));
+    rest = mix(sign(a) * rest, a, lessThan(whole, part));  // b may be infinite
     bvec4 opposite = lessThan(sign(rest) * sign(b), vec4(0));
     return operation == MOD ? mix(rest, rest + b, opposite) : rest;
   }

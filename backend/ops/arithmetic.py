@@ -7,7 +7,7 @@ import numpy as np
 from backend.ops.activation import Activation, Kind
 from backend.ops.base import Node, NodeError, reads
 from backend.ops.elementwise import Operation, emit_elementwise
-from backend.tensor import BOOL, Tensor
+from backend.tensor import BOOL, INT, Tensor
 
 LARGEST = float(np.finfo(np.float32).max)
 # Booleans are the integers 0 and 1.
@@ -85,14 +85,23 @@ def read_where(node: Node) -> Tensor:
     return emit_elementwise(node, Operation.WHERE, node.input(1), node.input(2), node.input(0))
 
 
-@reads("Cast", "CastLike", limits="to 8-bit integers only values that fit")
+@reads("Cast", "CastLike")
 def read_cast(node: Node) -> Tensor:
     source, wanted = node.input(0), node.output
     if wanted.dtype == BOOL and source.dtype != BOOL:
         return emit_elementwise(node, Operation.NONZERO, source, dtype=BOOL)
-    if source.is_float == wanted.is_float:
-        return source  # all floats share one form on the GPU, and all integers another
-    return emit_elementwise(node, Operation.COPY, source, dtype=wanted.dtype)
+    if source.is_float != wanted.is_float:
+        return emit_elementwise(node, Operation.COPY, source, dtype=wanted.dtype)
+    if wanted.dtype.itemsize == 1 and not np.can_cast(source.dtype, wanted.dtype):
+        return _wrap_to_byte(node, source, np.iinfo(wanted.dtype).min)
+    return source  # all floats share one form on the GPU, and all integers another
+
+
+def _wrap_to_byte(node: Node, value: Tensor, least: int) -> Tensor:
+    for operation, number in ((Operation.SUB, least), (Operation.MOD, 256), (Operation.ADD, least)):
+        if number:
+            value = emit_elementwise(node, operation, value, node.literal(number), dtype=INT)
+    return value
 
 
 def _activate(node: Node, kind: Kind, alpha: float = 0.0, beta: float = 0.0) -> Tensor:

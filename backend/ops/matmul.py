@@ -54,11 +54,12 @@ class MatMul(Tunable):
         )
 
     def reading(self, tensor: Tensor, source: Tensor) -> "MatMul":
-        return replace(self, inputs=[source if each == tensor else each for each in self.inputs])
+        # By name, since a cast between float types leaves one tensor with two types.
+        return replace(self, inputs=[source if t.name == tensor.name else t for t in self.inputs])
 
     def reading_through(self, move: Remap) -> "MatMul | None":
         """This product, reading the input of `move` in place of its output."""
-        side, source = LEFT + self.inputs.index(move.output), move.inputs[0]
+        side, source = LEFT if self.inputs[0].name == move.output.name else RIGHT, move.inputs[0]
         if not self._can_follow(side, move) or source.value is not None:
             return None
         elements = move.sources()[self._elements(side, move.output)]

@@ -9,7 +9,7 @@ import numpy as np
 
 from backend.layer import Layer, Target, fit_grid
 from backend.ops.base import Node, NodeError, Op
-from backend.tensor import Tensor
+from backend.tensor import Tensor, to_int32
 from backend.variant import Variant
 
 MOST_AXES = 6  # the length of `axes` in shaders/remap.comp
@@ -85,7 +85,7 @@ class Remap(Op):
             constants=(len(axes), self._moves_whole_texels()),
             parameters=(
                 *(number for axis in table for number in (*axis, 0, 0, 0)),
-                int(self.fill) if integer else float(self.fill),
+                int(to_int32(self.fill)) if integer else float(self.fill),
             ),
             integer=integer,
         )

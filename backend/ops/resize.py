@@ -20,10 +20,13 @@ ROUNDINGS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
 @reads("Resize", "Upsample", limits="not tf_crop_and_resize")
 def read_resize(node: Node) -> Tensor:
     result, attributes = node.input(0), dict(node.attributes)
-    if node.op_type == "Upsample" or node.opset < 11:
-        attributes |= {"coordinate_transformation_mode": "asymmetric", "nearest_mode": "floor"}
+    if result.shape == node.output.shape:
+        return result  # whatever the scales are, as in PyTorch and onnxruntime
     for axis, scale in _scales(node).items():
         size, wanted = result.shape[axis], node.output.shape[axis]
+        if node.op_type == "Upsample" or node.opset < 11:
+            attributes["coordinate_transformation_mode"] = "asymmetric"
+            attributes["nearest_mode"] = "ceil" if scale < 1 else "floor"
         if wanted == size and scale == 1:
             continue
         at = _coordinates(attributes, size, wanted, scale)

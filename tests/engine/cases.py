@@ -148,6 +148,11 @@ CASES = {
         "q = Div(b, seven); m = Mod(q, seven); y = CastLike(m, x)",
         {"x": IMAGE, "big": 30_000_001, "seven": -7},
     ),
+    "narrowing casts": (
+        "i = ArgMax(x); b = Mul(i, big); p = Pad(b, pads, lowest); m = Max(p, least); "
+        "u = Cast<to=2>(m); s = Cast<to=3>(m); y1 = Cast<to=1>(u); y2 = Cast<to=1>(s)",
+        {"x": (9, 7), "big": -100, "pads": [0, 1, 0, 1], "lowest": -(2**63), "least": -777},
+    ),
     "embedding": (
         "i = ArgMax<axis=1, keepdims=0>(x); e = Gather(table, i); c = Cast<to=1>(i); "
         "y1 = Identity(e); y2 = Identity(c)",
@@ -173,6 +178,11 @@ CASES = {
         'y1 = Resize(x, , scales); y2 = Resize<mode="linear">(x, , scales); '
         'y3 = Resize<mode="cubic", coordinate_transformation_mode="align_corners">(x, , , sizes)',
         {"x": IMAGE, "scales": [1.0, 1.0, 2.0, 1.5], "sizes": [2, 5, 4, 11]},
+    ),
+    "resize in opset 10": ("y = Resize(x, s)", {"x": IMAGE, "s": [1, 1, 0.6, 1.6], "opset": 10}),
+    "resize to the same size": (
+        'y = Resize<mode="linear">(x, , s)',
+        {"x": IMAGE, "s": [1, 1, 1.1, 1.1]},
     ),
     "upsample": ("y = Upsample(x, scales)", {"x": IMAGE, "scales": [1.0, 1, 2, 3], "opset": 9}),
     "reductions": (

@@ -63,6 +63,31 @@ def test_fusion(engine, name, kernels):
     assert named == {f"make_{output}" for output in re.findall(r"(\w+) = ", body)}
 
 
+def test_a_product_fuses_across_casts_to_half(engine):
+    model = engine.load(
+        "s = Mul(x, k); t = Transpose<perm=[1,0,2]>(x2); a = Cast<to=10>(s); b = Cast<to=10>(t); "
+        "m = MatMul(a, b); y = Cast<to=1>(m)",
+        x=(2, 8, 4),
+        x2=(4, 2, 8),
+        k=0.5,
+    )
+    assert [layer.kernel for layer in engine.check(model, variant("highp")).layers[2:-1]] == [
+        "matmul"
+    ]
+
+
+def test_a_remainder_is_right_where_the_quotient_rounds_to_a_whole_number(engine):
+    divisors = np.linspace(0.1, 0.9, 200, dtype=np.float32)
+    multiples = divisors * np.arange(3, 203, dtype=np.float32)
+    model = engine.load(
+        "z = Sub(x, x); a = Add(z, k); y = Mod<fmod=1>(a, b)",
+        x=(200,),
+        k=np.nextafter(multiples, np.float32(0)),
+        b=divisors,
+    )
+    engine.check(model, variant())
+
+
 def test_large_values_do_not_overflow_in_half(engine):
     body = "y1 = Tanh(x); y2 = Sigmoid(x); y3 = GlobalAveragePool(r)"
     model = engine.load(f"r = Relu(x); {body}", x=(1, 2, 200, 200))
