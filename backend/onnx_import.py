@@ -16,10 +16,12 @@ from google.protobuf.message import DecodeError
 from backend.errors import InputError
 from backend.fusion import fuse
 from backend.graph import Graph
+from backend.onnx_limits import check_structure
 from backend.onnx_nodes import read_graph
 from backend.onnx_rules import MOST_ELEMENTS
 from backend.patterns import find_patterns
 from backend.tensor import PORT_TYPES, Tensor
+from backend.user_files import LARGEST_MODEL, check_file
 
 Shapes = Mapping[str, tuple[int, ...]]
 
@@ -28,7 +30,6 @@ OTHER_FILES = {
     b"PK\x03\x04": "but a zip archive, as a PyTorch checkpoint is. Export it to ONNX or .pt2",
     b"version https://git-lfs": "but a Git LFS pointer. Run `git lfs pull`",
 }
-LARGEST_FILE = 2**31 - 1  # protobuf's own limit, which also binds the CPU reference
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,8 +89,7 @@ def _blaming(source: Path | str) -> Iterator[None]:
 
 def _read_file(path: Path) -> tuple[onnx.ModelProto, str]:
     try:
-        if path.stat().st_size > LARGEST_FILE:
-            raise InputError("an ONNX file cannot be larger than 2 GiB")
+        check_file(path, LARGEST_MODEL)
         content = path.read_bytes()
         proto = onnx.load_model_from_string(content)
     except OSError as error:
@@ -99,6 +99,7 @@ def _read_file(path: Path) -> tuple[onnx.ModelProto, str]:
         raise InputError(f"not an ONNX model, {next(kinds, 'or one that was cut short')}") from None
     if not (proto.graph.output and proto.opset_import):
         raise InputError("not a whole ONNX model: it lacks outputs or an opset")
+    check_structure(proto, path.parent)
     digest = hashlib.sha256(content)
     external = [t for t in proto.graph.initializer if t.data_location == t.EXTERNAL]
     try:
