@@ -1,13 +1,17 @@
 """The GLSL that a build sees: the built-in files, with a user's folder laid over them."""
 
+import os
 from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import Path
 
 import shaders
 from backend.errors import InputError
+from backend.user_files import MIB, read_file
 
 KERNEL, INCLUDE = ".comp", ".glsl"
+LARGEST_SOURCE = MIB
+MOST_FILES = 100_000  # of any kind, so that a home folder is not searched
 
 
 @dataclass(frozen=True)
@@ -45,13 +49,21 @@ def write_sources(sources: dict[str, Source], folder: Path) -> list[Path]:
 
 
 def _read(folder: Path) -> dict[str, Source]:
-    found = {}
-    for path in sorted(folder.rglob("*")):
-        # Hidden files are editors' locks and macOS's metadata.
-        if path.suffix in (KERNEL, INCLUDE) and not path.name.startswith("."):
-            try:
-                text = path.read_bytes().removeprefix(b"\xef\xbb\xbf")  # glslc refuses a BOM
-            except OSError as error:
-                raise InputError(f"Cannot read {path}: {error.strerror}.") from None
-            found[path.relative_to(folder).as_posix()] = Source(path, text)
-    return found
+    def refuse(error: OSError) -> None:
+        raise InputError(f"Cannot read the folder '{error.filename}': {error.strerror}.")
+
+    paths, seen = [], 0
+    for parent, folders, files in os.walk(folder, onerror=refuse):
+        # Hidden ones are editors' locks, macOS's metadata and git's objects.
+        folders[:] = [name for name in folders if name[0] != "."]
+        names = (n for n in (*folders, *files) if n.endswith((KERNEL, INCLUDE)) and n[0] != ".")
+        paths += [Path(parent, name) for name in names]
+        if (seen := seen + len(folders) + len(files)) > MOST_FILES:
+            raise InputError(f"{folder} holds over {MOST_FILES:,} files. Keep the shaders apart.")
+    return {
+        # glslc refuses a BOM.
+        path.relative_to(folder).as_posix(): Source(
+            path, read_file(path, LARGEST_SOURCE).removeprefix(b"\xef\xbb\xbf")
+        )
+        for path in sorted(paths)
+    }

@@ -1,8 +1,8 @@
 """Finding profile files, reading them and applying their inheritance."""
 
 import difflib
+import os
 import re
-import tomllib
 from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
@@ -11,6 +11,7 @@ from typing import Any, get_args
 from pydantic import ValidationError
 
 from device_profiles.profile import GpuMatch, Limit, PhoneMatch, Profile, Setting
+from device_profiles.toml_file import DEEPEST, named_path, read_toml
 
 FOLDER = Path(__file__).parent
 ROOT = FOLDER / "generic.toml"  # the parent of every profile that names none
@@ -58,8 +59,8 @@ def _builtin() -> dict[str, Path]:
 def _locate(name: str, folder: Path) -> Path:
     if _plain(name) in _builtin():
         return _builtin()[_plain(name)]
-    path = folder / Path(name).expanduser()
-    if path.suffix.lower() == ".toml" or path.is_file():
+    path = named_path(folder, name)
+    if path.suffix.lower() == ".toml" or os.path.isfile(path):  # noqa: PTH113, as Path's may raise
         return path
     close = nearest_names(name)
     guess = f" Did you mean {close[0]}?" if close else ""
@@ -70,10 +71,12 @@ def _locate(name: str, folder: Path) -> Path:
 
 
 def _load(path: Path, children: tuple[Path, ...]) -> Profile:
+    own = _read(path)
+    if len(children) > DEEPEST:
+        raise ProfileError(f"{children[0]} inherits through more than {DEEPEST} profiles.")
     if path.resolve() in children:
         circle = " -> ".join(file.name for file in (*children, path))
         raise ProfileError(f"Profiles inherit in a circle: {circle}.")
-    own = _read(path)
     parent_name = own.pop("inherits", ROOT.stem)
     if not isinstance(parent_name, str):
         raise ProfileError(f"{path}: inherits must be one profile's name or path, in quotes.")
@@ -93,14 +96,7 @@ def _load(path: Path, children: tuple[Path, ...]) -> Profile:
 
 
 def _read(path: Path) -> dict[str, Any]:
-    try:
-        content = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except OSError as error:
-        raise ProfileError(f"Cannot read the profile {path}: {error.strerror}.") from None
-    except UnicodeDecodeError:
-        raise ProfileError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
-    except tomllib.TOMLDecodeError as error:
-        raise ProfileError(f"{path} is not valid TOML: {error}.") from None
+    content = read_toml(path, "profile", ProfileError)
     if not content:
         raise ProfileError(f'{path} is empty. A profile starts with, say, inherits = "pixel10".')
     for table in KEYS:

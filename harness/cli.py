@@ -1,6 +1,8 @@
 """The `bench` command. Each of its commands is a module of harness.commands."""
 
+import errno
 import io
+import re
 import signal
 import sys
 from functools import wraps
@@ -10,6 +12,7 @@ from typing import Annotated, Any, NoReturn
 import typer
 
 from backend.errors import InputError, ToolError
+from backend.user_files import check_text
 
 COMMANDS = (
     "run",
@@ -28,6 +31,11 @@ COMMANDS = (
     "models",
     "doctor",
     "clean",
+)
+# The path that was given is at fault. Any other refusal, such as a full disk, is the machine's.
+BAD_PATH = (
+    *(errno.EACCES, errno.EEXIST, errno.EISDIR, errno.ELOOP),
+    *(errno.ENAMETOOLONG, errno.ENOTDIR, errno.EROFS),
 )
 EPILOG = """\b
 Examples:
@@ -62,11 +70,21 @@ def _with_plain_errors(command: Any) -> Any:
     @wraps(command)
     def guarded(**arguments: Any) -> None:
         try:
+            for value in arguments.values():
+                for item in value if isinstance(value, list) else [value]:
+                    check_text(str(item))
             command(**arguments)
         except KeyboardInterrupt:
             _fail("Interrupted.", 3)
         except ToolError as error:
             _fail(str(error), 3)
+        except MemoryError:
+            _fail("This machine ran out of memory. Try fewer or smaller models or inputs.", 3)
+        except OSError as error:
+            if error.filename is None:
+                raise
+            cause = f"Cannot use {error.filename}: {error.strerror}."
+            _fail(cause, 2 if error.errno in BAD_PATH else 3)
         except Exception as error:
             from device_profiles import ProfileError
             from reports.store import StoreError
@@ -81,6 +99,7 @@ def _with_plain_errors(command: Any) -> Any:
 def _fail(message: str, status: int) -> NoReturn:
     from harness.terminal import err, print_json
 
+    message = re.sub(r"(\S{500})\S{4,}", r"\1...", message)  # such as a whole file on one line
     err.print(f"error: {message}")
     if "--json" in sys.argv:
         print_json({"error": message})

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 from backend.errors import InputError
+from backend.user_files import check_text
 from backend.variant import PRECISIONS, STORAGES, TILINGS
 from harness.measuring.budget import QUICK, Budget
 
@@ -27,6 +28,8 @@ BUILTIN = "builtin"  # our own shaders, or our own backend
 DEFAULT_RESULTS = Path("bench-results")
 DEFAULT_TUNINGS = Path("bench-tunings")
 DEFAULT_MAX_WAIT_S = 300.0
+MOST_VARIANTS = 1000
+MOST_DIGITS = 9  # in a size
 
 
 @dataclass(frozen=True)
@@ -64,6 +67,8 @@ class Options:
     extra_kinds: tuple["Kind", ...] = ()  # more cases for each model, such as a nightly's control
 
     def __post_init__(self) -> None:
+        for stored in (*self.models, self.profile, self.input, self.save_outputs):
+            check_text(str(stored))
         positive = {"--max-error": self.max_error, "--sustained": self.sustained_minutes}
         for option, value in positive.items():
             if value is not None:
@@ -94,6 +99,9 @@ def parse_axes(
         _paths("--shaders", shaders),
         _paths("--runtime", runtime),
     )
+    lists = axes.precision, axes.storage, axes.workgroup, axes.tiling, axes.robust, axes.shaders
+    if (count := math.prod(len(values) or 1 for values in lists)) > MOST_VARIANTS:
+        raise InputError(f"These lists multiply to {count} variants. The most is {MOST_VARIANTS}.")
     if any(axes.shaders) and None not in axes.runtime:
         raise InputError("--shaders is for our own backend, so add builtin to --runtime.")
     if emulate_mediump and axes.precision and not {"mediump", "lowp"} & set(axes.precision):
@@ -111,7 +119,7 @@ def parse_shapes(given: str | Iterable[str] | None) -> tuple[Shapes, ...]:
     for text in _items(given):
         name, _, sizes = text.rpartition("=")
         sides = sizes.lower().split("x")
-        if not name or not all(side.isdecimal() and int(side) > 0 for side in sides):
+        if not name or not all(map(_is_size, sides)):
             raise InputError(f"--shape takes NAME=1x3x224x224, with sizes from 1, not '{text}'.")
         by_name.setdefault(name, []).append(tuple(map(int, sides)))
     length = max(map(len, by_name.values()), default=1)
@@ -198,7 +206,11 @@ def _one_of(option: str, allowed: Sequence[str]) -> Callable[[str], str]:
     return parse
 
 
+def _is_size(text: str) -> bool:
+    return text.isdecimal() and len(text) <= MOST_DIGITS and int(text) > 0
+
+
 def _workgroup(text: str) -> int:
-    if not text.isdecimal() or int(text) == 0:
+    if not _is_size(text):
         raise InputError(f"--workgroup takes whole numbers such as 32,64,128, not '{text}'.")
     return int(text)

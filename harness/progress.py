@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from rich.progress import Progress, SpinnerColumn, TaskID, TextColumn, TimeElapsedColumn
 from rich.table import Column
 
-from harness.terminal import err
+from harness.terminal import err, printable
 
 
 @dataclass(frozen=True)
@@ -18,7 +18,7 @@ class Line:
         return replace(self, _prefix=f"{self._prefix}{topic}: ")
 
     def status(self, text: str) -> None:
-        self._progress.update(self._task, description=self._prefix + text, visible=True)
+        self._progress.update(self._task, description=printable(self._prefix + text), visible=True)
 
     def event(self, text: str) -> None:
         err.print(self._prefix + text)

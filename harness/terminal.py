@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 import sys
 import textwrap
 from collections.abc import Collection, Iterable, Sequence
@@ -12,8 +13,21 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-out = Console(markup=False, emoji=False, highlight=False, soft_wrap=True)
-err = Console(markup=False, emoji=False, highlight=False, soft_wrap=True, stderr=True)
+CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def printable(text: str) -> str:
+    """With control characters spelt out, since a terminal would obey them."""
+    return CONTROL.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
+
+
+class _PlainConsole(Console):
+    def render_str(self, text: str, **options: Any) -> Text:
+        return super().render_str(printable(text), **options)
+
+
+out = _PlainConsole(markup=False, emoji=False, highlight=False, soft_wrap=True)
+err = _PlainConsole(markup=False, emoji=False, highlight=False, soft_wrap=True, stderr=True)
 
 GAP = 2  # between columns
 
@@ -49,6 +63,12 @@ def paragraph(text: str, *, indent: int = 0, style: str | None = None, to: Conso
         to.print(margin + text)
 
 
+def _cell(given: str | Text) -> Text:
+    cell = given.copy() if isinstance(given, Text) else Text(printable(given))
+    cell.plain = printable(cell.plain)
+    return cell
+
+
 def table(
     headers: Sequence[str],
     rows: Iterable[Sequence[str | Text]],
@@ -57,7 +77,7 @@ def table(
     to: Console = out,
 ) -> None:
     """Print a table. A narrow terminal folds cells; a pipe gets one whole line a row."""
-    cells = [[cell if isinstance(cell, Text) else Text(cell) for cell in row] for row in rows]
+    cells = [list(map(_cell, row)) for row in rows]
     grid = Table(box=None, padding=(0, GAP, 0, 0), pad_edge=False)
     for header in headers:
         grid.add_column(

@@ -1,30 +1,20 @@
 """A dataset in an .npz file, read a row at a time."""
 
 import math
-import zipfile
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import Path
-from typing import IO
 
 import numpy as np
-from numpy.lib import format as npy
 
 from backend.errors import InputError
 from backend.tensor import Tensor
 from harness.datasets.choice import Dataset
-from harness.datasets.samples import Classes, Sample, chosen
-from harness.models.inputs import as_input, describe, reading_npz
+from harness.datasets.samples import MOST_SAMPLES, Classes, Sample, chosen
+from harness.models.inputs import as_input, describe
+from harness.models.npz import Header, npz_headers, open_array, open_npz
 
 LABEL_NAMES = ("labels", "label", "y", "targets", "target")
 FOR_IMAGES = ("labels", "preprocess", "mean", "std", "resize", "interpolation", "bgr")
-
-
-@dataclass(frozen=True)
-class Header:
-    name: str
-    shape: tuple[int, ...]
-    dtype: np.dtype
 
 
 class ArraySamples:
@@ -34,13 +24,9 @@ class ArraySamples:
             raise InputError(
                 f"{stray[0]} is for images. The arrays of an .npz are fed as they are."
             )
-        with reading_npz(self._path), zipfile.ZipFile(self._path) as archive:
-            headers = {}
-            for member in archive.namelist():
-                with archive.open(member) as file:
-                    header = self._read_header(file, member.removesuffix(".npy"))
-                headers[header.name] = header
-        self._labels, self._arrays = self._match(headers, class_count)
+        self._labels, self._arrays = self._match(npz_headers(self._path), class_count)
+        if self._labels.shape[0] > MOST_SAMPLES:
+            raise InputError(f"'{self._path}' has over {MOST_SAMPLES:,} samples.")
         self._chosen = chosen(self._labels.shape[0], dataset.limit)
         every = range(self._labels.shape[0])
         self.classes = Classes(dataset, map(_label, self._rows(self._labels, every)), class_count)
@@ -84,27 +70,14 @@ class ArraySamples:
             f"{wanted} and 'labels' (N)."
         )
 
-    def _read_header(self, file: IO[bytes], name: str) -> Header:
-        short = npy.read_magic(file) == (1, 0)
-        read = npy.read_array_header_1_0 if short else npy.read_array_header_2_0
-        shape, fortran_order, dtype = read(file)
-        if dtype.hasobject:
-            raise ValueError(f"'{name}' holds Python objects, which are never unpickled")
-        if fortran_order:
-            raise InputError(
-                f"'{name}' in '{self._path}' is in Fortran order, so it cannot be read a sample "
-                "at a time. Save it as numpy.ascontiguousarray(ARRAY)."
-            )
-        return Header(name, shape, dtype)
-
     def _rows(self, header: Header, wanted: Sequence[int]) -> Iterator[np.ndarray]:
+        if header.fortran_order:
+            raise InputError(
+                f"'{header.name}' in '{self._path}' is in Fortran order, so it cannot be read a "
+                "sample at a time. Save it as numpy.ascontiguousarray(ARRAY)."
+            )
         size = math.prod(header.shape[1:]) * header.dtype.itemsize
-        with (
-            reading_npz(self._path),
-            zipfile.ZipFile(self._path) as archive,
-            archive.open(f"{header.name}.npy") as file,
-        ):
-            self._read_header(file, header.name)
+        with open_npz(self._path) as archive, open_array(archive, header.name) as (_, file):
             start = file.tell()
             for index in wanted:
                 file.seek(start + index * size)

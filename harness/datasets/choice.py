@@ -21,6 +21,7 @@ PRESETS = {
 INTERPOLATIONS = ("bilinear", "bicubic", "nearest")
 STRETCH = "stretch"
 LARGEST_SIDE = 8192
+SMALLEST_STD = 1e-4  # pixels then still fit in half precision
 
 
 @dataclass(frozen=True)
@@ -45,12 +46,12 @@ class Dataset:
         _check_one_of("--interpolation", self.interpolation, INTERPOLATIONS)
         side = str(self.resize)
         if self.resize not in (None, STRETCH) and not (
-            side.isdecimal() and 0 < int(side) <= LARGEST_SIDE
+            side.isdecimal() and len(side) < 10 and 0 < int(side) <= LARGEST_SIDE
         ):
             raise InputError(f"--resize takes {STRETCH} or 1 to {LARGEST_SIDE}, not '{side}'.")
         mean, std = self.normalization()
-        if min(std) <= 0:
-            raise InputError("--std takes numbers above 0.")
+        if min(std) < SMALLEST_STD:
+            raise InputError(f"--std takes numbers above 0, from {SMALLEST_STD:g}.")
         if max(mean) > 1:
             raise InputError("--mean and --std are for pixels from 0 to 1. Divide both by 255.")
 

@@ -6,10 +6,11 @@ from pathlib import Path
 
 from backend.errors import InputError
 from backend.tensor import Tensor
+from backend.user_files import check_text
 from harness.datasets.choice import Dataset
 from harness.datasets.images import ImageReader
 from harness.datasets.labels_csv import Entry, read_labels
-from harness.datasets.samples import Classes, Sample, chosen
+from harness.datasets.samples import MOST_SAMPLES, Classes, Sample, chosen
 
 # HEIC is among them so that such a photo is named as unreadable, and not passed over.
 SUFFIXES = (
@@ -89,5 +90,11 @@ def _images(folder: Path) -> list[str]:
     for parent, folders, files in os.walk(folder, onerror=refuse, followlinks=True):
         folders[:] = [name for name in folders if not name.startswith(".")]
         inside = Path(parent).relative_to(folder)
+        if (real := Path(parent).resolve()) in ((folder / up).resolve() for up in inside.parents):
+            raise InputError(f"'{parent}' is a link back to '{real}', so the dataset has no end.")
         found += [(inside / n).as_posix() for n in files if _is_image(n) and n[0] != "."]
+        if len(found) > MOST_SAMPLES:
+            raise InputError(f"'{folder}' has over {MOST_SAMPLES:,} images.")
+    for file in found:
+        check_text(file)
     return sorted(found)

@@ -1,5 +1,6 @@
 """From an image file to one sample of a model's input: resize, centre crop, normalize."""
 
+import warnings
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -8,10 +9,13 @@ from PIL import Image, ImageOps, UnidentifiedImageError
 
 from backend.errors import InputError
 from backend.tensor import Tensor
+from backend.user_files import GIB, check_file
 from harness.datasets.choice import STRETCH, Dataset
 from harness.models.inputs import describe
 
 MODES = {1: "L", 3: "RGB"}
+LARGEST_FILE = GIB
+LONGEST_SIDE = 65_536  # after resizing
 
 
 class ImageReader:
@@ -64,13 +68,17 @@ class ImageReader:
                 f"--resize {resize} makes '{path}' {width}x{height}, "
                 f"which is smaller than the model's {self._width}x{self._height}."
             )
+        if max(width, height) > LONGEST_SIDE:
+            raise InputError(f"'{path}' is too long and thin to crop. Try --resize {STRETCH}.")
         left, top = round((width - self._width) / 2), round((height - self._height) / 2)
         return image.resize((width, height), how).crop((left, top, left + size[0], top + size[1]))
 
 
 def _decode(path: Path, mode: str) -> Image.Image:
     try:
-        with Image.open(path) as stored:
+        check_file(path, LARGEST_FILE)
+        # Pillow warns of large photographs and odd metadata. What matters is an error.
+        with warnings.catch_warnings(action="ignore"), Image.open(path) as stored:
             image = ImageOps.exif_transpose(stored)
             if image.mode.startswith("I"):  # 16-bit grey, which convert() would clip to white
                 image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))

@@ -9,8 +9,11 @@ from typing import Protocol
 import numpy as np
 
 from backend.errors import InputError
+from backend.user_files import MIB, read_file
 from harness.datasets.choice import Dataset
 
+MOST_SAMPLES = 5_000_000
+LARGEST_LIST = 128 * MIB  # of labels or classes
 # Spreadsheets and float arrays write class 3 as 3.0, 3,00 or 3.000e+00.
 NUMBER = re.compile(r"-?\d+([.,]\d+)?([eE][+-]\d+)?")
 
@@ -100,8 +103,6 @@ def chosen(total: int, limit: int | None) -> Sequence[int]:
 
 def read_text(path: Path) -> str:
     try:
-        return path.read_text(encoding="utf-8-sig")
-    except OSError as error:
-        raise InputError(f"Cannot read '{path}': {error.strerror}.") from error
+        return read_file(path, LARGEST_LIST).decode("utf-8-sig")
     except UnicodeDecodeError as error:
         raise InputError(f"'{path}' is not UTF-8 text. Save it as UTF-8.") from error

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from backend.cache import cached_file
 from backend.errors import InputError
+from backend.user_files import LARGEST_MODEL, check_file
 from harness.models.conversion import from_pt2, from_pte, from_timm
 
 CONVERTERS = {".pte": from_pte, ".pt2": from_pt2}
@@ -47,10 +48,13 @@ def resolve_model(name_or_path: str) -> Path:
     path = Path(name_or_path)
     try:
         if path.is_file():
+            check_file(path, LARGEST_MODEL)
             convert = CONVERTERS.get(path.suffix.lower())
             return convert(path) if convert else path
         if name_or_path and path.is_dir():
             raise InputError(f"'{path}' is a folder. Give the path of an .onnx, .pte or .pt2 file.")
+        if name_or_path and path.exists():
+            check_file(path)
         neighbours = [str(f) for end in (".onnx", *CONVERTERS) for f in path.parent.glob(f"*{end}")]
     except OSError as error:
         raise InputError(f"Cannot read the model '{path}': {error.strerror}.") from error

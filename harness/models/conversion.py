@@ -6,6 +6,7 @@ import hashlib
 import re
 import subprocess
 import sys
+import zipfile
 from importlib import metadata
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -42,6 +43,8 @@ def from_pte(path: Path) -> Path:
 
 
 def from_pt2(path: Path) -> Path:
+    if not zipfile.is_zipfile(path):  # known without torch, and without waiting for it to load
+        raise InputError(f"{path} is not a whole file written by torch.export.save.")
     return _through_torch("pt2", str(path), path.stem, [path], ("torch", "onnxscript"))
 
 

@@ -2,28 +2,24 @@
 
 from __future__ import annotations
 
-import zipfile
-import zlib
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from pathlib import Path
-from tokenize import TokenError
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from backend.errors import InputError
+from backend.user_files import LARGEST_MODEL
 from harness.models.generated import generated_inputs
+from harness.models.npz import Header, npz_headers, open_npz
 
 if TYPE_CHECKING:
     from backend.onnx_import import Model
     from backend.tensor import Tensor
 
-HOW_TO_SAVE = "Write it with numpy.savez(FILE, NAME=array), one array for each input."
-
 
 def npz_shapes(npz: Path) -> dict[str, tuple[int, ...]]:
-    return {name: array.shape for name, array in _read_npz(npz).items()}
+    return {name: header.shape for name, header in _headers(npz).items()}
 
 
 def model_inputs(model: Model, npz: Path | None) -> dict[str, np.ndarray]:
@@ -64,28 +60,19 @@ def describe(name: str, dtype: np.dtype, shape: Sequence[int | str]) -> str:
     return f"'{name}' ({dtype} {'x'.join(map(str, shape)) or 'scalar'})"
 
 
-@contextmanager
-def reading_npz(npz: Path) -> Iterator[None]:
-    """Turns whatever goes wrong with the file into a message."""
-    try:
-        yield
-    except OSError as error:
-        raise InputError(f"Cannot read '{npz}': {error.strerror or error}.") from error
-    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, TokenError) as error:
-        raise InputError(f"'{npz}' is not a readable .npz file. {HOW_TO_SAVE}") from error
-    except ValueError as error:
-        raise InputError(f"'{npz}' does not hold plain arrays ({error}). {HOW_TO_SAVE}") from error
+def _headers(npz: Path) -> dict[str, Header]:
+    headers = npz_headers(npz)
+    if sum(header.size for header in headers.values()) >= LARGEST_MODEL:
+        raise InputError(f"The arrays in '{npz}' must be under 2 GiB in all.")
+    return headers
 
 
 def _read_npz(npz: Path) -> dict[str, np.ndarray]:
-    with (
-        reading_npz(npz),
-        npz.open("rb") as file,
-        np.lib.npyio.NpzFile(file, allow_pickle=False) as archive,
-    ):
-        arrays = {name: archive[name] for name in archive.files}
-    if not all(isinstance(array, np.ndarray) for array in arrays.values()):
-        raise InputError(f"'{npz}' is a zip archive of other files than arrays. {HOW_TO_SAVE}")
+    arrays = {}
+    with open_npz(npz) as archive:
+        for name in _headers(npz):
+            with archive.open(f"{name}.npy") as file:
+                arrays[name] = np.lib.format.read_array(file)
     return arrays
 
 

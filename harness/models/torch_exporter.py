@@ -2,7 +2,6 @@
 
 import re
 import sys
-import zipfile
 from collections.abc import Iterator
 from typing import Any
 
@@ -12,8 +11,6 @@ REFUSED, FAILED = 2, 3
 
 
 def from_pt2(path: str) -> Any:
-    if not zipfile.is_zipfile(path):
-        raise ValueError("it is not a file written by torch.export.save")
     return torch.onnx.export(torch.export.load(path), dynamo=True, verbose=False)
 
 

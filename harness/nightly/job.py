@@ -9,6 +9,7 @@ from pathlib import Path
 
 from backend.errors import InputError, ToolError
 from device_profiles import ProfileError
+from device_profiles.toml_file import named_path
 from harness.devices import select_devices
 from harness.devices.phone import Phone
 from harness.measuring.clock import CancelledError, Clock
@@ -106,7 +107,7 @@ def files_digest(options: Options) -> str:
     for runtime in filter(None, load_runtimes(options.axes.runtime)):
         own = [runtime.model.replace(MODEL_NAME, Path(m).stem) for m in options.models or [""]]
         texts = filter(None, (runtime.binary, *own, *runtime.files))
-        named += [runtime.path, *(runtime.path.parent / Path(text).expanduser() for text in texts)]
+        named += [runtime.path, *(named_path(runtime.path.parent, text) for text in texts)]
     named += tuning_files(options.tunings)
     hashed = hashlib.sha256(own_version().encode())
     for path in map(Path, filter(None, named)):

@@ -10,6 +10,7 @@ from pathlib import Path
 from backend.errors import InputError
 from backend.shader_sources import read_sources
 from device_profiles import ProfileError, load_profile, nearest_names
+from device_profiles.toml_file import named_path
 from harness.models import is_builtin, npz_shapes, resolve_model
 from harness.nightly.suite_file import Model, SuiteFile, read_suite_file
 from harness.options import BUILTIN, Options, parse_axes, parse_budget, parse_shapes, parse_tunings
@@ -136,7 +137,7 @@ class _EntryReader:
         )
 
     def _file(self, text: str) -> str:
-        return str(self._path.absolute().parent / Path(text).expanduser())
+        return str(named_path(self._path.absolute().parent, text))
 
     def _source(self, text: str) -> str:
         if is_builtin(text) or text.startswith("timm:"):

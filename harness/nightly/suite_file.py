@@ -1,6 +1,5 @@
 """The keys of a suite file, and a message for each way of getting one wrong."""
 
-import tomllib
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Any, get_args
@@ -8,6 +7,7 @@ from typing import Annotated, Any, get_args
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from backend.errors import InputError
+from device_profiles.toml_file import read_toml
 from harness.options import DEFAULT_MAX_WAIT_S
 from reports.history.thresholds import Thresholds
 
@@ -76,13 +76,7 @@ class SuiteFile(Settings):
 
 def read_suite_file(path: Path) -> SuiteFile:
     try:
-        return SuiteFile.model_validate(tomllib.loads(path.read_bytes().decode("utf-8-sig")))
-    except OSError as error:
-        raise InputError(f"Cannot read the suite {path}: {error.strerror}.") from error
-    except UnicodeDecodeError as error:
-        raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{path} is not valid TOML: {error}.") from error
+        return SuiteFile.model_validate(read_toml(path, "suite", InputError))
     except ValidationError as error:
         # A misspelt key also leaves the right one missing, and says more.
         mistake = min(error.errors(), key=lambda found: found["type"] != "extra_forbidden")

@@ -1,7 +1,6 @@
 """The TOML file that describes an outside program."""
 
 import re
-import tomllib
 from collections.abc import Sequence
 from difflib import get_close_matches
 from pathlib import Path
@@ -10,6 +9,8 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 
 from backend.errors import InputError
+from backend.user_files import check_file
+from device_profiles.toml_file import named_path, read_toml
 from harness.files import name_part
 from harness.options import BUILTIN
 from harness.workloads import Workload
@@ -21,7 +22,7 @@ MODEL_NAME = "{name}"  # in `model`, for a run of several models
 def _compiles(pattern: str) -> str:
     try:
         re.compile(pattern)
-    except re.error as error:
+    except (re.error, OverflowError, RecursionError) as error:
         raise ValueError(f"it is not a regular expression ({error})") from None
     return pattern
 
@@ -33,7 +34,6 @@ def _has_one_group(pattern: str) -> str:
 
 
 Pattern = Annotated[str, AfterValidator(_compiles)]
-Text = Annotated[str, Field(pattern=r"^[^\x00]*$")]  # no command can hold a NUL
 
 
 class Sign(BaseModel):
@@ -54,15 +54,15 @@ class Runtime(BaseModel):
 
     path: Path  # of the TOML file itself
     name: str = Field(min_length=1)
-    binary: Text
-    model: Text = ""
+    binary: str
+    model: str = ""
     model_suffix: str = ""
-    files: list[Text] = []
-    arguments: list[Text]
-    more_arguments: list[Text] = []
-    values: dict[str, Text] = {}
-    env: dict[Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")], Text] = {}
-    timeout_s: float = Field(default=120, gt=0, allow_inf_nan=False)
+    files: list[str] = []
+    arguments: list[str]
+    more_arguments: list[str] = []
+    values: dict[str, str] = {}
+    env: dict[Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")], str] = {}
+    timeout_s: float = Field(default=120, gt=0, le=86400)
 
     time_pattern: Annotated[Pattern, AfterValidator(_has_one_group)]
     time_unit: Literal["s", "ms", "us", "ns"] = "ms"
@@ -70,8 +70,8 @@ class Runtime(BaseModel):
     time_covers: str = "whatever the program times, which its file does not say"
     time_hint: str = ""
 
-    check_arguments: list[Text] = []
-    outputs: Text = ""
+    check_arguments: list[str] = []
+    outputs: str = ""
     precision: Literal["fp32", "f16"] = "f16"
 
     cpu_signs: list[Sign] = []
@@ -85,8 +85,9 @@ class Runtime(BaseModel):
 
     def file(self, key: str, text: str) -> Path:
         """A file that the TOML names, relative to its own folder."""
-        path = (self.path.parent / Path(text).expanduser()).absolute()
+        path = named_path(self.path.parent, text).absolute()
         try:
+            check_file(path)
             path.open("rb").close()
         except OSError as error:
             raise self.mistake(f"cannot read {path} (`{key}`): {error.strerror}") from None
@@ -145,12 +146,7 @@ def _load(path: Path) -> Runtime:
 
 
 def _read(path: Path) -> dict[str, Any]:
-    try:
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except OSError as error:
-        raise InputError(f"Cannot read the runtime file {path}: {error.strerror}.") from None
-    except ValueError as error:
-        raise InputError(f"{path} is not a TOML file: {error}") from None
+    return read_toml(path, "runtime file", InputError)
 
 
 def _complaint(error: Any) -> str:

@@ -10,9 +10,11 @@ from typing import Literal, TypeVar
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from backend.errors import InputError
+from backend.user_files import MIB, read_file
 from harness.files import name_part
 
 SUFFIX = ".tuning.json"
+LARGEST_RECORD = 64 * MIB
 Picks = dict[str, str]  # a candidate's label, by layer
 Record = TypeVar("Record", bound=BaseModel)
 
@@ -64,7 +66,13 @@ Tunings = dict[Path, Tuning]
 
 def tuning_files(folder: Path | None) -> list[Path]:
     """Hidden files are editors' locks and macOS's metadata."""
-    return sorted(folder.glob(f"[!.]*{SUFFIX}")) if folder else []
+    try:
+        paths = list(folder.iterdir()) if folder else []
+    except (FileNotFoundError, NotADirectoryError):
+        return []
+    except OSError as error:  # glob would pass over it, and the run would be untuned
+        raise InputError(f"Cannot read the tunings in {folder}: {error.strerror}.") from None
+    return sorted(path for path in paths if path.match(f"[!.]*{SUFFIX}"))
 
 
 def read_tuning(path: Path) -> Tuning:
@@ -94,9 +102,7 @@ def write_tuning(tuning: Tuning, folder: Path) -> Path:
 
 def read_record(path: Path, kind: type[Record], remedy: str) -> Record:
     try:
-        return kind.model_validate(json.loads(path.read_bytes()))
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+        return kind.model_validate(json.loads(read_file(path, LARGEST_RECORD)))
     except ValidationError as error:
         first = error.errors()[0]
         if first["loc"] == ("format",):

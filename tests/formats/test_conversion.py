@@ -3,6 +3,7 @@
 import contextlib
 import random
 import shutil
+import zipfile
 from importlib import metadata
 from pathlib import Path
 
@@ -99,6 +100,6 @@ def test_without_torch_the_refusal_names_the_extra(typed, tmp_path, monkeypatch)
 
     monkeypatch.setattr(metadata, "version", absent)  # for those who do have it
     monkeypatch.chdir(tmp_path)
-    (tmp_path / "model.pt2").touch()
+    zipfile.ZipFile(tmp_path / "model.pt2", "w").close()
     with pytest.raises(ToolError, match=rf"{typed} needs torch.*\[torch\]"):
         resolve_model(typed)
