@@ -8,7 +8,7 @@ import numpy as np
 
 from backend.layer import Layer, Target, fit_grid
 from backend.ops.base import Node, NodeError, Op, reads
-from backend.ops.remap import emit_layout, emit_slice
+from backend.ops.remap import emit_layout, emit_reshape, emit_slice
 from backend.tensor import Tensor
 from backend.variant import Variant
 
@@ -79,3 +79,17 @@ def read_gather_elements(node: Node) -> Tensor:
     inputs = [source, emit_layout(node, indices, source.axis)]
     output = node.like(source, indices.shape)
     return node.emit(Gather(inputs=inputs, output=output, along=along, by_element=True))
+
+
+@reads("GatherND", limits="constant indices")
+def read_gather_nd(node: Node) -> Tensor:
+    """torch writes this for `x[rows, columns]`, as in the attention masks of `transformers`."""
+    source, indices, batches = node.input(0), node.weights(1), node.attributes.get("batch_dims", 0)
+    joined = batches + indices.shape[-1]  # the axes that become one
+    limits = np.array(source.shape[batches:joined])
+    if not np.all((-limits <= indices) & (indices < limits)):
+        raise NodeError("an index is outside its axis")
+    places = (*np.indices(indices.shape[:-1])[:batches], *np.moveaxis(indices, -1, 0))
+    rows = np.ravel_multi_index(places, source.shape[:joined], mode="wrap")
+    source = emit_reshape(node, source, (prod(source.shape[:joined]), *source.shape[joined:]))
+    return emit_gather(node, source, 0, node.literal(rows))

@@ -12,7 +12,7 @@ EXACT = {
     *("Abs", "Concat", "DepthToSpace", "Dropout", "Expand", "Flatten", "Gather", "GlobalMaxPool"),
     *("Identity", "MaxPool", "Neg", "ReduceMax", "ReduceMin", "Relu", "Reshape", "Slice"),
     *("SpaceToDepth", "Split", "Squeeze", "Tile", "Transpose", "Unsqueeze"),
-    *("Clip", "Max", "Min", "Pad", "Where", "CenterCropPad", "GatherElements", "Trilu"),
+    *("Clip", "Max", "Min", "Pad", "Where", "CenterCropPad", "GatherElements", "GatherND", "Trilu"),
 }
 # On small whole numbers these are exact in half precision too. That matters for masks: noise in
 # (1 - mask) would be multiplied by -1e38, and then excuse anything.

@@ -163,6 +163,10 @@ CASES = {
         "i = ArgMax<axis=3>(x); y4 = GatherElements<axis=3>(x, i)",
         {"x": IMAGE, "some": [[4, -1], [0, 2]], "one": 3, "twice": [1, 2, 1, 2]},
     ),
+    "gathers by coordinates": (
+        "y1 = GatherND(x, pairs); y2 = GatherND<batch_dims=1>(x, each); y3 = GatherND(x, pair)",
+        {"x": (2, 5, 3), "pairs": [[[1, -1], [0, 2]]], "each": [[4, 0], [-2, 1]], "pair": [1, 3]},
+    ),
     "slices and joins": (
         "a, b = Split<axis=1>(x, sizes); s = Slice(x, from, to, one, back); "
         "y1 = Concat<axis=1>(b, s, a, x); y2 = Concat<axis=3>(a, a); y3 = Concat<axis=1>(a, b)",
