@@ -10,9 +10,11 @@ from importlib import import_module
 from typing import Annotated, Any, NoReturn
 
 import typer
+from typer.core import TyperGroup
 
 from backend.errors import InputError, ToolError
 from backend.user_files import check_text
+from harness.completion import add_completion
 
 COMMANDS = (
     "run",
@@ -39,12 +41,13 @@ BAD_PATH = (
 )
 EPILOG = """\b
 Examples:
-  bench run                                 the built-in models, on the phone
-  bench run model.onnx --device pixel10     fp32, highp and mediump, in turns
-  bench compare highp mediump               the speed-up, and what it costs
-  bench doctor                              what is missing, and how to get it
+  bench run                               the built-in models, on the phone
+  bench run model.onnx --device pixel10   fp32, highp and mediump, in turns
+  bench compare highp mediump             the speed-up, and what it costs
+  bench doctor                            what is missing, and how to get it
 
-Exit status: 0 fine, 1 a wrong result, 2 bad usage or input, 3 a device or tool failed.
+Exit status: 0 fine, 1 a wrong result or a regression, 2 bad usage or input, 3 a device or tool
+failed.
 """
 
 
@@ -106,9 +109,23 @@ def _fail(message: str, status: int) -> NoReturn:
     raise typer.Exit(status)
 
 
+class _Commands(TyperGroup):
+    def invoke(self, ctx: Any) -> Any:
+        """A mistyped option gives --json its object too."""
+        try:
+            return super().invoke(ctx)
+        except Exception as error:
+            # Typer's releases keep the class of usage errors in different places.
+            if "--json" in sys.argv and hasattr(error, "format_message"):
+                from harness.terminal import print_json
+
+                print_json({"error": error.format_message()})
+            raise
+
+
 def make_app() -> typer.Typer:
     app = typer.Typer(
-        add_completion=False,
+        cls=_Commands,
         no_args_is_help=True,
         pretty_exceptions_enable=False,
         rich_markup_mode=None,
@@ -117,6 +134,7 @@ def make_app() -> typer.Typer:
     app.callback(epilog=EPILOG)(_root)
     for name in COMMANDS:
         module = import_module(f"harness.commands.{name}")
+        add_completion(name, module.command)
         app.command(name, epilog=getattr(module, "EXAMPLES", None))(
             _with_plain_errors(module.command)
         )

@@ -19,7 +19,9 @@ Examples:
 def command(
     series: Annotated[
         list[str] | None,
-        typer.Argument(help="Ids from `bench history`, or a model's or device's name."),
+        typer.Argument(
+            metavar="SERIES", help="Ids from `bench history`, or a model's or device's name."
+        ),
     ] = None,
     everything: Annotated[bool, typer.Option("--all", help="Whatever fails now.")] = False,
     reason: Annotated[str, typer.Option(metavar="TEXT", help="Shown with the change.")] = "",

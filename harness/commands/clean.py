@@ -17,11 +17,16 @@ Examples:
 def command(
     device: Annotated[
         str | None,
-        typer.Option(help="A profile's name, a serial, host or all. [default: the one phone]"),
+        typer.Option(
+            metavar="NAME", help="A profile name, a serial, host or all. Default: the one phone."
+        ),
     ] = None,
     json_output: shared.Json = False,
 ) -> None:
-    """Remove the files that vkbench put on a phone, or its cache here. Results are kept."""
+    """Remove vkbench's files from a phone, or its cache here.
+
+    Results are kept.
+    """
     from backend.errors import ToolError
     from harness import terminal
     from harness.devices import select_devices

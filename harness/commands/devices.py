@@ -10,7 +10,10 @@ Examples:
 
 
 def command(json_output: shared.Json = False) -> None:
-    """List the attached phones and this machine's GPU, and say how to fix what is not ready."""
+    """List the attached phones, and this machine's GPU.
+
+    Says how to fix any that is not ready.
+    """
     from harness import terminal
     from harness.devices.inventory import inventory
 

@@ -12,9 +12,9 @@ from harness.options import DEFAULT_RESULTS, Options, parse_axes, parse_shapes
 
 EXAMPLES = """\b
 Examples:
-  bench diagnose                                  single ops, in every precision and storage
-  bench diagnose model.onnx --precision mediump   the first wrong layer, and a workaround
-  bench diagnose model.onnx --max-error 0.01      the layers that need fp32 to meet this
+  bench diagnose                                  try the device on single ops
+  bench diagnose model.onnx --precision mediump   find the first wrong layer
+  bench diagnose model.onnx --max-error 0.01      which layers need fp32?
 """
 
 
@@ -22,7 +22,7 @@ def command(
     model: Annotated[
         str | None,
         typer.Argument(
-            metavar="[MODEL]", help="A file or a built-in name. Left out, the device is checked."
+            metavar="MODEL", help="A file or a built-in name. Left out, the device is checked."
         ),
     ] = None,
     device: Annotated[

@@ -9,8 +9,8 @@ from harness.commands import shared_options as shared
 
 EXAMPLES = """\b
 Examples:
-  bench doctor                      this machine's tools, and the phones that it sees
-  bench doctor --device pixel10     each step on that phone, and a report to attach to a bug
+  bench doctor                      this machine's tools, and its phones
+  bench doctor --device pixel10     each step on that phone, with a report
 """
 REPORT = Path("vkbench-doctor.txt")
 
@@ -18,11 +18,13 @@ REPORT = Path("vkbench-doctor.txt")
 def command(
     device: Annotated[
         str | None,
-        typer.Option(help="Try each step on this device: a profile's name, a serial or host."),
+        typer.Option(
+            metavar="NAME", help="Try each step on this device: a profile name, a serial or host."
+        ),
     ] = None,
     out: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help=f"The report's file. [default with --device: {REPORT}]"),
+        typer.Option(metavar="FILE", help=f"The report's file. With --device: {REPORT}."),
     ] = None,
     json_output: shared.Json = False,
 ) -> None:

@@ -19,7 +19,9 @@ BY_SUFFIX = {".csv": "csv", ".parquet": "parquet", ".json": "github"}
 
 
 def command(
-    file: Annotated[Path, typer.Argument(help="A .csv, .parquet or .json file to write.")],
+    file: Annotated[
+        Path, typer.Argument(metavar="FILE", help="A .csv, .parquet or .json file to write.")
+    ],
     form: Annotated[
         str | None,
         typer.Option(

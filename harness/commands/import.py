@@ -20,7 +20,9 @@ DAY_FIRST = {None: None, "dmy": True, "mdy": False}
 
 
 def command(
-    file: Annotated[Path, typer.Argument(help="A CSV or Parquet file, or another store.")],
+    file: Annotated[
+        Path, typer.Argument(metavar="FILE", help="A CSV or Parquet file, or another store.")
+    ],
     dates: Annotated[
         str | None, typer.Option(metavar="dmy|mdy", help="How to read a date like 03/04/2026.")
     ] = None,

@@ -22,7 +22,10 @@ Exit status: 0 fine, 1 a regression or a wrong result, 2 a bad suite, 3 a device
 
 def command(
     suite: Annotated[
-        Path, typer.Argument(help="A TOML file of models, devices, variants and thresholds.")
+        Path,
+        typer.Argument(
+            metavar="SUITE.toml", help="A TOML file of models, devices, variants and thresholds."
+        ),
     ],
     commit: Annotated[
         str | None,

@@ -11,22 +11,25 @@ from harness.commands import shared_options as shared
 EXAMPLES = """\b
 Examples:
   bench profiles                        list them
-  bench profiles pixel10                its settings, with the reason for each
+  bench profiles pixel10                its settings, and the reasons
   bench profiles --write phone.toml     make one for the attached phone
 """
 
 
 def command(
-    name: Annotated[str | None, typer.Argument(help="A profile's name, or a TOML file.")] = None,
+    name: Annotated[
+        str | None, typer.Argument(metavar="NAME", help="A profile's name, or a TOML file.")
+    ] = None,
     write: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Write a profile of a device to this file.")
     ] = None,
     device: Annotated[
-        str | None, typer.Option(help="The device to describe. [default: the one phone]")
+        str | None,
+        typer.Option(metavar="NAME", help="The device to describe. Default: the one phone."),
     ] = None,
     json_output: shared.Json = False,
 ) -> None:
-    """List the device profiles, show one, or write one from an attached device."""
+    """List the profiles, show one, or write one for a device."""
     if name is not None and (write or device):
         raise InputError("Give a profile's name to show it, or --write and --device; not both.")
     if name is not None:

@@ -18,7 +18,10 @@ Examples:
 
 def command(
     run: Annotated[
-        str, typer.Argument(help="A run's id, its start or end, its folder, latest or previous.")
+        str,
+        typer.Argument(
+            metavar="RUN", help="A run's id, its start or end, its folder, latest or previous."
+        ),
     ] = "latest",
     out: Annotated[
         Path | None,

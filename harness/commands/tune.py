@@ -20,9 +20,9 @@ from harness.options import (
 
 EXAMPLES = """\b
 Examples:
-  bench tune model.onnx                     what `bench run model.onnx` then uses
+  bench tune model.onnx                 `bench run` then uses what it finds
   bench tune model.onnx --precision mediump --seconds 600
-  bench tune model.onnx --seconds 0         confirm what an interrupted search found
+  bench tune model.onnx --seconds 0     confirm what an earlier search found
 """
 # Timed work for each plan in the confirmation. It tells a gain of about 5% from none.
 CONFIRM_S = 1.5
@@ -30,9 +30,7 @@ WARMUP_S = 0.6  # the search has just warmed the GPU
 
 
 def command(
-    models: Annotated[
-        list[str], typer.Argument(metavar="MODEL...", help="Files or built-in names.")
-    ],
+    models: Annotated[list[str], typer.Argument(metavar="MODEL", help="Files or built-in names.")],
     device: Annotated[
         str | None, typer.Option(metavar="NAME", help="As for bench run, but only one device.")
     ] = None,
