@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import isqrt
 from pathlib import Path
 
@@ -40,6 +40,11 @@ class Tiles:
 
     def extent(self, slices: int) -> tuple[int, int]:
         return self.width << self.fold, ceil_div(slices, 1 << self.fold) * self.height
+
+    def widened(self, width: int, slices: int) -> "Tiles":
+        """With as many columns as fit in `width`, and as there are slices to fill."""
+        fold = min((width // self.width).bit_length() - 1, (slices - 1).bit_length())
+        return replace(self, fold=max(fold, self.fold))
 
 
 def tiles_of(layout: Layout, side: int) -> Tiles:
@@ -83,7 +88,7 @@ class Resources:
     def _place_activations(self, steps: Sequence[Step]) -> None:
         lives: dict[str, memory.Lifetime] = {}
         sizes: dict[str, int] = {}
-        extents: dict[Format, dict[str, tuple[int, int]]] = {kind: {} for kind in IMAGE_FORMATS}
+        slices: dict[Format, dict[str, int]] = {kind: {} for kind in IMAGE_FORMATS}
         for index, step in enumerate(steps):
             for tensor in step.layer.inputs:
                 if tensor.value is None:
@@ -91,7 +96,8 @@ class Resources:
             if made := step.layer.output:
                 lives[made.name], kind = range(index, index + 1), step.formats[0]
                 if self._variant.storage == "texture" and kind in IMAGE_FORMATS:
-                    extents[kind][made.name] = self._extent(made, step)
+                    self.tiles[made.name] = self._tiles(made, step)
+                    slices[kind][made.name] = made.layout.slices
                 else:
                     size = made.layout.texels * 4 * DTYPES[kind].itemsize
                     sizes[made.name] = self.check_size(size, step, "output")
@@ -99,27 +105,34 @@ class Resources:
         reuse, linear = self._target.reuse_memory, self._variant.tiling == "linear"
         addresses = memory.place_in_buffers(sizes, lives) if reuse else memory.place_apart(sizes)
         self.activations = self._add_buffers(addresses, sizes, filled=False)
-        for kind, wanted in extents.items():
+        for kind, counts in slices.items():
+            wanted = self._extents(counts)
             apart = [memory.SharedImage(*extent, [name]) for name, extent in wanted.items()]
             for shared in memory.place_in_images(wanted, lives) if reuse else apart:
                 index = self.add(Image(shared.width, shared.height, IMAGE_FORMATS[kind], linear))
                 self.activations.update(dict.fromkeys(shared.tensors, Binding(index)))
 
-    def _extent(self, tensor: Tensor, step: Step) -> tuple[int, int]:
+    def _extents(self, slices: Mapping[str, int]) -> dict[str, tuple[int, int]]:
+        """All about as wide as the widest, so that tensors of any shape share images well."""
+        widest = max((self.tiles[name].extent(n)[0] for name, n in slices.items()), default=0)
+        self.tiles |= {name: self.tiles[name].widened(widest, n) for name, n in slices.items()}
+        return {name: self.tiles[name].extent(n) for name, n in slices.items()}
+
+    def _tiles(self, tensor: Tensor, step: Step) -> Tiles:
         gpu, name = self._target.gpu, IMAGE_FORMATS[step.formats[0]]
         side = gpu.limits.image_2d
         if self._variant.tiling == "linear":
             if name not in gpu.linear_images:
                 raise UnsupportedError(f"this GPU cannot sample and store linear {name} images")
             side = min(side, gpu.linear_images[name])
-        tiles = self.tiles[tensor.name] = tiles_of(tensor.layout, side)
+        tiles = tiles_of(tensor.layout, side)
         width, height = tiles.extent(tensor.layout.slices)
         if max(width, height) > side:
             raise UnsupportedError(
                 f"the output of {step.nodes[0]} needs an image of {width}x{height}, past "
                 f"this GPU's image limit of {side}. Try --storage buffer"
             )
-        return width, height
+        return tiles
 
     def _place_constants(self, steps: Sequence[Step]) -> Path | None:
         filed: dict[tuple[int, int], np.ndarray] = {}
