@@ -98,7 +98,7 @@ def _finding(found: Diagnosis) -> str:
         return " ".join(filter(None, said))
     if found.worst.accuracy.status == "ok":
         fewest = min(check.trial.runs for check in found.checks)
-        rare = f" A rare fault could pass {fewest} runs: --repeats adds more."
+        rare = f" A rare fault could hide in so few runs ({fewest}): --repeats adds more."
         fine = "Nothing is wrong: every result is within what its precision explains."
         return fine + rare * (fewest < DEFAULT_REPEATS)
     return (

@@ -4,7 +4,7 @@
 cd "$(dirname "$0")" || exit 3
 there=/data/local/tmp/vkbench-reproducer-$$
 said=$(
-  adb "$@" shell mkdir -p $there &&
+  adb "$@" shell mkdir -p -m 700 $there &&
     adb "$@" push check.sh runner request.bin weights.bin allowed.txt $there >/dev/null &&
     adb "$@" shell sh $there/check.sh
 )
