@@ -231,6 +231,14 @@ def conform(table: str, stored: pa.Table, only: Collection[str] | None = None) -
     return pa.table(columns)
 
 
+def check_filled(table: str, rows: pa.Table) -> None:
+    """Raises ValueError if a column that has no default lacks a value."""
+    present = set(rows.column_names)
+    for field in fields(TABLES[table]):
+        if field.default is MISSING and field.name in present and rows[field.name].null_count:
+            raise ValueError(f"a row has no {field.name}")
+
+
 def to_pandas(table: str, stored: pa.Table) -> pd.DataFrame:
     """A conformed table as a DataFrame, whose column types do not depend on what is unknown."""
     masked: dict[Any, str] = {bool | None: "boolean", int | None: "Int64"}

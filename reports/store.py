@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import secrets
 import shutil
 import warnings
@@ -17,6 +18,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from reports import schema
+from reports.files import LARGEST_JSON_MIB, read_bytes, read_parquet
+from reports.wording import STATUS
 
 MANIFEST = "run.json"
 IMPORTED = "imported"  # ends the id of a run that holds a table of earlier results
@@ -102,8 +105,13 @@ def merge_runs(run_id: str, runs: Sequence[Run]) -> Run:
 
 def save_file(path: Path, data: bytes) -> None:
     """Write one file whole or not at all."""
-    draft = path.with_name(f".writing-{secrets.token_hex(6)}")
+    draft = path.parent / f".writing-{secrets.token_hex(6)}"
     try:
+        # The rename would put a file in the place of a pipe, or of a link such as /dev/stdout.
+        if path.is_symlink() or (path.exists() and not path.is_file()):
+            raise StoreError(f"Cannot write {path}: it is a folder, link, pipe or device.")
+        if (path.parent / MANIFEST).exists() and (path.parent / "results.parquet").exists():
+            raise StoreError(f"Cannot write {path}: a stored run is never changed.")
         path.parent.mkdir(parents=True, exist_ok=True)
         _write_durably(draft, data)
         draft.replace(path)
@@ -136,7 +144,10 @@ def read_run(folder: Path) -> Run:
     tables = {table: schema.to_pandas(table, _read(folder, table)) for table in schema.TABLES}
     if tables["results"].empty:
         raise StoreError(f"The run in {folder} holds no results.")
-    return Run(id=tables["results"]["run"].iloc[0], **tables)
+    run_id = tables["results"]["run"].iloc[0]
+    if not re.fullmatch(r"\w[\w.-]*", run_id):  # it names the report's folder
+        raise StoreError(f"The run in {folder} is damaged: results.parquet calls it '{run_id}'.")
+    return Run(id=run_id, **tables)
 
 
 def find_run(root: Path, name: str | None = None) -> Path:
@@ -214,9 +225,9 @@ def _read_with_run(folder: Path, table: str) -> pa.Table:
 def _manifest(folder: Path) -> str:
     """The run's id, once its manifest shows a format that this release reads."""
     try:
-        manifest = json.loads((folder / MANIFEST).read_text(encoding="utf-8-sig"))
+        manifest = json.loads(read_bytes(folder / MANIFEST, LARGEST_JSON_MIB))
         version, run_id = int(manifest["format"]), str(manifest["run"])
-    except (OSError, ValueError, KeyError, TypeError) as error:
+    except (OSError, ValueError, KeyError, TypeError, OverflowError, RecursionError) as error:
         raise StoreError(f"The run in {folder} is damaged: cannot read {MANIFEST}.") from error
     if version > schema.FORMAT_VERSION:
         raise StoreError(
@@ -230,9 +241,11 @@ def _read(folder: Path, table: str, only: Collection[str] | None = None) -> pa.T
     _manifest(folder)
     path = folder / f"{table}.parquet"
     try:
-        # ParquetFile, unlike read_table, does not import pyarrow's slow dataset module.
-        with pq.ParquetFile(path, page_checksum_verification=True) as file:
-            return schema.conform(table, file.read(only and list(only), use_threads=False), only)
+        rows = schema.conform(table, read_parquet(path, only), only)
+        schema.check_filled(table, rows)
+        if "status" in rows.column_names and set(rows["status"].unique().to_pylist()) - {*STATUS}:
+            raise ValueError("it has an unknown status")
+        return rows
     except (OSError, ValueError, pa.ArrowException) as error:
         cause = "is missing" if isinstance(error, FileNotFoundError) else f"is unreadable ({error})"
         raise StoreError(f"The run in {folder} is damaged: {path.name} {cause}.") from error

@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from backend.onnx_rules import MOST_ELEMENTS
+
 ALIAS = "alias"  # passes a value into or out of a delegate
 
 
@@ -14,6 +16,11 @@ class Tensor:
     shape: tuple[int, ...]  # the largest, if it is dynamic
     dtype: np.dtype
     data: np.ndarray | None = None
+
+    def __post_init__(self) -> None:
+        sides = [max(side, 1) for side in self.shape]
+        if min(self.shape, default=0) < 0 or math.prod(sides) > MOST_ELEMENTS:
+            raise ValueError(f"a tensor's shape is negative, or over {MOST_ELEMENTS:,} elements")
 
 
 @dataclass(eq=False)
@@ -41,6 +48,13 @@ class Program:
 
 def alias(source: Any, target: Any) -> Call:
     return Call("aten", ALIAS, [source], target)
+
+
+def listed(values: list[Any]) -> list[Any]:
+    """No op takes lists of lists, and a few that refer to each other would have no end."""
+    if any(isinstance(value, list) for value in values):
+        raise ValueError("it has a list inside a list")
+    return values
 
 
 def constant(data: memoryview, shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from backend.errors import InputError
-from backend.executorch.calls import Call, Number, Program, Tensor, alias, constant
+from backend.executorch.calls import Call, Number, Program, Tensor, alias, constant, listed
 from backend.executorch.flatbuffer import Table, part
 from backend.executorch.vulkan_delegate import read_delegate
 
@@ -105,7 +105,7 @@ class _Reader:
             return table.numbers(0, LISTS[kind])
         if kind in LISTS_OF_VALUES:
             places = table.numbers(0, LISTS_OF_VALUES[kind])
-            return [earlier[at] if at >= 0 else None for at in places]
+            return listed([earlier[at] if at >= 0 else None for at in places])
         if kind == TENSOR:
             return self._tensor(table)
         if kind == STRING:

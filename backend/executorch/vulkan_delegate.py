@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from backend.executorch.calls import Call, Number, Tensor, alias, constant
+from backend.executorch.calls import Call, Number, Tensor, alias, constant, listed
 from backend.executorch.flatbuffer import Table, part
 
 # The magic; then where the table lies and its size; then the same of the constants.
@@ -61,7 +61,7 @@ def _value(kind: int, table: Table, earlier: list[Any], constants: list[memoryvi
             shape, dtype, constant(constants[index], shape, dtype) if index >= 0 else None
         )
     if kind == VALUES:
-        return [earlier[at] for at in table.numbers(0, "i")]
+        return listed([earlier[at] for at in table.numbers(0, "i")])
     if kind == STRING:
         return table.text(0)
     if kind == SYMBOL:

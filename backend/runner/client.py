@@ -6,7 +6,7 @@ import os
 import re
 import struct
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from enum import IntEnum
 from pathlib import Path
@@ -17,19 +17,17 @@ import numpy as np
 from backend.errors import InputError, ToolError
 from backend.gpu import Gpu
 from backend.plan import Plan
-from backend.runner.encoding import encode_inputs, encode_plan, port_size
+from backend.runner.encoding import encode_inputs, encode_plan
 from backend.runner.probe import decode_gpu
+from backend.runner.replies import DAMAGE, Samples, decode_samples, decode_statistics
 
 HEADER = struct.Struct("<4sIQ")  # magic, request or reply kind, size of what follows
 MAGIC = b"VKB1"
 DEFAULT_PATIENCE_S = 60.0  # for one inference or one shader; the runner reports between them
 GRACE_S = 3.0  # lets the runner report a fence timeout before we give up on it
 SLOWEST_LINK = 250_000  # bytes a second, on poor wireless adb
+PART_BYTES = 1 << 22  # each part of a reply has a deadline, so a damaged size is not waited for
 POWERVR = 0x1010
-# A pipeline, a format, a value and a name. Only the value's low half is read: no count needs
-# more, and a driver may leave the other half unset.
-STATISTIC = struct.Struct("<IIi4x256s")
-INTEGER_FORMATS = (1, 2)  # of VkPipelineExecutableStatisticFormatKHR
 
 
 class Request(IntEnum):
@@ -54,13 +52,6 @@ class Channel(Protocol):
 
     def close(self) -> None:
         """Ends the process."""
-
-
-@dataclass
-class Samples:
-    wall_ms: np.ndarray
-    gpu_ms: np.ndarray  # NaN without timestamps
-    outputs: list[dict[str, np.ndarray]]  # each distinct set of outputs seen, at most 4
 
 
 def patience_s() -> float:
@@ -101,7 +92,9 @@ class Runner:
 
     def probe(self) -> Gpu:
         if self._gpu is None:
-            self._gpu = decode_gpu(self.request(Request.PROBE, b"", "look for a GPU"))
+            reply = self.request(Request.PROBE, b"", "look for a GPU")
+            with self.decoding():
+                self._gpu = decode_gpu(reply)
         return self._gpu
 
     def load(self, plan: Plan, inputs: Mapping[str, np.ndarray]) -> "Loaded":
@@ -113,7 +106,20 @@ class Runner:
             reply = self.request(Request.LOAD, body, "load the model")
         except ToolError as error:
             raise ToolError(f"{error}{_culprit(plan, str(error))}") from None
-        return Loaded(self, plan, *struct.unpack("<QQdd", reply))
+        with self.decoding():
+            return Loaded(self, plan, *struct.unpack("<I4xQdd", reply))
+
+    @contextlib.contextmanager
+    def decoding(self) -> Iterator[None]:
+        """After a damaged reply, nothing more from this process is believed."""
+        try:
+            yield
+        except DAMAGE as error:
+            self.alive = False
+            self._channel.close()
+            raise ToolError(
+                f"The runner's reply is garbled ({error}). Try `bench clean`."
+            ) from None
 
     def request(self, request: Request, body: bytes, task: str) -> bytes:
         """The reply's body. `task` completes "could not ..." in messages."""
@@ -149,8 +155,12 @@ class Runner:
             if magic != MAGIC:
                 return None, header
             if kind != Reply.PROGRESS:
-                deadline = time.monotonic() + wait + size / SLOWEST_LINK
-                return kind, self._channel.receive(size, deadline) if size else b""
+                return kind, b"".join(self._parts(size, wait))
+
+    def _parts(self, size: int, wait: float) -> Iterator[bytes]:
+        for start in range(0, size, PART_BYTES):
+            part = min(size - start, PART_BYTES)
+            yield self._channel.receive(part, time.monotonic() + wait + part / SLOWEST_LINK)
 
     def _explain(self, kind: int | None, text: str, patience: float) -> str:
         if kind == Reply.REFUSED:
@@ -203,16 +213,8 @@ class Loaded:
         """
         budget_us = int(min(math.inf if seconds is None else max(seconds, 0) * 1e6, 2**63))
         reply = self._request(Request.RUN, struct.pack("<IIQ", count, chain, budget_us))
-        taken, distinct = struct.unpack_from("<II", reply)
-        times = np.frombuffer(reply, "<f8", 2 * taken, 8).reshape(taken, 2)
-        offset = 8 + times.nbytes
-        outputs: list[dict[str, np.ndarray]] = [{} for _ in range(distinct)]
-        for values in outputs:
-            for port in self._plan.outputs:
-                flat = np.frombuffer(reply, port.dtype, math.prod(port.shape), offset)
-                values[port.name] = flat.reshape(port.shape).copy()
-                offset += port_size(port)
-        return Samples(times[:, 0].copy(), times[:, 1].copy(), outputs)
+        with self._runner.decoding():
+            return decode_samples(self._plan, reply)
 
     def set_inputs(self, inputs: Mapping[str, np.ndarray]) -> None:
         """Later runs read these, through the commands that were recorded at load."""
@@ -221,17 +223,14 @@ class Loaded:
     def time_dispatches(self, count: int) -> np.ndarray:
         """GPU ms as [count, dispatches], each dispatch on its own. NaN without timestamps."""
         reply = self._request(Request.TIME_DISPATCHES, struct.pack("<I", count))
-        return np.frombuffer(reply, "<f8").reshape(count, len(self._plan.dispatches)).copy()
+        with self._runner.decoding():
+            return np.frombuffer(reply, "<f8").reshape(count, len(self._plan.dispatches)).copy()
 
     def pipeline_statistics(self) -> list[dict[str, int]]:
         """What the driver's compiler counts in each pipeline. They are all compiled again."""
-        found: list[dict[str, int]] = [{} for _ in self._plan.pipelines]
-        for index, kind, value, name in STATISTIC.iter_unpack(
-            self._request(Request.STATISTICS, b"")
-        ):
-            if kind in INTEGER_FORMATS:
-                found[index][name.partition(b"\0")[0].decode(errors="replace")] = value
-        return found
+        reply = self._request(Request.STATISTICS, b"")
+        with self._runner.decoding():
+            return decode_statistics(self._plan, reply)
 
     def unload(self) -> None:
         if self._runner.alive and self._slot is not None:

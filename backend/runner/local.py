@@ -9,8 +9,9 @@ import tempfile
 import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import IO
 
-from backend.errors import ToolError
+from backend.errors import InputError, ToolError
 from backend.runner.build import host_target, runner_binary
 from backend.runner.client import Runner, patience_s
 
@@ -27,9 +28,7 @@ class LocalChannel:
     ) -> None:
         self._patience = patience_s()
         try:
-            # A file and not a pipe, which a talkative driver would fill.
-            log = os.environ.get("VKBENCH_RUNNER_LOG")
-            self._log = Path(log).open("a+b") if log else tempfile.TemporaryFile()  # noqa: SIM115
+            self._log = _open_log()
             self._log_start = self._log.seek(0, os.SEEK_END)
             # In its own session, so that Ctrl-C reaches only us. It ends when its stdin closes.
             self.process = subprocess.Popen(
@@ -89,6 +88,17 @@ class LocalChannel:
                 self.process.wait(5)
         self._replies.close()
         self._log.close()
+
+
+def _open_log() -> IO[bytes]:
+    """A file and not a pipe, which a talkative driver would fill."""
+    if not (name := os.environ.get("VKBENCH_RUNNER_LOG")):
+        return tempfile.TemporaryFile()
+    try:
+        return Path(name).open("a+b")
+    except OSError as error:
+        cause = error.strerror or "it is not a file"
+        raise InputError(f"Cannot write to {name} (VKBENCH_RUNNER_LOG): {cause}.") from None
 
 
 def _wait(descriptor: int, event: int, deadline: float) -> None:

@@ -66,7 +66,7 @@ def parse_conditions(output: str) -> Conditions:
         battery = ""  # the values are frozen
     level, scale = _number(battery, "level"), _number(battery, "scale")
     tenths = _number(battery, "temperature")
-    sources = re.findall(r"^\s*\w+ powered: (true|false)\s*$", battery, re.MULTILINE)
+    sources = re.findall(r"^[ \t]*\w+ powered: (true|false)\s*$", battery, re.MULTILINE)
     wakefulness = re.search(r"\bmWakefulness=(\w+)", power)
     return Conditions(
         throttled=max(signs) > 0 if signs else None,
@@ -84,14 +84,14 @@ def parse_conditions(output: str) -> Conditions:
 
 
 def _number(text: str, key: str) -> int | None:
-    found = re.search(rf"^\s*{key}: (-?\d+)\s*$", text, re.MULTILINE)
+    found = re.search(rf"^[ \t]*{key}: (-?\d{{1,10}})\s*$", text, re.MULTILINE)
     return int(found[1]) if found else None
 
 
 def _entries(text: str, heading: str) -> list[tuple[int, float]]:
     """The type and value of each indented line under the heading."""
     block = re.search(rf"^{heading}.*((?:\n[ \t].*)*)", text, re.MULTILINE)
-    pattern = r"mValue=(-?\d+(?:\.\d+)?(?:E-?\d+)?), mType=(-?\d+)"
+    pattern = r"mValue=(-?\d+(?:\.\d+)?(?:E-?\d+)?), mType=(-?\d{1,10})\b"
     pairs = re.findall(pattern, block[1]) if block else []
     return [(int(kind), float(value)) for value, kind in pairs if math.isfinite(float(value))]
 
@@ -103,7 +103,8 @@ def _hottest(sensors: list[tuple[int, float]], wanted: int) -> float | None:
 
 def _megahertz(text: str) -> float | None:
     """The fastest clock listed. Drivers write Hz or kHz, and no clock is as low as 10 MHz."""
-    fastest = max((int(word) for word in text.split() if word.isdecimal()), default=0)
+    clocks = (int(word) for word in text.split() if word.isdecimal() and len(word) <= 11)
+    fastest = max(clocks, default=0)
     if not fastest:
         return None
     return fastest / 1e6 if fastest >= 10_000_000 else fastest / 1e3

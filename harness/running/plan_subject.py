@@ -5,7 +5,8 @@ from collections.abc import Callable, Mapping
 import numpy as np
 
 from backend.plan import Plan
-from backend.runner.client import Loaded, Runner, Samples
+from backend.runner.client import Loaded, Runner
+from backend.runner.replies import Samples
 from harness.running.cases import Columns
 from harness.running.output_check import OutputCheck, Outputs
 from harness.running.shared_runner import SharedRunner

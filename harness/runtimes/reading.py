@@ -1,7 +1,6 @@
 """What an outside program's binary, log and output files say."""
 
 import io
-import math
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,6 +9,7 @@ import numpy as np
 
 from backend.tensor import Tensor
 from harness.devices.device import Ended, ending
+from harness.models.npz import read_header
 from harness.runtimes.runtime import Runtime, Sign
 
 MS_IN = {"s": 1e3, "ms": 1.0, "us": 1e-3, "ns": 1e-6}
@@ -18,6 +18,7 @@ MISSING_LIBRARY = re.compile(
     r'library "(.+?)" not found|error while loading shared libraries: (.+?): cannot open'
 )  # as Android's linker and glibc's put it
 CANNOT_START = (126, 127)  # a shell's statuses
+SHORTEST, LONGEST = 1e-12, 1e15  # times in any unit; beyond them, statistics overflow
 LOG_LINES, LOG_CHARACTERS = 8, 800
 
 
@@ -72,7 +73,7 @@ def times_ms(runtime: Runtime, log: str) -> np.ndarray:
 
 def _time(text: str) -> float:
     try:
-        if 0 < float(text) < math.inf:
+        if SHORTEST < float(text) < LONGEST:
             return float(text)
     except ValueError:
         pass
@@ -83,6 +84,8 @@ def output_array(name: str, content: bytes, port: Tensor) -> np.ndarray:
     """An .npy file, or else bare values of the model's own type, in C order."""
     if name.endswith(".npy"):
         try:
+            if read_header(io.BytesIO(content), name, len(content)).dtype.kind not in "fiub":
+                raise ValueError("it does not hold numbers")
             array = np.lib.format.read_array(io.BytesIO(content))
         except ValueError as error:
             raise UnusableError(f"wrote {name}, which is no .npy file ({error})") from None

@@ -4,6 +4,7 @@ Margins are worked out from the text, in inches. A layout engine would draw each
 """
 
 import io
+import re
 import textwrap
 import warnings
 from collections.abc import Iterator, Sequence
@@ -71,6 +72,8 @@ class Chart:
         data = io.BytesIO()
         metadata = dict.fromkeys(("Date", "Creator", "Format", "Type")) if kind == "svg" else None
         self.figure.savefig(data, format=kind, dpi=144, metadata=metadata)
+        if kind == "svg":  # XML cannot hold control characters, and a name may
+            return re.sub(rb"[\x00-\x08\x0b\x0c\x0e-\x1f]", b" ", data.getvalue())
         return data.getvalue()
 
 
