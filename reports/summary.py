@@ -38,6 +38,7 @@ def markdown_table(table: tables.Table) -> str:
 
 def markdown_text(text: str) -> str:
     """Names come from users' files: they must not become markup, links or table cells."""
+    text = re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text)  # a CI log shows the file in a terminal
     # An underscore inside a word is plain already, and models' names are full of them.
     return re.sub(
         r"[\\`*\[\]<>|&~$#@]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", " ".join(text.split())

@@ -75,11 +75,15 @@ def day_comes_first(texts: Iterable[str]) -> bool | None:
     return None
 
 
+def check_year(found: datetime) -> None:
+    if not 1990 < found.year <= datetime.now(UTC).year + 10:
+        raise ValueError(f"would be in the year {found.year}")
+
+
 def moment(text: str, day_first: bool | None) -> datetime:
     """In UTC, which is also what a time with no zone is taken to be."""
     found = _moment(text, day_first)
-    if not 1990 < found.year <= datetime.now(UTC).year + 10:
-        raise ValueError(f"would be in the year {found.year}")
+    check_year(found)
     return found.astimezone(UTC) if found.tzinfo else found.replace(tzinfo=UTC)
 
 
@@ -99,7 +103,7 @@ def _moment(text: str, day_first: bool | None) -> datetime:
                 parser.parse(text, default=default, dayfirst=bool(numeric and day_first))
                 for default in (datetime(2000, 1, 1), datetime(2004, 3, 3))
             )
-    except (ValueError, OverflowError, parser.UnknownTimezoneWarning):
+    except (ValueError, ArithmeticError, parser.UnknownTimezoneWarning):
         raise ValueError("is not a date and time such as 2026-03-14 02:00+01:00") from None
     if one != other:
         raise ValueError("lacks its year, month or day")

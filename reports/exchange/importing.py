@@ -6,10 +6,10 @@ from pathlib import Path
 
 import pandas as pd
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from reports import schema, store
-from reports.exchange.sheet import REQUIRED, read_sheet
+from reports.exchange.sheet import CHECKED, REQUIRED, check_value, read_sheet
+from reports.files import read_parquet
 from reports.history import acceptance
 from reports.history.series import KEY_COLUMNS
 from reports.store import IMPORTED, Run, StoreError, StoreWarning
@@ -61,6 +61,7 @@ def import_table(
         given, ignored = read_sheet(path, decimal, day_first)
     try:
         rows = schema.to_pandas("results", schema.to_arrow("results", _completed(given)))
+        _check_values(rows)
     except (ValueError, TypeError, pa.ArrowException) as error:
         raise StoreError(f"{path} does not hold results: {error}") from error
     identities = _identities(rows)
@@ -79,10 +80,10 @@ def import_table(
 
 def _read_parquet(path: Path) -> tuple[pd.DataFrame, list[str]]:
     try:
-        with pq.ParquetFile(path) as file:
-            rows = file.read().to_pandas()
-    except (OSError, pa.ArrowException) as error:
-        raise StoreError(f"Cannot read {path}: {error}") from error
+        rows = read_parquet(path).to_pandas()
+    except (OSError, ValueError, pa.ArrowException) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise StoreError(f"Cannot read {path}: {cause}") from error
     for name in REQUIRED:
         if name not in rows or (name != "median_ms" and rows[name].isna().any()):
             raise StoreError(f"{path} needs a {name} in every row.")
@@ -112,6 +113,16 @@ def _completed(rows: pd.DataFrame) -> pd.DataFrame:
         elif name in guessed:
             rows[name] = value
     return rows
+
+
+def _check_values(rows: pd.DataFrame) -> None:
+    """As a CSV's are, since a stored run is never changed."""
+    for name in CHECKED:
+        for value in rows[name].dropna().unique():
+            try:
+                check_value(name, value)
+            except ValueError as error:
+                raise ValueError(f"{name} '{value}' {error}.") from None
 
 
 def _identities(rows: pd.DataFrame) -> pd.Series:

@@ -18,6 +18,7 @@ import pandas as pd
 from reports import schema, wording
 from reports.cases import RIGHT
 from reports.exchange import cells
+from reports.files import LARGEST_TABLE_MIB, read_bytes
 from reports.store import StoreError
 
 REQUIRED = ("started", "model", "device", "precision", "median_ms")
@@ -28,7 +29,9 @@ _TYPES = {
     for field in fields(schema.ResultRow)
     if schema.column_type(field) != list[str] and field.name not in ("case", "group", "run")
 }
+_AMOUNTS = ("max_rel_error", "memory_bytes", "workgroup", "attempt")
 _TIMES = ("median_ms", "low_ms", "high_ms", "control_ms")
+CHECKED = ("started", "status", *_TIMES, *_AMOUNTS)
 
 
 def read_sheet(
@@ -36,7 +39,7 @@ def read_sheet(
 ) -> tuple[pd.DataFrame, list[str]]:
     """The columns that results have, with None for an empty cell, and the names of the others."""
     try:
-        text = path.read_bytes().decode("utf-8-sig")
+        text = read_bytes(path, LARGEST_TABLE_MIB).decode("utf-8-sig")
     except OSError as error:
         raise StoreError(f"Cannot read {path}: {error.strerror}.") from error
     except UnicodeDecodeError as error:
@@ -109,13 +112,20 @@ def _value(name: str, text: str, read: Callable[[str], Any]) -> Any:
     if name in ("model", "device"):  # a no-break space would split a series unseen
         text = text.replace("\xa0", " ")
     value = read(text.lower() if name in ("status", "precision") else text)
+    check_value(name, value)
+    return value
+
+
+def check_value(name: str, value: Any) -> None:
+    """Raises ValueError for one of the right type that no result could have."""
+    if name == "started":
+        cells.check_year(value)
     if name in _TIMES and not 0 < value < math.inf:
         raise ValueError("is not a time above 0")
-    if name in ("max_rel_error", "memory_bytes") and value < 0:
+    if name in _AMOUNTS and value < 0:
         raise ValueError("is below 0")
     if name == "status" and value not in wording.STATUS:
         raise ValueError(f"is not one of {', '.join(wording.STATUS)}")
-    return value
 
 
 def _rows(

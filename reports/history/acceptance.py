@@ -5,8 +5,9 @@ from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
-from pydantic import AwareDatetime, BaseModel, TypeAdapter, ValidationError
+from pydantic import AwareDatetime, BaseModel, TypeAdapter
 
+from reports.files import LARGEST_JSON_MIB, read_bytes
 from reports.store import StoreWarning, new_run_id, save_file
 
 FOLDER = "accepted"
@@ -33,8 +34,9 @@ def load_acceptances(root: Path) -> Accepted:
     found: Accepted = defaultdict(list)
     for path in sorted((root / FOLDER).glob("*.json")):
         try:
-            for acceptance in _FILE.validate_json(path.read_bytes()):
+            text = read_bytes(path, LARGEST_JSON_MIB).decode("utf-8-sig")
+            for acceptance in _FILE.validate_json(text):
                 found[acceptance.series, acceptance.metric].append(acceptance)
-        except (OSError, ValidationError):
+        except (OSError, ValueError):
             warnings.warn(f"{path} is damaged. It is left out.", StoreWarning, stacklevel=2)
     return dict(found)
