@@ -19,6 +19,7 @@ from backend.graph import Graph
 from backend.onnx_limits import check_structure
 from backend.onnx_nodes import read_graph
 from backend.onnx_rules import MOST_ELEMENTS
+from backend.onnx_weights import Weights, filled, take_weights
 from backend.patterns import find_patterns
 from backend.tensor import PORT_TYPES, Tensor
 from backend.user_files import LARGEST_MODEL, check_file
@@ -37,8 +38,14 @@ class Model:
     name: str
     path: Path
     sha256: str  # of the file and its external weights
-    proto: onnx.ModelProto  # as saved, with its weights loaded and its input shapes fixed
+    skeleton: onnx.ModelProto  # as saved, with its input shapes fixed, and without `weights`
+    weights: Weights
     graph: Graph
+
+    @cached_property
+    def proto(self) -> onnx.ModelProto:
+        """The whole model, at the cost of another copy of its weights."""
+        return filled(self.skeleton, self.weights) if self.weights else self.skeleton
 
     @cached_property
     def fused_graph(self) -> Graph:
@@ -56,7 +63,8 @@ class Model:
 def load_model(path: Path, shapes: Shapes | None = None) -> Model:
     with _blaming(path):
         proto, sha256 = _read_file(path)
-        return _model(path, sha256, proto, shapes or {})
+        proto, weights = take_weights(proto)
+        return _model(path, sha256, proto, weights, shapes or {})
 
 
 def model_from_proto(proto: onnx.ModelProto, name: str, shapes: Shapes | None = None) -> Model:
@@ -64,15 +72,16 @@ def model_from_proto(proto: onnx.ModelProto, name: str, shapes: Shapes | None = 
     path = Path(f"{name}.onnx")
     with _blaming(name):
         sha256 = hashlib.sha256(proto.SerializeToString()).hexdigest()
-        return _model(path, sha256, proto, shapes or {})
+        return _model(path, sha256, proto, {}, shapes or {})
 
 
-def _model(path: Path, sha256: str, proto: onnx.ModelProto, shapes: Shapes) -> Model:
+def _model(
+    path: Path, sha256: str, proto: onnx.ModelProto, weights: Weights, shapes: Shapes
+) -> Model:
     if proto.functions:
         proto = onnx.inliner.inline_local_functions(proto)
-    return Model(
-        path.stem, path, sha256, proto, read_graph(proto, _fix_inputs(proto.graph, shapes))
-    )
+    graph = read_graph(proto, weights, _fix_inputs(proto.graph, shapes))
+    return Model(path.stem, path, sha256, proto, weights, graph)
 
 
 @contextmanager

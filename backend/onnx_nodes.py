@@ -11,6 +11,7 @@ from onnx import numpy_helper
 from backend import onnx_rules
 from backend.errors import InputError
 from backend.graph import Graph
+from backend.onnx_weights import Weights
 from backend.ops import READERS
 from backend.ops.base import Node, NodeError, Op
 from backend.tensor import PORT_TYPES, Tensor, constant
@@ -27,12 +28,12 @@ NEEDS_NO_VALUES = {"Shape": 0, "Size": 0, "CastLike": 1}
 NEVER_FOLDED = ("Random", "Bernoulli", "Multinomial", "If", "Loop", "Scan", "Sequence", "Optional")
 
 
-def read_graph(model: onnx.ModelProto, inputs: Sequence[Tensor]) -> Graph:
+def read_graph(model: onnx.ModelProto, weights: Weights, inputs: Sequence[Tensor]) -> Graph:
     """The model's ops. If some nodes cannot run, the InputError lists them all."""
     opset = max((o.version for o in model.opset_import if o.domain in STANDARD_DOMAINS), default=0)
     if opset < OLDEST_OPSET:
         raise InputError(f"its opset is {opset}; export it with {OLDEST_OPSET} or later")
-    walk, wanted = _Walk(model.graph, inputs), [info.name for info in model.graph.output]
+    walk, wanted = _Walk(model.graph, weights, inputs), [info.name for info in model.graph.output]
     faults: dict[str, list[str]] = {}
     for node in walk.needed(model.graph.node, wanted):
         name = node.name or f"{node.op_type}:{next(filter(None, node.output))}"
@@ -53,7 +54,7 @@ def read_graph(model: onnx.ModelProto, inputs: Sequence[Tensor]) -> Graph:
 
 
 class _Walk:
-    def __init__(self, graph: onnx.GraphProto, inputs: Sequence[Tensor]) -> None:
+    def __init__(self, graph: onnx.GraphProto, weights: Weights, inputs: Sequence[Tensor]) -> None:
         self.ops: list[Op] = []
         self.known_as = {tensor.name: tensor for tensor in inputs}
         self.unknown: set[str] = set()  # made by nodes that cannot run
@@ -64,7 +65,9 @@ class _Walk:
             raise InputError("it has sparse weights. Save it with dense ones")
         for proto in graph.initializer:
             try:
-                self._tensors[proto.name] = constant(proto.name, numpy_helper.to_array(proto))
+                name = proto.name
+                value = weights[name] if name in weights else numpy_helper.to_array(proto)
+                self._tensors[name] = constant(name, value)
             except (ValueError, TypeError, KeyError) as error:
                 raise InputError(f"its weights {proto.name} are damaged: {error}") from None
 

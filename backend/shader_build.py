@@ -57,6 +57,11 @@ def compile_shaders(wanted: Iterable[Shader]) -> dict[Shader, bytes]:
         return dict(zip(distinct, built, strict=True))
 
 
+def compiler_versions(emulated: bool) -> list[str]:
+    tools = ("glslc", "spirv-opt") if emulated else ("glslc",)
+    return [_version(str(Path(find_tool(tool)).absolute())) for tool in tools]
+
+
 def find_tool(name: str) -> str:
     """The path of glslc or spirv-opt: on PATH, in the Vulkan SDK, or in an NDK."""
     folders = [os.environ.get("PATH", "")]

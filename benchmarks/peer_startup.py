@@ -11,7 +11,8 @@ import numpy as np
 from backend.cache import cache_dir
 from backend.onnx_import import Model, load_model
 from backend.plan import Buffer, Image, Plan
-from backend.planner import Target, make_plan
+from backend.plan_cache import cached_plan
+from backend.planner import Target
 from backend.runner.local import start_local
 from backend.variant import Variant
 from benchmarks.peer_entrants import Contest, Entrant
@@ -43,7 +44,7 @@ def _load_ours(variant: Variant, job: Job) -> Infer:
     atexit.register(stack.close)
     runner = stack.enter_context(start_local())
     model = load_model(job.path, {name: array.shape for name, array in job.inputs.items()})
-    loaded = runner.load(make_plan(model, variant, Target(runner.probe())), job.inputs)
+    loaded = runner.load(cached_plan(model, variant, Target(runner.probe())), job.inputs)
 
     def infer() -> list[np.ndarray]:
         outputs = loaded.run(1).outputs[-1]

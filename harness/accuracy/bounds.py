@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 import onnx
 
-from harness.accuracy.cpu import Arrays, run_on_cpu
+from harness.accuracy.cpu import NO_WEIGHTS, Arrays, run_on_cpu
 from harness.accuracy.noisy_graph import Arithmetic, NoisyGraph
 from harness.accuracy.survey import TensorFacts
 
@@ -38,6 +38,7 @@ def simulate(
     reference: Arrays,
     arithmetic: Arithmetic,
     trials: int,
+    weights: Arrays = NO_WEIGHTS,
 ) -> dict[str, np.ndarray]:
     graph, gain = NoisyGraph(proto, facts, arithmetic), GAIN[arithmetic]
     controls = [graph.controls(0, 0, truncate=True)]
@@ -46,7 +47,7 @@ def simulate(
     if decided:  # in opposite pairs, so that a near tie is pushed both ways
         controls += [graph.controls(n // 2, (-1) ** n * FLIP_GAIN) for n in range(trials + 1)]
     drift, squares, flips = ({o: np.zeros(a.shape) for o, a in reference.items()} for _ in range(3))
-    results = run_on_cpu(name, graph.proto, ({**inputs, **more} for more in controls))
+    results = run_on_cpu(name, graph.proto, ({**inputs, **more} for more in controls), weights)
     for trial, result in enumerate(results):
         for output, noisy in graph.outputs.items():
             # A trial that overflows excuses nothing.

@@ -7,12 +7,15 @@ import numpy as np
 import onnx
 
 from backend.errors import InputError
+from backend.onnx_weights import with_weights_as_inputs
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read when the library loads
 
 import onnxruntime
 
 Arrays = Mapping[str, np.ndarray]
+NO_WEIGHTS: Arrays = {}
+REFERENCE_VERSION = onnxruntime.__version__
 
 # Every onnxruntime that we accept reads these.
 SETTLED_OPSET, SETTLED_IR_VERSION = 21, 10
@@ -41,8 +44,15 @@ def runnable(proto: onnx.ModelProto) -> onnx.ModelProto:
     return copy
 
 
-def run_on_cpu(name: str, proto: onnx.ModelProto, feeds: Iterable[Arrays]) -> Iterator[Arrays]:
-    """The outputs for each feed. The session and its threads end with the iteration."""
+def run_on_cpu(
+    name: str, proto: onnx.ModelProto, feeds: Iterable[Arrays], weights: Arrays = NO_WEIGHTS
+) -> Iterator[Arrays]:
+    """The outputs for each feed. The session and its threads end with the iteration.
+
+    `weights` are those that `proto` lacks, if it is a skeleton.
+    """
+    if weights:
+        proto = with_weights_as_inputs(proto, weights)
     options = onnxruntime.SessionOptions()
     options.log_severity_level = 4  # failures arrive as exceptions
     # No fusions: the reference should share no shortcut with the backend that it checks.
@@ -56,7 +66,7 @@ def run_on_cpu(name: str, proto: onnx.ModelProto, feeds: Iterable[Arrays]) -> It
             proto.SerializeToString(), options, ["CPUExecutionProvider"], enable_fallback=False
         )
         for feed in feeds:
-            yield dict(zip(names, session.run(names, dict(feed)), strict=True))
+            yield dict(zip(names, session.run(names, {**weights, **feed}), strict=True))
     except InputError:  # from reading a feed
         raise
     except Exception as error:  # onnxruntime's exceptions have no base class of their own

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -16,7 +17,7 @@ from backend.cache import cached_file
 from backend.errors import InputError
 from harness.accuracy import metrics
 from harness.accuracy.bounds import HALF, SINGLE, simulate
-from harness.accuracy.cpu import Arrays, run_on_cpu, runnable
+from harness.accuracy.cpu import REFERENCE_VERSION, Arrays, run_on_cpu, runnable
 from harness.accuracy.noisy_graph import Arithmetic, unfolded
 from harness.accuracy.survey import TensorFacts, survey
 
@@ -46,10 +47,13 @@ class Accuracy:
 
 class Reference:
     def __init__(self, model: Model, inputs: Arrays) -> None:
-        self._model, self._proto, self._inputs = model, runnable(model.proto), inputs
+        self._model, self._proto, self._inputs = model, runnable(model.skeleton), inputs
         self._bounds: dict[tuple[Arithmetic, int], Arrays] = {}
-        (outputs,) = run_on_cpu(model.name, self._proto, [inputs])
-        self.outputs = dict(outputs)
+        self.outputs = self._cached(
+            "references",
+            REFERENCE_VERSION,
+            lambda: next(run_on_cpu(model.name, self._proto, [inputs], model.weights)),
+        )
         for port in model.outputs:
             name, array = port.name, self.outputs[port.name]
             if array.shape != port.shape:
@@ -133,20 +137,35 @@ class Reference:
         # Some drivers compute highp in half, so all half variants get the same allowance.
         arithmetic = SINGLE if precision == "fp32" and not self._model_uses_half else HALF
 
-        def make(path: Path) -> None:
-            name, proto = self._model.name, self._steps
-            made = simulate(
-                name, proto, self._facts, self._inputs, self.outputs, arithmetic, trials
+        def make() -> Arrays:
+            model, inputs, facts = self._model, self._inputs, self._facts
+            return simulate(
+                model.name,
+                self._steps,
+                facts,
+                inputs,
+                self.outputs,
+                arithmetic,
+                trials,
+                model.weights,
             )
-            np.savez(path, *(made[output] for output in self.outputs))
 
         if (arithmetic, trials) not in self._bounds:
-            key = hashlib.sha256(f"{self._identity} {arithmetic} {trials}".encode()).hexdigest()
-            with np.load(cached_file("bounds", f"{key}.npz", make)) as saved:
-                self._bounds[arithmetic, trials] = dict(
-                    zip(self.outputs, saved.values(), strict=True)
-                )
+            about = f"{arithmetic} {trials}"
+            self._bounds[arithmetic, trials] = self._cached("bounds", about, make)
         return self._bounds[arithmetic, trials]
+
+    def _cached(self, kind: str, about: str, make: Callable[[], Arrays]) -> dict[str, np.ndarray]:
+        """An array for each output."""
+        names = [port.name for port in self._model.outputs]
+
+        def write(path: Path) -> None:
+            made = make()
+            np.savez(path, *(made[name] for name in names))
+
+        key = hashlib.sha256(f"{self._identity} {about}".encode()).hexdigest()
+        with np.load(cached_file(kind, f"{key}.npz", write)) as saved:
+            return dict(zip(names, saved.values(), strict=True))
 
     def _overflow(self, precision: str) -> str:
         """The likeliest cause of a wild result, if the model leaves half's range."""
@@ -166,7 +185,7 @@ class Reference:
 
     @cached_property
     def _facts(self) -> dict[str, TensorFacts]:
-        return survey(self._model.name, self._steps, self._inputs)
+        return survey(self._model.name, self._steps, self._inputs, self._model.weights)
 
     @cached_property
     def _model_uses_half(self) -> bool:
@@ -179,8 +198,8 @@ class Reference:
 
     @cached_property
     def _identity(self) -> str:
-        """Everything that the bounds depend on: the model, its inputs and this package."""
-        digest = hashlib.sha256(f"{self._model.sha256} {list(self.outputs)}".encode())
+        """Everything that the answers depend on: the model, its inputs and this package."""
+        digest = hashlib.sha256(self._model.sha256.encode() + self._proto.SerializeToString())
         for name, array in sorted(self._inputs.items()):
             digest.update(f"{name} {array.dtype} {array.shape}".encode() + array.tobytes())
         for source in sorted(Path(__file__).parent.glob("*.py")):

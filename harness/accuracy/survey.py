@@ -6,7 +6,7 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
-from harness.accuracy.cpu import Arrays, run_on_cpu
+from harness.accuracy.cpu import NO_WEIGHTS, Arrays, run_on_cpu
 
 LARGEST_WHOLE = 2048  # half precision holds every whole number up to this
 
@@ -20,7 +20,9 @@ class TensorFacts:
     varies: bool  # with the inputs' values. What does not is worked out exactly, ahead of time.
 
 
-def survey(name: str, proto: onnx.ModelProto, inputs: Arrays) -> dict[str, TensorFacts]:
+def survey(
+    name: str, proto: onnx.ModelProto, inputs: Arrays, weights: Arrays = NO_WEIGHTS
+) -> dict[str, TensorFacts]:
     """Facts about each tensor that depends on the inputs, and each operand of such a tensor."""
     if not inputs:
         return {}
@@ -40,6 +42,8 @@ def survey(name: str, proto: onnx.ModelProto, inputs: Arrays) -> dict[str, Tenso
             return
         # Only summaries leave the graph: all of a large model's tensors would not fit in memory.
         at = probes[tensor] = f"vkbench/{len(probes)}/"
+        if tensor in weights:
+            return
         graph.node.extend(
             [
                 helper.make_node("Shape", [tensor], [at + "shape"]),
@@ -65,9 +69,11 @@ def survey(name: str, proto: onnx.ModelProto, inputs: Arrays) -> dict[str, Tenso
             for tensor in (*node.input, *node.output):
                 probe(tensor)
 
-    (found,) = run_on_cpu(name, probed, [inputs])
+    (found,) = run_on_cpu(name, probed, [inputs], weights)
     return {
-        tensor: TensorFacts(
+        tensor: _of_weights(weights[tensor])
+        if tensor in weights
+        else TensorFacts(
             tuple(found[at + "shape"].tolist()),
             found[at + "type"].dtype,
             float(found[at + "peak"]),
@@ -76,3 +82,11 @@ def survey(name: str, proto: onnx.ModelProto, inputs: Arrays) -> dict[str, Tenso
         )
         for tensor, at in probes.items()
     }
+
+
+def _of_weights(array: np.ndarray) -> TensorFacts:
+    """With no temporary of the array's size, which may be most of the model's."""
+    peak = max(float(array.max()), -float(array.min()))
+    parts = np.array_split(array.ravel(), 64)
+    whole = peak <= LARGEST_WHOLE and all(np.array_equal(part, np.floor(part)) for part in parts)
+    return TensorFacts(array.shape, array.dtype, peak, whole, varies=False)

@@ -111,7 +111,7 @@ class Task:
 
         batches, fed = itertools.tee(self._batches())
         feeds = (_stack(batch, self._batch) for batch in fed)
-        results = run_on_cpu(model.name, runnable(model.proto), feeds)
+        results = run_on_cpu(model.name, runnable(model.skeleton), feeds, model.weights)
         for batch, outputs in zip(batches, results, strict=True):
             for sample, scores in self._rows(batch, outputs):
                 self._expected.append(self.reference.add(scores, sample.label))

@@ -13,12 +13,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
+from backend.cache import empty_cache
 from backend.errors import ToolError
 from backend.runner.build import host_target
 from backend.runner.client import Runner
 from backend.runner.local import start_local
 from device_profiles import Profile
-from harness.devices.host_cache import empty_cache
 
 # Linux's and Android's numbers, which are not those of every host.
 SIGNALS = {1: "SIGHUP", 4: "SIGILL", 6: "SIGABRT", 7: "SIGBUS", 9: "SIGKILL", 11: "SIGSEGV"}

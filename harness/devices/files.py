@@ -1,11 +1,13 @@
 """Our files on a phone. Each is named by its SHA-256; folders of links give them other names."""
 
+import re
 import shlex
 import uuid
 from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
 
+from backend.cache_space import Entry, surplus
 from backend.errors import ToolError
 from harness.devices.link import Link
 from harness.files import file_hash
@@ -14,6 +16,7 @@ FOLDER = "/data/local/tmp/vkbench"
 LOCK_FILE = f"{FOLDER}/lock"
 WORKING_FOLDERS = f"{FOLDER}/work-{'[0-9a-f]' * 32}"
 KEEP_DAYS = 30  # after a file's last use; every new model and precision adds one
+KEEP_BYTES = 2_000_000_000  # from earlier runs
 BLOCK_BYTES = 1 << 20
 HASH_SECONDS = 120.0  # for a phone to hash the largest model that fits its GPU
 
@@ -24,10 +27,13 @@ class Files:
     def __init__(self, link: Link) -> None:
         self._link = link
         self._verified: set[str] = set()
+        self._digests: dict[tuple[Path, int, int], str] = {}  # each load asks for its weights
 
     def place(self, local: Path) -> str:
         """The path of a verified copy of `local` on the phone. It is pushed only if need be."""
-        digest = file_hash(local)
+        status = local.stat()
+        version = local, status.st_size, status.st_mtime_ns
+        digest = self._digests[version] = self._digests.get(version) or file_hash(local)
         remote = f"{FOLDER}/{digest}"
         if remote not in self._verified:
             found = self._link.run(f"touch -c {remote}; sha256sum {remote}", seconds=HASH_SECONDS)
@@ -73,9 +79,13 @@ class Files:
         self._link.run(shlex.join(["rm", "-rf", folder]))
 
     def sweep(self) -> None:
-        """Remove what killed runs left half written, and what has long gone unused."""
+        """Remove what killed runs left half written, what has long gone unused, and any surplus."""
         self._link.run(f"rm -rf {WORKING_FOLDERS}; " + _each("rm -f $file", suffix=".part"))
         self._link.run(_each(f"find $file -mtime +{KEEP_DAYS} -delete"))
+        listing = self._link.run(_each("stat -c '%Y %s %n' $file")).stdout
+        rows = re.findall(rf"^(\d+) (\d+) ({FOLDER}/[0-9a-f]{{64}})$", listing, re.MULTILINE)
+        for entry in surplus((Entry(int(t), int(n), path) for t, n, path in rows), KEEP_BYTES):
+            self._link.run(f"rm -f {entry.path}")
 
     def remove_all(self) -> int:
         """Remove our files, and our folder unless it holds others. Returns the bytes freed."""

@@ -19,7 +19,7 @@ PADDED_SHARE = 0.25
 
 
 def generated_inputs(model: Model) -> dict[str, np.ndarray]:
-    random, graph = np.random.default_rng(0), model.proto.graph
+    random, graph = np.random.default_rng(0), model.skeleton.graph
     return {
         port.name: np.asarray(_values(random, port, graph), port.dtype) for port in model.inputs
     }

@@ -1,14 +1,13 @@
 """The variants that run on our own backend."""
 
-import os
 import shlex
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import Any
 
 from backend.errors import UnsupportedError
 from backend.plan import Plan
-from backend.planner import make_plan, shader_hash
+from backend.plan_cache import cached_plan
+from backend.planner import shader_hash
 from backend.variant import Variant
 from harness.diagnosis.commands import command_line, node_names
 from harness.models import converted_from
@@ -37,8 +36,7 @@ def backend_cases(tunings: Tunings, setup: Setup, workload: Workload) -> list[Ca
         return case
 
     variants = apply_tunings(tunings, setup, workload, backend_variants(setup, workload))
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
-        return list(pool.map(case_of, variants))
+    return list(map(case_of, variants))  # one at a time: each packs its own copy of the weights
 
 
 def plan_case(
@@ -63,7 +61,7 @@ def plan_case(
     }
     case = Case(file_name(variant, axes), columns)
     try:
-        plan = plan or make_plan(workload.model, variant, setup.target)
+        plan = plan or cached_plan(workload.model, variant, setup.target)
     except UnsupportedError as error:
         case.error = error
         return case

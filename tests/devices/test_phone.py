@@ -10,7 +10,7 @@ import pytest
 import reports
 from backend.cache import cache_dir
 from backend.runner.build import runner_binary
-from harness.devices.files import FOLDER
+from harness.devices.files import FOLDER, KEEP_BYTES
 
 QUICK = ("--quick", "--precision", "fp32", "--json")
 PROBE = """
@@ -49,6 +49,7 @@ def test_a_run_names_the_real_gpu_and_a_second_pushes_nothing(phone, bench, tiny
         phone.shell("getprop ro.build.fingerprint").strip()
     }
 
+    assert phone.path(FOLDER).stat().st_mode & 0o777 == 0o700  # or any app could read the weights
     pushed = inodes(phone)
     assert hashlib.sha256(runner_binary("android-x86_64").read_bytes()).hexdigest() in pushed
     assert len(pushed) >= 4  # the lock, the runner, and weights in single and half precision
@@ -118,6 +119,10 @@ def test_a_damaged_file_is_pushed_again_and_stale_ones_go(phone, bench):
     for file in (old, recent, draft):
         file.write_text("weights")
     os.utime(old, (0, time.time() - 40 * 86400))
+    surplus = recent.with_name("c" * 64)
+    surplus.touch()
+    os.truncate(surplus, KEEP_BYTES)
+    os.utime(surplus, (0, time.time() - 86400))
     assert "llvmpipe" in bench.python(PROBE).finish().stdout
     assert runner.read_bytes() == runner_binary("android-x86_64").read_bytes()
     assert set(inodes(phone)) == {"lock", runner.name, recent.name}
