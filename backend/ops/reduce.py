@@ -5,13 +5,17 @@ from dataclasses import dataclass
 from enum import IntEnum
 from math import prod
 
+import numpy as np
+
 from backend.layer import DEFAULT_GROUP, Grid, Layer, Target
-from backend.ops.base import Node, Op, reads
+from backend.ops.base import Node, NodeError, Op, reads
 from backend.ops.elementwise import Operation, emit_elementwise
 from backend.ops.remap import emit_reshape
 from backend.ops.rows import emit_rows, row_grid, split_of
 from backend.tensor import INT, Tensor
 from backend.variant import Variant
+
+LONGEST_CUMSUM = 2048  # its work grows with the square of this
 
 
 class Reduction(IntEnum):
@@ -118,6 +122,23 @@ def read_composite(node: Node) -> Tensor:
     if peak:
         result = emit_elementwise(node, Operation.ADD, result, peak)
     return emit_reshape(node, result, node.output.shape)
+
+
+@reads("CumSum", limits=f"integers, along at most {LONGEST_CUMSUM}")
+def read_cumulative_sum(node: Node) -> Tensor:
+    """For positions that are counted from a mask, as in RoBERTa. Each output sums its own terms."""
+    source = node.input(0)
+    along = int(node.weights(1).item()) % source.rank
+    length = source.shape[along]
+    if source.is_float or length > LONGEST_CUMSUM:
+        raise NodeError(f"it runs on integers, along an axis of at most {LONGEST_CUMSUM}")
+    counted = np.tri(length, k=-node.attributes.get("exclusive", 0))
+    if node.attributes.get("reverse"):
+        counted = counted.T
+    outer, inner = prod(source.shape[:along]), prod(source.shape[along + 1 :])
+    source = emit_reshape(node, source, (outer, 1, length, inner))
+    terms = emit_elementwise(node, Operation.MUL, source, node.literal(counted[..., None], INT))
+    return emit_reshape(node, emit_reduce(node, terms, [2], Reduction.SUM), node.output.shape)
 
 
 @reads("GlobalAveragePool", "GlobalMaxPool")

@@ -167,6 +167,11 @@ CASES = {
         "y1 = GatherND(x, pairs); y2 = GatherND<batch_dims=1>(x, each); y3 = GatherND(x, pair)",
         {"x": (2, 5, 3), "pairs": [[[1, -1], [0, 2]]], "each": [[4, 0], [-2, 1]], "pair": [1, 3]},
     ),
+    "running counts": (
+        "i = ArgMax<axis=3, keepdims=0>(x); a = CumSum(i, last); y1 = Cast<to=1>(a); "
+        "b = CumSum<exclusive=1, reverse=1>(i, one); y2 = Cast<to=1>(b)",
+        {"x": (2, 5, 7, 9), "last": -1, "one": 1},
+    ),
     "slices and joins": (
         "a, b = Split<axis=1>(x, sizes); s = Slice(x, from, to, one, back); "
         "y1 = Concat<axis=1>(b, s, a, x); y2 = Concat<axis=3>(a, a); y3 = Concat<axis=1>(a, b)",
