@@ -13,20 +13,27 @@ from numpy.typing import ArrayLike
 from scipy.special import fdtrc, stdtrit  # scipy.stats takes most of a second to import
 
 CONFIDENCE = 0.95
+# Asked of fewer than MIN_ROUNDS, since so few cannot show the shape of their noise.
+FEW_ROUNDS_CONFIDENCE = 0.99
 # The share of rounds ignored at each end. A fifth survives a bursty neighbour, and on clean noise
 # costs only about a seventh more rounds than a mean does.
 TRIM = 0.2
 # Added to both ends of every interval, for biases that no number of rounds averages out, such as
 # where a variant's memory lies. It also pays for stopping on a spread that was low by chance.
 BIAS_ALLOWANCE = 0.002
+# In its place if there was only one runner process, whose own bias no round can show. An
+# assumption: no phone has been measured.
+ONE_PROCESS_ALLOWANCE = 0.01
 # Variants whose whole interval lies within this of each other are the same for any practical end.
 SAME_WITHIN = 0.02
 # The half-width at which measuring may stop: a 3% difference then shows over 9 times in 10.
 TIGHT = 0.014
-# Fewer rounds estimate the spread too loosely to stop on it.
+# Fewer rounds estimate the spread too loosely to stop on it, or to rest an interval on it alone.
 MIN_ROUNDS = 12
 # Fewer rounds than this give no interval at all.
 MIN_ROUNDS_FOR_INTERVAL = 3
+# Nor do fewer than this give one for a pair: one of two equals wins all of five too often (6%).
+MIN_ROUNDS_FOR_PAIR = 6
 # Rounds needed for each order effect that is fitted, so that the fit cannot soak up the noise.
 ROUNDS_PER_EFFECT = 6
 # Runner processes become the unit once chance explains their disagreement less often than this.
@@ -100,7 +107,11 @@ def paired_ratio(
         fitted = design.shape[1] - 1
         inflation = math.sqrt(len(logs) * solve[0] @ solve[0])  # 1 if the order was balanced
     level = _level(logs, processes, fitted)
-    return _ratio(level.centre, _margin(level, best_of) * inflation + BIAS_ALLOWANCE)
+    margin = _margin(level, best_of) * inflation
+    if len(logs) < MIN_ROUNDS:
+        margin = max(margin, _few_rounds_margin(logs, level.centre, fitted))
+    alone = processes is not None and len(np.unique(processes)) == 1
+    return _ratio(level.centre, margin + (ONE_PROCESS_ALLOWANCE if alone else BIAS_ALLOWANCE))
 
 
 def unpaired_ratio(
@@ -152,6 +163,19 @@ def _order_design(a: np.ndarray, b: np.ndarray) -> np.ndarray:
         if enough and np.linalg.matrix_rank(wider) == wider.shape[1]:
             design = wider
     return design
+
+
+def _few_rounds_margin(values: np.ndarray, centre: float, fitted: int) -> float:
+    """From the spread of all the rounds, with none trimmed.
+
+    On a busy device a turn is either disturbed or not. The middle few of such rounds often agree
+    closely by chance, which would pass for precision.
+    """
+    if len(values) < MIN_ROUNDS_FOR_PAIR:
+        return math.inf
+    freedom = len(values) - 1 - fitted
+    error = math.sqrt(np.mean((values - centre) ** 2) / freedom)
+    return float(stdtrit(freedom, (1 + FEW_ROUNDS_CONFIDENCE) / 2)) * error
 
 
 def _trimmed(values: np.ndarray) -> np.ndarray:
