@@ -19,6 +19,7 @@ Setting = Literal[
     "single_uploads",
     "precise",
     "lanes",
+    "processes",
 ]
 SETTINGS: tuple[Setting, ...] = get_args(Setting)
 Limit = Literal[
@@ -71,6 +72,7 @@ class Profile(Table):
     single_uploads: bool
     precise: list[str] | None = None  # nodes that stay in fp32, in any model that has them
     lanes: Positive | None = None
+    processes: Positive | None = None  # the most runner processes, each of which loads everything
     pinned: list[Literal["storage", "workgroup"]] = []  # right results need them: no tuning
     reasons: dict[Setting, str] = {}
     phone: PhoneMatch = PhoneMatch()

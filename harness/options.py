@@ -142,7 +142,8 @@ def parse_budget(quick: bool, seconds: float | None, processes: int | None) -> B
     if seconds is not None:
         budget = replace(budget, seconds=_require_positive("--seconds", seconds))
     if processes is not None:
-        budget = replace(budget, processes=int(_require_positive("--processes", processes)))
+        most = int(_require_positive("--processes", processes))
+        budget = replace(budget, processes=most, processes_asked=True)
     return budget
 
 

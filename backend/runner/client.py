@@ -180,7 +180,7 @@ class Runner:
             message += (
                 " PowerVR drivers are reported to time out like this after about 8 model loads "
                 f"since boot, and this was load {self._loads} of this runner. Reboot the phone, "
-                "then run fewer variants at a time, with --processes 1 to load each only once."
+                "then run fewer models or variants at a time."
             )
         return f"{message} If the device is only slow, set VKBENCH_TIMEOUT to more seconds."
 

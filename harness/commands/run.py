@@ -79,7 +79,8 @@ def command(
     processes: Annotated[
         int | None,
         typer.Option(
-            metavar="N", help="The most runner processes; each loads every variant. Default: 4."
+            metavar="N",
+            help="The most runner processes; each loads every variant. Default: 4; 1 on PowerVR.",
         ),
     ] = None,
     sustained: Annotated[

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 import numpy as np
 
 from backend.errors import ToolError, UnsupportedError
-from harness.measuring.budget import MAX_SAMPLES, Budget
+from harness.measuring.budget import MAX_SAMPLES, MIN_ROUNDS_PER_PROCESS, Budget
 from harness.measuring.clock import Clock
 from harness.measuring.conditions import Conditions
 from harness.measuring.order import turn_order
@@ -120,7 +120,9 @@ class Scheduler:
             except _DroppedError:
                 continue
             except ToolError as error:  # the device is not fit to be measured
-                self.measurement.errors.update(dict.fromkeys(self._active, error))
+                for index in self._active:
+                    self.measurement.errors[index] = error
+                    self._keep_rounds(index, "the device was not fit to go on")
                 self._active = []
         return False
 
@@ -135,8 +137,19 @@ class Scheduler:
         shift = self._process % len(unloaded)
         for done, index in enumerate(unloaded[shift:] + unloaded[:shift]):
             self._listener.status(f"loading variant {done + 1} of {len(unloaded)}")
-            with self._using(index) as subject:
-                subject.load()
+            try:
+                with self._using(index) as subject:
+                    subject.load()
+            except _DroppedError:
+                self._keep_rounds(index, "it could not be loaded again")
+                raise
+
+    def _keep_rounds(self, index: int, stopped: str) -> None:
+        """A driver that tires of loads, or a flat battery, does not undo what was measured."""
+        counted = (taken for taken in self.measurement.rounds if not taken.redone)
+        turns = sum(turn.subject == index for taken in counted for turn in taken.turns)
+        if turns >= MIN_ROUNDS_PER_PROCESS:
+            self.measurement.finished[index] = stopped
 
     def _rest(self) -> None:
         if self._readiness:

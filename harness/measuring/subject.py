@@ -71,3 +71,8 @@ class Measurement:
     errors: dict[int, Exception] = field(default_factory=dict)  # by subject
     warmups: dict[int, list[Warm]] = field(default_factory=dict)
     finished: dict[int, str] = field(default_factory=dict)  # and why measuring stopped
+
+    @property
+    def cut_short(self) -> set[int]:
+        """The subjects whose times stand, though an error came between their rounds."""
+        return self.finished.keys() & self.errors.keys()

@@ -11,6 +11,7 @@ from harness.measuring.clock import Clock
 from harness.measuring.conditions import read_conditions
 from harness.measuring.readiness import Readiness
 from harness.measuring.scheduler import Scheduler
+from harness.measuring.subject import Measurement
 from harness.options import Options
 from harness.progress import Line
 from harness.running.cases import Case, CaseSubject, Group, Setup
@@ -28,6 +29,7 @@ def set_up(device: Device, runner: SharedRunner, options: Options, line: Line) -
     rehearsal = device.is_host and options.profile is not None
     target = target_for(profile, rehearsal_gpu(profile, gpu) if rehearsal else gpu)
     line.event(f"{gpu.name}, profile {profile.name}")
+    options = replace(options, budget=options.budget.within(profile.processes))
     return Setup(device, gpu, profile, target, runner, options, rehearsal)
 
 
@@ -35,6 +37,17 @@ def readiness_for(device: Device, options: Options, clock: Clock, line: Line) ->
     if device.is_host:
         return None
     return Readiness(partial(read_conditions, device.shell), options.max_wait_s, clock, line)
+
+
+def _cut_short(cases: Sequence[Case], measurement: Measurement, where: str) -> list[str]:
+    labels: dict[str, list[str]] = {}  # by error, since one often stops them all
+    for case in cases:
+        if case.index in measurement.cut_short:
+            labels.setdefault(str(measurement.errors[case.index]), []).append(case.label)
+    return [
+        f"Measuring {where} stopped early for {', '.join(names)}; the rounds so far count. {error}"
+        for error, names in labels.items()
+    ]
 
 
 class DeviceRun:
@@ -79,7 +92,7 @@ class DeviceRun:
 
     def _measure(self, model: str, shapes: list[Group]) -> None:
         """A model's shapes take turns too: that is fair to them, and they share its weights."""
-        options, line = self._options, self._line.about(model)
+        options, line = shapes[0].setup.options, self._line.about(model)
         cases = [case for group in shapes for case in group.cases]
         subjects: list[CaseSubject] = []
         for case in cases:
@@ -98,6 +111,7 @@ class DeviceRun:
                 scheduler.sustain(options.sustained_minutes * 60)
             else:
                 scheduler.interleave()
+                self.problems += _cut_short(cases, scheduler.measurement, where)
                 if shapes[0].setup.gpu.timestamp_bits:
                     errors = later.time_layers(options.budget.layer_pass_s)
                     self.problems += [f"The layers of {where} were not timed. {e}" for e in errors]

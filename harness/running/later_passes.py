@@ -58,10 +58,11 @@ class LaterPasses:
         return errors
 
     def _finished(self) -> list[tuple[Case, PlanSubject]]:
+        whole = self._measurement.finished.keys() - self._measurement.cut_short
         return [
             (case, case.subject)
             for case in self._cases
-            if isinstance(case.subject, PlanSubject) and case.index in self._measurement.finished
+            if isinstance(case.subject, PlanSubject) and case.index in whole
         ]
 
     def _latency_ms(self, case: Case) -> float:

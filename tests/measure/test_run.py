@@ -183,6 +183,17 @@ def test_a_gpu_that_hangs_on_anything_is_given_up_on(here, tmp_path):
     assert loads.stat().st_size == 4  # two probes, one variant and one look at the GPU's health
 
 
+@pytest.mark.parametrize(("more", "status"), [((), 0), (("--processes=2",), 3)])
+def test_a_driver_that_tires_of_loads(here, tmp_path, more, status):
+    """The PowerVR profile loads each variant once. If asked for more, the first rounds stand."""
+    driver = strict_driver.install(tmp_path, fault="lost", after_loads=4, tally=tmp_path / "loads")
+    options = ("--profile=pixel10", "--precision=highp,mediump", "--seconds=0.1", *more, "--json")
+    outcome = here("run", save_conv(tmp_path / "m.onnx"), *options, env=driver, expect=status)
+    assert column(outcome, "status") == ["ok", "ok"]
+    assert column(outcome, "rounds") == [6 if more else 12] * 2
+    assert ("stopped early" in outcome.stderr) == bool(more)
+
+
 def test_nothing_supported_is_recorded_and_exits_3(here, tmp_path):
     model = save_conv(tmp_path / "conv.onnx")
     outcome = here("run", model, *QUICK, "--workgroup=65536", "--json", expect=3)

@@ -84,7 +84,7 @@ def test_a_slow_model_gets_the_fewest_rounds_and_loads():
     device = SimulatedDevice([600] * 3)
     assert len(device.interleave().rounds) == 12
     assert device.log.count("load") == 9
-    assert len(SimulatedDevice([600] * 3).interleave(QUICK).rounds) == 4
+    assert len(SimulatedDevice([600] * 3).interleave(QUICK).rounds) == 6
 
 
 def test_warm_up_outlasts_a_clock_that_is_ramping_up():
@@ -121,6 +121,16 @@ def test_a_crash_drops_only_the_subject_that_caused_it(after_s):
     measurement = device.interleave()
     assert list(measurement.errors) == [1] and list(measurement.finished) == [0, 2]
     assert all({0, 2} <= {turn.subject for turn in taken.turns} for taken in measurement.rounds)
+
+
+def test_a_driver_that_tires_of_loads_does_not_undo_the_rounds_before():
+    device = SimulatedDevice([10, 10])
+    for subject in device.subjects:
+        subject.load = lambda load=subject.load: (
+            load() if device.log.count("load") < 3 else device.crash()
+        )
+    measurement = device.interleave()
+    assert measurement.cut_short == {0, 1} and len(measurement.rounds) == 12
 
 
 def test_cancelling_keeps_the_rounds_and_blames_nobody():
