@@ -51,8 +51,10 @@ class Lock:
     def _try(self) -> str | None:
         """Take the lock, or say who has it."""
         me = f"process {os.getpid()} on {platform.node()}, since {time.strftime('%H:%M %Z')}"
+        # The folder holds the user's weights, and SELinux lets every app read the shell's files.
         self._holder = shell = self._link.start(
-            f"mkdir -p {FOLDER} && {{ flock -xn 9 9>&9 || {{ cat {LOCK_FILE}; exit {BUSY}; }}; "
+            f"mkdir -p -m 700 {FOLDER} && "
+            f"{{ flock -xn 9 9>&9 || {{ cat {LOCK_FILE}; exit {BUSY}; }}; "
             f"echo {shlex.quote(me)} >{LOCK_FILE}; echo; read -r _; }} 9>>{LOCK_FILE}"
         )
         deadline = time.monotonic() + ANSWER_SECONDS
