@@ -53,10 +53,7 @@ highp vec4 function(int operation, highp vec4 a, highp vec4 b) {
   if (operation == EXPM1) return expm1(a);
   if (operation == LOG1P) return log1p(a);
   if (operation == IS_NAN) return vec4(isnan(a));
-  // Vulkan promises sine and cosine only within a half turn of zero. 2 pi is in two parts.
-  highp vec4 turns = roundEven(a * 0.15915494);
-  precise highp vec4 angle = (a - turns * 6.28125) - turns * 0.0019353072;
-  return operation == SIN ? sin(angle) : cos(angle);
+  return sine(a, operation == COS ? 0.5 : 0.0);
 }
 #endif
 

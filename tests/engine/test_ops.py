@@ -7,7 +7,7 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from backend.ops import READERS
-from backend.planner import Target, tuning_candidates
+from backend.planner import Target, make_plan, tuning_candidates
 from backend.variant import PRECISIONS, STORAGES
 from tests.engine.cases import CASES, NORM, SAME_SIZE
 from tests.engine.graphs import variant
@@ -86,6 +86,17 @@ def test_a_remainder_is_right_where_the_quotient_rounds_to_a_whole_number(engine
         b=divisors,
     )
     engine.check(model, variant())
+
+
+@pytest.mark.parametrize("op", ["Sin", "Cos"])
+def test_sine_and_cosine_are_exact_to_single_precision(engine, op):
+    """The kernel's own series: a driver's may be 5e-4 off, and fp32 would be called wrong."""
+    model = engine.load(f"y = {op}(x)", x=(4000,))
+    x = np.concatenate([np.linspace(-4, 4, 2000), np.linspace(-3000, 3000, 2000)], dtype=np.float32)
+    loaded = engine.runner.load(make_plan(model, variant(), Target(engine.gpu)), {"x": x})
+    error = loaded.run(1).outputs[0]["y"] - getattr(np, op.lower())(x.astype(np.float64))
+    loaded.unload()
+    assert np.abs(error).max() < 4e-7
 
 
 def test_large_values_do_not_overflow_in_half(engine):
