@@ -1,6 +1,7 @@
 """What every kind of dataset gives: named samples, each with the index of its class."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -39,7 +40,7 @@ class Classes:
     """From a dataset's labels to places in the model's scores, and back."""
 
     def __init__(self, dataset: Dataset, labels: Iterable[str], count: int) -> None:
-        distinct = sorted(set(labels))
+        distinct = sorted(set(map(_composed, labels)))
         self._count, self._file = count, dataset.classes
         self._numbers = _whole_numbers(distinct)
         self._numbered = len(self._numbers) == len(distinct)
@@ -60,7 +61,7 @@ class Classes:
                     f"the model scores {count} classes. Label with class numbers, or give the "
                     "model's class names with --classes FILE."
                 )
-        self._names = [name.strip() for name in self._names]
+        self._names = [_composed(name.strip()) for name in self._names]
         self._places: dict[str, list[int]] = {}
         for place, name in enumerate(self._names):
             self._places.setdefault(name, []).append(place)
@@ -76,7 +77,7 @@ class Classes:
             if 0 <= self._numbers[label] < self._count:
                 return self._numbers[label]
             problem = f"the model's classes run from 0 to {self._count - 1}"
-        elif len(places := self._places.get(label, [])) == 1:
+        elif len(places := self._places.get(_composed(label), [])) == 1:
             return places[0]
         else:
             problem = f"'{self._file}' lists it {len(places)} times"
@@ -84,6 +85,11 @@ class Classes:
 
     def name(self, place: int) -> str:
         return self._names[place] if self._names else str(place)
+
+
+def _composed(label: str) -> str:
+    """macOS stores a folder's accents apart from their letters, and editors do not."""
+    return unicodedata.normalize("NFC", label)
 
 
 def _whole_numbers(labels: Sequence[str]) -> dict[str, int]:

@@ -4,6 +4,7 @@ import csv
 import io
 import math
 import re
+import unicodedata
 from collections.abc import Callable, Iterator
 from dataclasses import fields
 from datetime import datetime
@@ -109,8 +110,8 @@ def _value(name: str, text: str, read: Callable[[str], Any]) -> Any:
         if name in REQUIRED and name != "median_ms":
             raise ValueError("has no value")
         return None
-    if name in ("model", "device"):  # a no-break space would split a series unseen
-        text = text.replace("\xa0", " ")
+    if name in ("model", "device"):  # a no-break space, or macOS's accents, would split a series
+        text = unicodedata.normalize("NFC", text.replace("\xa0", " "))
     value = read(text.lower() if name in ("status", "precision") else text)
     check_value(name, value)
     return value
