@@ -8,7 +8,6 @@ import textwrap
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
-from rich.cells import cell_len
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
@@ -52,11 +51,15 @@ def _plain(value: Any) -> Any:
     return value
 
 
-def paragraph(text: str, *, indent: int = 0, style: str | None = None, to: Console = out) -> None:
-    """Wrapped between words on a terminal, and one line in a pipe."""
+def paragraph(
+    text: str, *, indent: int = 0, hang: int = 0, style: str | None = None, to: Console = out
+) -> None:
+    """Wrapped between words on a terminal, and one line in a pipe. `hang` indents later lines."""
     margin = " " * indent
     if to.is_terminal:
-        wrapper = textwrap.TextWrapper(to.width, margin, margin, break_on_hyphens=False)
+        wrapper = textwrap.TextWrapper(
+            to.width, margin, margin + " " * hang, break_on_hyphens=False
+        )
         wrapper.break_long_words = False  # a path stays whole, to be copied
         to.print(wrapper.fill(text), style=style)
     else:
@@ -74,22 +77,36 @@ def table(
     rows: Iterable[Sequence[str | Text]],
     *,
     right: Collection[str] = (),
+    optional: Sequence[str] = (),
     to: Console = out,
 ) -> None:
-    """Print a table. A narrow terminal folds cells; a pipe gets one whole line a row."""
-    cells = [list(map(_cell, row)) for row in rows]
+    """Print a table. A pipe gets one whole line a row.
+
+    A narrow terminal loses the `optional` columns, first to last, and then folds cells.
+    """
+    columns = [list(map(_cell, column)) for column in zip(headers, *rows, strict=True)]
+    for header in optional:
+        if to.is_terminal and _width(columns) > to.width:
+            columns = [column for column in columns if column[0].plain != header]
+    width = to.width if to.is_terminal else _width(columns)
+    # Names and figures stay whole, if folding between words can make room for them.
+    words = [[word for cell in column for word in cell.split(" ")] for column in columns]
+    whole = _width(words) <= width
     grid = Table(box=None, padding=(0, GAP, 0, 0), pad_edge=False)
-    for header in headers:
+    for column, its_words in zip(columns, words, strict=True):
         grid.add_column(
-            Text(header), justify="right" if header in right else "left", overflow="fold"
+            column[0],
+            justify="right" if column[0].plain in right else "left",
+            overflow="fold",
+            no_wrap=whole and _width([column]) == _width([its_words]),
         )
-    for row in cells:
+    for row in list(zip(*columns, strict=True))[1:]:
         grid.add_row(*row)
-    width = to.width
-    if not to.is_terminal:
-        columns = zip(headers, *cells, strict=True)
-        width = sum(max(cell_len(str(cell)) for cell in column) + GAP for column in columns)
     for line in to.render_lines(grid, to.options.update(width=width), pad=False):
         text = Text.assemble(*((part.text, part.style or "") for part in line))
         text.rstrip()
         to.print(text)
+
+
+def _width(columns: Sequence[Sequence[Text]]) -> int:
+    return sum(max(cell.cell_len for cell in column) + GAP for column in columns) - GAP

@@ -31,9 +31,14 @@ def command(
     """Say what is there, what is missing, and how to get it."""
     from harness import terminal
     from harness.doctor import Checkup, check_device, check_machine, check_somewhere_to_run
+    from harness.doctor.checkup import DETAIL_COLUMN
+
+    def show(text: str) -> None:
+        for line in text.splitlines():
+            terminal.paragraph(line, hang=DETAIL_COLUMN, to=console)
 
     console = terminal.console(json_output)
-    checkup = Checkup(show=console.print)
+    checkup = Checkup(show)
     check_machine(checkup)
     if device is None:
         check_somewhere_to_run(checkup)
@@ -43,7 +48,9 @@ def command(
     console.print(f"\n{checkup.conclusion()}")
     if out:
         checkup.write(out)
-        console.print(f"Wrote {out}, with no serial numbers: attach it to a bug report.")
+        terminal.paragraph(
+            f"Wrote {out}, with no serial numbers: attach it to a bug report.", to=console
+        )
     if json_output:
         terminal.print_json({"checks": [vars(check) for check in checkup.checks], "report": out})
     raise typer.Exit(checkup.exit_status())

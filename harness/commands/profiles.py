@@ -52,7 +52,7 @@ def _list(json_output: bool) -> None:
         for p in all_profiles()
     )
     headers = ["profile", "precision", "storage", "workgroup", "robust", "for"]
-    terminal.table(headers, rows, right=["workgroup"])
+    terminal.table(headers, rows, right=["workgroup"], optional=["robust", "workgroup"])
 
 
 def _show(name: str, json_output: bool) -> None:
@@ -63,7 +63,7 @@ def _show(name: str, json_output: bool) -> None:
     if json_output:
         terminal.print_json(profile.model_dump())
         return
-    terminal.out.print(": ".join(filter(None, [profile.name, profile.description])))
+    terminal.paragraph(": ".join(filter(None, [profile.name, profile.description])))
     if profile.lineage[1:]:
         terminal.out.print(f"Inherits from {', then '.join(profile.lineage[1:])}.")
     terminal.out.print()
@@ -75,7 +75,8 @@ def _show(name: str, json_output: bool) -> None:
         terminal.out.print()
         limits = ([key, str(value)] for key, value in profile.limits.items())
         terminal.table(["limit", "value"], limits, right=["value"])
-        terminal.out.print(f"\nSource: {profile.limits_source or 'not given'}.")
+        terminal.out.print()
+        terminal.paragraph(f"Source: {profile.limits_source or 'not given'}.")
 
 
 def _write(choice: str | None, path: Path | None, json_output: bool) -> None:

@@ -12,7 +12,8 @@ from backend.errors import InputError, ToolError, UnsupportedError
 from harness.devices.phone import Phone
 
 Status = Literal["ok", "note", "wrong", "failed"]
-NAME_WIDTH = 17
+STATUS_WIDTH = 7
+DETAIL_COLUMN = 25
 
 
 @dataclass
@@ -22,7 +23,7 @@ class Check:
     detail: str = ""
 
     def __str__(self) -> str:
-        start = f"{self.status:<7}{self.name:<{NAME_WIDTH}} "
+        start = f"{self.status:<{STATUS_WIDTH}}{self.name} ".ljust(DETAIL_COLUMN)
         return start + self.detail.replace("\n", "\n" + " " * len(start))
 
 

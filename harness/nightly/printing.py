@@ -40,7 +40,9 @@ def print_standings(standings: Sequence[Standing], console: Console, most: int |
         if shared:
             terminal.paragraph(f"In every row: {'; '.join(shared)}.", style="dim", to=console)
         right = [table.headings[column] for column in table.numeric]
-        terminal.table(table.headings, rows, right=right, to=console)
+        terminal.table(
+            table.headings, rows, right=right, optional=("Nights", "Median ms"), to=console
+        )
     if len(shown) < len(standings):
         console.print(f"and {len(standings) - len(shown)} more: `bench history --all` lists them")
     for standing in shown:

@@ -3,7 +3,6 @@
 from dataclasses import asdict
 from typing import Any
 
-from rich.cells import cell_len
 from rich.console import Console
 from rich.text import Text
 
@@ -80,16 +79,8 @@ def _print_group(found: Findings, console: Console) -> None:
 def _print_table(found: Findings, console: Console) -> None:
     rows = [_cells(found, case) for case in found.group.cases]
     headers = [name for name in rows[0] if any(row[name] not in ("", "baseline") for row in rows)]
-    widths = {
-        name: max(cell_len(name), *(cell_len(str(row[name])) for row in rows)) + terminal.GAP
-        for name in headers
-    }
-    for name in DROPPED_FIRST:
-        needed = sum(widths[header] for header in headers) - terminal.GAP
-        if console.is_terminal and needed > console.width and name in headers:
-            headers.remove(name)
     cells = [[row[name] for name in headers] for row in rows]
-    terminal.table(headers, cells, right=FIGURES, to=console)
+    terminal.table(headers, cells, right=FIGURES, optional=DROPPED_FIRST, to=console)
 
 
 def _cells(found: Findings, case: ResultRow) -> dict[str, str | Text]:

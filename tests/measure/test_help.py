@@ -89,3 +89,13 @@ def test_a_mistyped_option_still_gives_json(bench):
     outcome = bench("run", "--precison", "fp32", "--json", expect=2)
     assert "--precison" in outcome.json["error"]
     assert "--precision" in outcome.stderr
+
+
+def test_a_narrow_terminal_keeps_names_whole_and_a_pipe_keeps_every_column(bench):
+    narrow = {"COLUMNS": 50, "NO_COLOR": 1}
+    shown = bench("profiles", env=narrow | {"FORCE_COLOR": 1, "TERM": "xterm"}).stdout
+    lines = re.sub(r"\x1b\[[01]m", "", shown).splitlines()
+    assert max(map(len, lines)) <= 50
+    assert "galaxy-s24-exynos" in shown
+    assert "robust" not in lines[0]
+    assert "robust" in bench("profiles", env=narrow).stdout.splitlines()[0]
