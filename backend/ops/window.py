@@ -53,9 +53,13 @@ def read_window(node: Node, kernel: tuple[int, ...]) -> Window:
     if mode.startswith("SAME"):
         sizes = pair(node.input(0).shape[2:], 1)
         totals = [
-            max(0, (ceil_div(size, stride) - 1) * stride + span - size)
+            (ceil_div(size, stride) - 1) * stride + span - size
             for size, stride, span in zip(sizes, window.stride, window.span, strict=True)
         ]
+        # onnxruntime then starts inside the input, so a right result would be called wrong.
+        if node.op_type == "Conv" and min(totals) < (-1 if mode == "SAME_UPPER" else -2):
+            raise NodeError("runtimes disagree on auto_pad with such strides; give explicit pads")
+        totals = [max(0, total) for total in totals]
         less, more = [total // 2 for total in totals], [ceil_div(total, 2) for total in totals]
         before, after = (less, more) if mode == "SAME_UPPER" else (more, less)
     return Window(window.kernel, window.stride, window.dilation, pair(before, 0), pair(after, 0))

@@ -41,6 +41,11 @@ def test_every_unsupported_node_is_listed_at_once(bench, path):
     ("body", "tensors", "message"),
     [
         ("y = Conv(x, x2)", {"x": IMAGE, "x2": (5, 5, 1, 1)}, "input 1 must be a constant"),
+        (
+            'y = Conv<auto_pad="SAME_UPPER", strides=[3,3]>(x, w)',
+            {"x": IMAGE, "w": (5, 5, 1, 1)},
+            "runtimes disagree",
+        ),
         ("y = Conv(x, w)", {"x": (1, 2, 3, 3, 3), "w": (2, 2, 1, 1, 1)}, "it is 3D"),
         ("y = Conv(x, w)", {"x": IMAGE, "w": (2, 4, 1, 1)}, "Conv .*make_y"),
         ("y = Conv(x, w)", {"x": IMAGE, "w": (2, 5, 9, 9)}, "Conv .*make_y"),
