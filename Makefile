@@ -14,12 +14,13 @@ lint: setup-test
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 
 # Every target's runner, with warnings as errors. The wheel's build hook compiles them.
 runners: setup-test
 	$(BIN)/hatchling build --target wheel --directory dist
 
-format: setup
+format: setup-test
 	$(BIN)/ruff check --fix-only
 	$(BIN)/ruff format
 

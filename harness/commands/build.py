@@ -106,8 +106,8 @@ def _build(
     from backend.planner import write_shaders
     from device_profiles import load_profile
     from harness.devices import rehearsal_gpu
-    from harness.diagnosis.commands import check_precise
     from harness.files import make_folder, name_part
+    from harness.precise import check_precise
     from harness.variants import axis_values, expand, file_name, shaders_name, target_for
     from harness.workloads import find_models
 

@@ -11,9 +11,9 @@ from backend.onnx_import import Model
 from backend.variant import STORAGES, Variant
 from device_profiles import Profile, load_profile
 from harness.accuracy import DEFAULT_BUDGET
+from harness.command_line import command_line
 from harness.devices import Device, choose_profile, rehearsal_gpu, select_one
 from harness.diagnosis import model_text, sweep_text
-from harness.diagnosis.commands import check_precise, command_line, node_names
 from harness.diagnosis.hunt import Diagnosis, Hunt
 from harness.diagnosis.reproducer import write_reproducer
 from harness.diagnosis.session import Recipe, Session
@@ -21,6 +21,7 @@ from harness.diagnosis.sweep import run_sweep
 from harness.diagnosis.workarounds import profile_lines, profile_text
 from harness.files import make_folder
 from harness.options import Axes, Options
+from harness.precise import check_precise, node_names
 from harness.progress import live_progress, new_line
 from harness.running.shared_runner import SharedRunner
 from harness.tuning.files import read_tuning
@@ -38,6 +39,10 @@ class Effort:
     loads: int
     workaround: bool
     reproducer: bool
+
+    def __post_init__(self) -> None:
+        if self.loads < 1 or (self.repeats is not None and self.repeats < 1):
+            raise InputError("--repeats and --loads take 1 or more.")
 
 
 @dataclass(frozen=True)
@@ -62,6 +67,24 @@ class Bench:
             "device_runs": session.loads,
             "inferences": session.inferences,
         }
+
+
+def diagnose(options: Options, effort: Effort, out: Path | None, tuning: Path | None) -> dict:
+    """Of the model, or with none of the device."""
+    if options.models:
+        return diagnose_model(options, effort, out, tuning)
+    for_models = {
+        "input": options.input,
+        "shape": any(options.shapes),
+        "max-error": options.max_error,
+        "precise": options.axes.precise,
+        "out": out,
+        "tuning": tuning,
+    }
+    for name, value in for_models.items():
+        if value:
+            raise InputError(f"--{name} needs a model: bench diagnose MODEL --{name} ...")
+    return diagnose_device(options, effort)
 
 
 def diagnose_device(options: Options, effort: Effort) -> dict:

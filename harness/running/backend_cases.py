@@ -9,8 +9,9 @@ from backend.plan import Plan
 from backend.plan_cache import cached_plan
 from backend.planner import shader_hash
 from backend.variant import Variant
-from harness.diagnosis.commands import command_line, node_names
+from harness.command_line import command_line
 from harness.models import converted_from
+from harness.precise import node_names
 from harness.running.cases import Case, Setup
 from harness.running.output_check import OutputCheck
 from harness.running.plan_subject import PlanSubject

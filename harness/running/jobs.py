@@ -7,8 +7,8 @@ from functools import partial
 from backend.errors import InputError
 from backend.shader_sources import read_sources
 from device_profiles import load_profile
-from harness.diagnosis.commands import check_precise
 from harness.options import Options
+from harness.precise import check_precise
 from harness.running.backend_cases import backend_cases
 from harness.running.cases import Case, Columns, Kind, Setup
 from harness.runtimes import Runtime, load_runtimes, prepare_program, runtime_cases

@@ -11,9 +11,9 @@ from backend.shader_sources import read_sources
 from backend.variant import STORAGES, Variant
 from device_profiles import load_profile
 from harness.devices import select_one
-from harness.diagnosis.commands import check_precise
 from harness.files import make_folder
 from harness.options import Options
+from harness.precise import check_precise
 from harness.progress import Line, live_progress, new_line
 from harness.running.backend_cases import backend_variants
 from harness.running.cases import Setup
