@@ -1,17 +1,17 @@
-"""Benchmarks models on phones. `harness.run(...)` is `bench run` for Python."""
+"""Benchmarks models on phones. `harness.run(...)` is `bench run` for Python, and so on."""
 
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from harness.api import run
+    from harness.api import compare, diagnose, history, run
 
-__all__ = ["run"]
+__all__ = ["compare", "diagnose", "history", "run"]
 
 
 def __getattr__(name: str) -> Any:
-    """`run` is imported on first use, so that `bench --help` does not wait for pandas and onnx."""
-    if name != "run":
+    """These are imported on first use, so that `bench --help` does not wait for pandas and onnx."""
+    if name not in __all__:
         raise AttributeError(f"module 'harness' has no attribute '{name}'")
-    from harness.api import run
+    from harness import api
 
-    return run
+    return getattr(api, name)

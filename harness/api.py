@@ -1,13 +1,17 @@
-"""`bench run` for Python."""
+"""`bench run`, `compare`, `diagnose` and `history` for Python."""
 
 import os
 import warnings
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
+from harness.comparing import compare_named
 from harness.datasets import Dataset, parse_dataset
+from harness.diagnosis import diagnose as diagnosis
+from harness.measuring.budget import QUICK
 from harness.options import (
     DEFAULT_MAX_WAIT_S,
     DEFAULT_RESULTS,
@@ -21,6 +25,8 @@ from harness.options import (
     parse_tunings,
 )
 from harness.running.benchmark import benchmark
+from reports.history.standing import load_standings
+from reports.history.summaries import as_json
 
 
 def run(
@@ -74,9 +80,9 @@ def run(
         budget=parse_budget(quick, seconds, processes),
         device=device,
         profile=None if profile is None else os.fspath(profile),
-        input=None if input is None else Path(input),
+        input=_path(input),
         shapes=parse_shapes(shape),
-        save_outputs=None if save_outputs is None else Path(save_outputs),
+        save_outputs=_path(save_outputs),
         results=Path(results),
         quick=quick,
         max_error=max_error,
@@ -92,3 +98,66 @@ def run(
         warnings.warn(problem, stacklevel=2)
     outcome.run.results.attrs["report"] = outcome.report and str(outcome.report)
     return outcome.run.results
+
+
+def compare(
+    a: PathLike, b: PathLike, *, run: str | None = None, results: PathLike = DEFAULT_RESULTS
+) -> pd.DataFrame:
+    """Two variants of a run, or two runs: the rows of `bench compare --json`."""
+    compared = compare_named(os.fspath(a), os.fspath(b), Path(results), run)
+    return pd.DataFrame([one.as_json() for one in compared])
+
+
+def diagnose(
+    model: PathLike | None = None,
+    *,
+    device: str | None = None,
+    profile: PathLike | None = None,
+    precision: Choice = None,
+    storage: Choice = None,
+    workgroup: Choice = None,
+    tiling: Choice = None,
+    robust: Choice = None,
+    shaders: Paths = None,
+    precise: str | Iterable[str] | None = None,
+    emulate_mediump: bool = False,
+    input: PathLike | None = None,
+    shape: str | Iterable[str] | None = None,
+    max_error: float | None = None,
+    tuning: PathLike | None = None,
+    repeats: int | None = None,
+    loads: int = 1,
+    workaround: bool = True,
+    reproducer: bool = True,
+    out: PathLike | None = None,
+    results: PathLike = DEFAULT_RESULTS,
+) -> dict[str, Any]:
+    """The first wrong layer and a workaround: the object of `bench diagnose --json`."""
+    options = Options(
+        models=() if model is None else (os.fspath(model),),
+        axes=parse_axes(
+            precision, storage, workgroup, tiling, robust, emulate_mediump, precise, shaders
+        ),
+        budget=QUICK,
+        device=device,
+        profile=None if profile is None else os.fspath(profile),
+        input=_path(input),
+        shapes=parse_shapes(shape),
+        results=Path(results),
+        max_error=max_error,
+    )
+    effort = diagnosis.Effort(repeats, loads, workaround, reproducer)
+    report = diagnosis.diagnose(options, effort, _path(out), _path(tuning))
+    for problem in report["errors"]:
+        warnings.warn(problem, stacklevel=2)
+    return report
+
+
+def history(results: PathLike = DEFAULT_RESULTS) -> dict[str, pd.DataFrame]:
+    """The `changes`, `problems` and `series` of `bench history --json`."""
+    tables = as_json(load_standings(Path(results)))
+    return {name: pd.DataFrame(rows) for name, rows in tables.items()}
+
+
+def _path(given: PathLike | None) -> Path | None:
+    return None if given is None else Path(given)

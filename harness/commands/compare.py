@@ -1,13 +1,9 @@
 """bench compare"""
 
-from contextlib import suppress
-from itertools import zip_longest
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from backend.errors import InputError
 from harness.commands import shared_options as shared
 from harness.options import DEFAULT_RESULTS
 
@@ -39,27 +35,13 @@ def command(
     did not take turns, so they get a wider interval. Exits 1 if either side gave a wrong answer.
     """
     from harness import terminal
-    from reports import layers
-    from reports.cases import groups, labels
-    from reports.comparison import compare_runs, compare_variants, is_variant
-    from reports.store import open_run
+    from harness.comparing import compare_named
+    from reports.cases import labels
 
-    a, b = _with_axes(a, b, results, run)
-    moved: list[layers.Layer | None] = []
-    if is_variant(a) or is_variant(b):
-        opened = open_run(results, run)
-        comparisons = compare_variants(opened, a, b)
-        group_of = {case.case: group for group in groups(opened) for case in group.cases}
-        moved = [layers.behind(group_of[each.case_b.case], each) for each in comparisons]
-    elif run is not None:
-        raise InputError(f"--run goes with two variants, and '{a}' and '{b}' name none.")
-    else:
-        comparisons = compare_runs(open_run(results, a), open_run(results, b))
-
+    compared = compare_named(a, b, results, run)
     console = terminal.console(json_output)
     heading = ""
-    rows = []
-    for comparison, layer in zip_longest(comparisons, moved):
+    for comparison, layer in compared:
         case, times = comparison.case_b, comparison.times
         above, heading = heading, f"{case.model} ({case.shape}) on {case.device}"
         if heading != above:
@@ -77,23 +59,6 @@ def command(
         terminal.paragraph("; ".join(facts), indent=4, to=console)
         if layer:
             terminal.paragraph(layer.sentence(), indent=4, to=console)
-        rows.append({**comparison.as_json(), "layer": layer and layer.row.nodes})
     if json_output:
-        terminal.print_json({"comparisons": rows})
-    raise typer.Exit(int(any(comparison.verdict == "wrong" for comparison in comparisons)))
-
-
-def _with_axes(a: str, b: str, results: Path, run: str | None) -> tuple[str, str]:
-    """`builtin mine` as `shaders=builtin shaders=mine`, also if typed as for `bench run`."""
-    from harness.files import name_part
-    from reports.cases import OWN_CODE
-    from reports.store import StoreError, open_run
-
-    names = [name_part(Path(text).name.removesuffix(".toml")) for text in (a, b)]
-    with suppress(StoreError):  # then they may name runs, and otherwise it is raised again
-        held = open_run(results, run).results
-        for axis in OWN_CODE:
-            values = set(held[axis])
-            if len(values) > 1 and set(names) <= values:
-                return f"{axis}={names[0]}", f"{axis}={names[1]}"
-    return a, b
+        terminal.print_json({"comparisons": [one.as_json() for one in compared]})
+    raise typer.Exit(int(any(one.comparison.verdict == "wrong" for one in compared)))

@@ -5,7 +5,6 @@ from typing import Annotated
 
 import typer
 
-from backend.errors import InputError
 from harness.commands import shared_options as shared
 from harness.measuring.budget import QUICK
 from harness.options import DEFAULT_RESULTS, Options, parse_axes, parse_shapes
@@ -91,21 +90,13 @@ def command(
         results=results,
         max_error=max_error,
     )
-    for_models = {"input": input, "shape": shape, "max-error": max_error, "precise": precise}
-    for name, value in {**for_models, "out": out, "tuning": tuning}.items():
-        if value and model is None:
-            raise InputError(f"--{name} needs a model: bench diagnose MODEL --{name} ...")
     from harness import terminal
     from harness.diagnosis import model_text, sweep_text
-    from harness.diagnosis.diagnose import Effort, diagnose_device, diagnose_model
+    from harness.diagnosis.diagnose import Effort, diagnose
 
     effort, console = Effort(repeats, loads, workaround, reproducer), terminal.console(json_output)
-    if model is None:
-        report = diagnose_device(options, effort)
-        sweep_text.show(report, console)
-    else:
-        report = diagnose_model(options, effort, out, tuning)
-        model_text.show(report, console)
+    report = diagnose(options, effort, out, tuning)
+    (sweep_text if model is None else model_text).show(report, console)
     console.print(f"Loads on the device: {report['device_runs']}")
     for problem in report["errors"]:
         terminal.paragraph(f"error: {problem}", to=terminal.err)

@@ -135,6 +135,19 @@ def test_python_takes_the_same_choices_and_sweeps_shapes(tmp_path):
         harness.run(models[0], storage="disk", **choices)
 
 
+def test_python_compares_diagnoses_and_reads_history(tmp_path):
+    model, store = save_conv(tmp_path / "overflows.onnx", scale=2e4), tmp_path / "results"
+    harness.run(model, device="host", precision="fp32,highp", quick=True, results=store)
+    assert harness.compare("fp32", "highp", results=store)["verdict"].tolist() == ["wrong"]
+    assert harness.history(store)["problems"]["precision"].tolist() == ["highp"]
+    found = harness.diagnose(
+        model, device="host", precision="highp", repeats=1, workaround=False, results=store
+    )
+    assert found["first_bad"]["pattern"] == "half overflow"
+    with pytest.raises(InputError, match="--max-error needs a model"):
+        harness.diagnose(max_error=0.1)
+
+
 def test_emulation_changes_the_error_and_a_set_budget_fails_the_run(here, tmp_path):
     model = save_conv(tmp_path / "conv.onnx")
     options = ("--emulate-mediump", "--max-error", 1e-5, "--json")
