@@ -76,10 +76,15 @@ if [ ! -x .venv/bin/pip ]; then
   python=$(find_python) || fail "vkbench needs Python 3.11 or later, with its venv module."
   "$python" -m venv .venv
 fi
-if ! cmp -s pyproject.toml .venv/installed-pyproject.toml; then
-  echo "Installing vkbench and its Python packages into .venv"
-  .venv/bin/pip install --quiet --disable-pip-version-check --editable '.[dev]'
-  cp pyproject.toml .venv/installed-pyproject.toml
+extra=checkout
+[ "$tests" ] && extra=dev
+if ! cmp -s pyproject.toml ".venv/installed-$extra.toml"; then
+  echo "Installing vkbench and its Python packages into .venv. This takes a minute or two."
+  install=(.venv/bin/pip install --quiet --disable-pip-version-check)
+  # An isolated build would unpack a second copy of the 400 MB compiler, and not use it.
+  "${install[@]}" hatchling editables
+  "${install[@]}" --no-build-isolation --editable ".[$extra]"
+  for installed in checkout "$extra"; do cp pyproject.toml ".venv/installed-$installed.toml"; done
 fi
 
 if [ "$tests" ]; then
