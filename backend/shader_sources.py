@@ -1,8 +1,11 @@
 """The GLSL that a build sees: the built-in files, with a user's folder laid over them."""
 
 import os
+import posixpath
+import re
 from dataclasses import dataclass
 from difflib import get_close_matches
+from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 
 import shaders
@@ -10,6 +13,7 @@ from backend.errors import InputError
 from backend.user_files import MIB, read_file
 
 KERNEL, INCLUDE = ".comp", ".glsl"
+INCLUDED = re.compile(r'^[ \t]*#[ \t]*include[ \t]*["<](.+?)[">]', re.MULTILINE)
 LARGEST_SOURCE = MIB
 MOST_FILES = 100_000  # of any kind, so that a home folder is not searched
 
@@ -38,7 +42,25 @@ def read_sources(folder: Path | None = None) -> dict[str, Source]:
             f"{folder} has no file that replaces a built-in one. "
             "`bench build --sources DIR` writes them out to start from."
         )
+    _check_includes(builtin | own, folder)
     return builtin | own
+
+
+def _check_includes(sources: dict[str, Source], folder: Path) -> None:
+    """glslc follows a circle of includes until the memory is full."""
+    order = TopologicalSorter[str]()
+    for name, source in sources.items():
+        for wanted in INCLUDED.findall(source.text.decode(errors="replace")):
+            beside = posixpath.normpath(posixpath.join(posixpath.dirname(name), wanted))
+            order.add(name, beside if beside in sources else posixpath.normpath(wanted))
+    try:
+        order.prepare()
+    except CycleError as error:
+        circle = " -> ".join(reversed(error.args[1]))
+        raise InputError(
+            f"The shaders in {folder} include each other in a circle: {circle}. "
+            "A file replaces the built-in one of its name, so it cannot include that."
+        ) from None
 
 
 def write_sources(sources: dict[str, Source], folder: Path) -> list[Path]:

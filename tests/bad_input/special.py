@@ -104,6 +104,7 @@ IMAGES, ARRAYS, INPUT = (
 )
 RUNTIME, SUITE, SIZED = f"{RUN} --runtime rt.toml", "nightly suite.toml --check", "run dynamic.onnx"
 RESULTS, CSV, PARQUET = f"{STORED}/results.parquet", "import old.csv", "import old.parquet"
+SHADERS = f"{RUN} --shaders mine"
 MANY = ",".join(map(str, range(1, 2000)))
 # The command, what is done to the samples first, and what the refusal says. None: it is accepted.
 ROWS = [
@@ -132,7 +133,9 @@ ROWS = [
     (IMAGES, link_back, "link"),
     (IMAGES, lambda: Path("images/cat/a.png").rename("images/cat/caf\udce9.png"), "UTF-8"),
     (f"{IMAGES} --std 1e-300", None, "finite|--std"),
-    (f"{RUN} --shaders mine", lambda: Path("mine").chmod(0), "mine.*denied"),
+    (SHADERS, lambda: Path("mine").chmod(0), "mine.*denied"),
+    (SHADERS, write("mine/activation.glsl", '#include "activation.glsl"'), "circle"),
+    (SHADERS, write("mine/activation.glsl", '#include "./epilogue.glsl"'), "circle"),
     (f"{RUN} --tunings tuned", lambda: Path("tuned").chmod(0), "tuned.*(denied|not readable)"),
     ("profiles 0.toml", inheritance, "inherit"),
     ("profiles p.toml", edit("p.toml", "parent", "\\u0000"), "p.toml"),
