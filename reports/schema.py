@@ -89,7 +89,8 @@ class ResultRow:
 
     run: str
     started: datetime  # when the run started, with a time zone
-    serial: str | None = None
+    serial: str | None = None  # the phone's own, the same over USB and Wi-Fi
+    address: str = ""  # what adb called it
     device_model: str = ""
     os_build: str = ""
     model_hash: str = ""

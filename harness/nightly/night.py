@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -122,7 +123,15 @@ class _Night:
 
     def _carry_out(self, assignments: Sequence[Assignment]) -> None:
         left = [one for one in assignments if one.name not in self._journal.done]
-        carry_out(left, self._do, self._clock)
+        finished = count(1)
+
+        def do(one: Assignment) -> None:
+            self._do(one)
+            err.print(
+                f"{one.station.name}: {one.entry.name}: job {next(finished)} of {len(left)} ended"
+            )
+
+        carry_out(left, do, self._clock)
 
     def _do(self, assignment: Assignment) -> None:
         entry, station = assignment.entry, assignment.station

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from backend.errors import UnsupportedError
+from harness.devices.phone import Phone
 from harness.measuring.subject import Round, Turn
 from harness.options import Options
 from harness.running.cases import Case, Columns, Group, Setup
@@ -51,7 +52,8 @@ def _device_columns(setup: Setup) -> Columns:
     device, gpu = setup.device, setup.gpu
     return {
         "device": device.name,
-        "serial": device.serial,
+        "serial": device.hardware_serial if isinstance(device, Phone) else None,
+        "address": device.serial or "",
         "device_model": device.model,
         "os_build": device.os_build,
         "host": device.is_host,

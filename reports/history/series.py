@@ -37,7 +37,7 @@ _KINDS = ("host", "rehearsal", "emulated", "throttled", "quick")
 KEY_COLUMNS = (*_NAMING, *_KINDS)
 _NOTES = ("status", "reason", "commit", "tags", "control", "thresholds", "suite", "job", "run")
 LABELLING = ("synthetic", "gpu_mismatch", "converted_from")
-_OTHERS = ("started", "case", "attempt", "imported")
+_OTHERS = ("address", "started", "case", "attempt", "imported")
 _COLUMNS = (*KEY_COLUMNS, *OURS, *PHONES, *FIGURES, *_NOTES, *LABELLING, *_OTHERS)
 
 
@@ -78,13 +78,15 @@ class Series:
 
     @property
     def device(self) -> str:
-        name = public(self.latest.device, [self.latest.serial])
+        name = public(self.latest.device, [self.latest.serial, self.latest.address])
         return name if self.twin in name else f"{name} {self.twin}"
 
     @property
     def reason(self) -> str:
         """Why the latest result is not ok."""
-        return " ".join(public(self.latest.reason, [self.latest.serial]).split())
+        return " ".join(
+            public(self.latest.reason, [self.latest.serial, self.latest.address]).split()
+        )
 
     @property
     def subject(self) -> str:

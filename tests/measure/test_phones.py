@@ -35,6 +35,7 @@ def test_a_phone_that_heats_up_causes_a_wait_and_a_redo(bench, phone, tmp_path):
         assert row["rounds"] == len(rounds) - 1 and not row["throttled"]
         assert (row["device"], row["profile"], row["host"]) == ("Pixel 10", "pixel10", False)
         assert "llvmpipe" in row["gpu"] and row["gpu_mismatch"]
+        assert (row["serial"], row["address"]) == ("LAB6001", phone.serial)  # as in a night
     page = Path(outcome.json["report"]).read_text(encoding="utf-8")
     assert "Waited" in page and "1 round was discarded and redone" in page
 
