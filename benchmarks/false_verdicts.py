@@ -1,6 +1,6 @@
 """Counts false verdicts on the host's GPU: a variant against itself, beside a bursty load.
 
-    python benchmarks/false_verdicts.py [MODEL] [--trials 20] [--seconds 4.5]
+    python benchmarks/false_verdicts.py [MODEL] [--trials 20] [--seconds 4.5] [--quick]
 
 mediump and lowp are the same SPIR-V under two names, so `faster` or `slower` is always false.
 """
@@ -32,9 +32,14 @@ def burst_forever(seed: int) -> None:
             pass
 
 
-def verdict(model: str, seconds: float | None, results: Path) -> str:
+def verdict(model: str, seconds: float | None, quick: bool, results: Path) -> str:
     frame = harness.run(
-        model, device="host", precision="mediump,lowp", seconds=seconds, results=results
+        model,
+        device="host",
+        precision="mediump,lowp",
+        seconds=seconds,
+        quick=quick,
+        results=results,
     )
     if frame["shader_hash"].nunique() != 1 or set(frame["status"]) != {"ok"}:
         sys.exit(f"Expected one right variant twice:\n{frame[['status', 'reason', 'shader_hash']]}")
@@ -48,6 +53,7 @@ def main() -> None:
     parser.add_argument("model", nargs="?", default="mobilenet_v3_small")
     parser.add_argument("--trials", type=int, default=20)
     parser.add_argument("--seconds", type=float, help="as for bench run")
+    parser.add_argument("--quick", action="store_true", help="as for bench run")
     parser.add_argument("--loads", type=int, default=os.cpu_count(), help="bursting processes")
     arguments = parser.parse_args()
 
@@ -55,7 +61,7 @@ def main() -> None:
         multiprocessing.Process(target=burst_forever, args=(seed,), daemon=True).start()
     with tempfile.TemporaryDirectory() as results:
         verdicts = Counter(
-            verdict(arguments.model, arguments.seconds, Path(results))
+            verdict(arguments.model, arguments.seconds, arguments.quick, Path(results))
             for _ in range(arguments.trials)
         )
     false = verdicts["faster"] + verdicts["slower"]
