@@ -67,7 +67,7 @@ def memory_figures(model: Model, variant: Variant, plan: Plan) -> dict[str, floa
 
     graph = model.fused_graph
     made = {tensor.name: (0, tensor) for tensor in graph.inputs}
-    last_read = {}
+    last_read: dict[str, int] = {}
     for index, op in enumerate(graph.ops):
         made[op.output.name] = index, op.output
         last_read |= {tensor.name: index for tensor in op.inputs}

@@ -174,7 +174,7 @@ def _paths(option: str, given: Paths) -> tuple[Path | None, ...]:
     """A comma list, unless the whole of it is a path that exists."""
     items = [given] if isinstance(given, str | os.PathLike) else given or ()
     paths: dict[str, Path | None] = {}
-    for text in map(os.fspath, items):
+    for text in (os.fspath(item) for item in items):
         for part in [text] if os.path.lexists(text) else _items(text):
             if not part:
                 raise InputError(f"{option} has an empty item in '{text}'.")

@@ -83,7 +83,8 @@ def _charts(section: Section, all_found: list[Findings]) -> list[canvas.Chart]:
 
 
 def _page(run: Run, sections: list[Section]) -> str:
-    return templates().get_template("report.html").render(
+    page = templates().get_template("report.html")
+    return page.render(
         run_id=run.id,
         first=sections[0].found.group.first,
         sections=sections,
