@@ -25,6 +25,7 @@ from reports.store import StoreError
 REQUIRED = ("started", "model", "device", "precision", "median_ms")
 DELIMITERS = ",;\t|"
 MOST_TITLE_ROWS = 30
+LONGEST_MS = 86_400_000
 _TYPES = {
     field.name: schema.column_type(field)
     for field in fields(schema.ResultRow)
@@ -123,6 +124,8 @@ def check_value(name: str, value: Any) -> None:
         cells.check_year(value)
     if name in _TIMES and not 0 < value < math.inf:
         raise ValueError("is not a time above 0")
+    if name in _TIMES and value > LONGEST_MS:
+        raise ValueError("is longer than a day")
     if name in _AMOUNTS and value < 0:
         raise ValueError("is below 0")
     if name == "status" and value not in wording.STATUS:
