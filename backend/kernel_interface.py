@@ -2,9 +2,9 @@
 
 import struct
 
-from backend.lowering import Step
+from backend.lowering import Step, weights_format
 from backend.memory import align
-from backend.resources import Resources, Tiles, weights_format
+from backend.resources import Resources, Tiles
 from backend.shader_build import Shader
 from backend.tensor import Tensor
 from backend.variant import Variant

@@ -9,6 +9,8 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 from enum import IntEnum
 
+import numpy as np
+
 from backend.graph import Graph
 from backend.layer import Layer, Target, fit_grid
 from backend.ops.base import Op
@@ -24,6 +26,13 @@ class Format(IntEnum):
     INT = 3
 
 
+DTYPES: dict[Format, np.dtype] = {
+    Format.HALF: np.dtype("<f2"),
+    Format.FLOAT: np.dtype("<f4"),
+    Format.INT: np.dtype("<i4"),
+}
+
+
 @dataclass(frozen=True)
 class Step:
     layer: Layer
@@ -35,6 +44,17 @@ class Step:
     value: Tensor | None = None  # and its output, as the model knows it
     tuning_key: str | None = None
     peeks: bool = False  # it copies out the value of the step before, and counts as part of it
+
+
+def weights_format(step: Step) -> Format:
+    return Format.FLOAT if step.precision == "fp32" else Format.HALF
+
+
+def convert(array: np.ndarray, kind: Format) -> np.ndarray:
+    if kind is Format.INT:  # a constant past 32 bits stands for "no limit"
+        array = np.clip(array.astype(np.int64), -(2**31), 2**31 - 1)
+    with np.errstate(over="ignore"):  # past half's range it is infinite, and judged wrong
+        return np.ascontiguousarray(array, DTYPES[kind])
 
 
 def lower(graph: Graph, variant: Variant, target: Target, peek: Collection[int] = ()) -> list[Step]:
@@ -121,7 +141,12 @@ class _Lowering:
         precision = "int" if layer.integer else "fp32" if in_fp32 else self._variant.precision
         formats = [self._format_of(layer.output, stores_fp32) if layer.output else Format.FLOAT]
         formats += [self._format_of(tensor, in_fp32) for tensor in layer.inputs]
-        return Step(layer, precision, tuple(formats), nodes)
+        step = Step(layer, precision, tuple(formats), nodes)
+        if layer.weights is None:
+            return step
+        # At once, so that a half variant never holds all its weights in fp32 too.
+        weights = convert(layer.weights, weights_format(step))
+        return replace(step, layer=replace(layer, weights=weights))
 
     def _format_of(self, tensor: Tensor, in_fp32: bool) -> Format:
         """What a tensor is stored as, or else what it is to be stored as."""

@@ -11,12 +11,12 @@ from backend.gpu import Gpu
 from backend.graph import Graph
 from backend.kernel_interface import meta_block, shader_of
 from backend.layer import Target
-from backend.lowering import Step, lower
+from backend.lowering import DTYPES, Step, lower
 from backend.memory import align
 from backend.onnx_import import Model
 from backend.ops.tunable import Tunable
 from backend.plan import Binding, Buffer, Descriptor, Image, LayerInfo, Pipeline, Plan, Port
-from backend.resources import DTYPES, WEIGHTS, Resources, weights_format
+from backend.resources import WEIGHTS, Resources
 from backend.shader_build import Shader, compile_shaders
 from backend.tensor import Tensor
 from backend.variant import Variant
@@ -189,7 +189,7 @@ def _describe(step: Step) -> LayerInfo:
         if tensor
     )
     if layer.weights is not None:
-        moved += layer.weights.size * DTYPES[weights_format(step)].itemsize
+        moved += layer.weights.nbytes
     if step.port:
         moved += step.port.size * step.port.dtype.itemsize
     output = step.value.name if step.value else None

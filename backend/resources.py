@@ -12,17 +12,12 @@ from backend import memory
 from backend.cache import cached_file
 from backend.errors import UnsupportedError
 from backend.layer import Target
-from backend.lowering import Format, Step
+from backend.lowering import DTYPES, Format, Step, convert
 from backend.memory import Key
 from backend.plan import Binding, Buffer, Image, ImageFormat
 from backend.tensor import Layout, Tensor, ceil_div, pack
 from backend.variant import Variant
 
-DTYPES: dict[Format, np.dtype] = {
-    Format.HALF: np.dtype("<f2"),
-    Format.FLOAT: np.dtype("<f4"),
-    Format.INT: np.dtype("<i4"),
-}
 IMAGE_FORMATS: dict[Format, ImageFormat] = {Format.HALF: "rgba16f", Format.FLOAT: "rgba32f"}
 # Smaller constant operands, such as masks and positions, travel in the plan. They often depend
 # on the input's shape, and one weights file should serve every shape.
@@ -56,10 +51,6 @@ def tiles_of(layout: Layout, side: int) -> Tiles:
         if max(tiles.extent(layout.slices)) <= side:
             break
     return tiles
-
-
-def weights_format(step: Step) -> Format:
-    return Format.FLOAT if step.precision == "fp32" else Format.HALF
 
 
 class Resources:
@@ -141,12 +132,12 @@ class Resources:
         inline_index = len(self.all)
         for index, step in enumerate(steps):
             found = {
-                number: _convert(pack(tensor.value, tensor.layout), step.formats[1 + number])
+                number: convert(pack(tensor.value, tensor.layout), step.formats[1 + number])
                 for number, tensor in enumerate(step.layer.inputs)
                 if tensor.value is not None
             }
             if step.layer.weights is not None:
-                found[WEIGHTS] = _convert(step.layer.weights, weights_format(step))
+                found[WEIGHTS] = step.layer.weights
             for number, array in found.items():
                 self.check_size(array.nbytes, step, "weights")
                 if number == WEIGHTS or array.nbytes > LARGEST_INLINE:
@@ -180,13 +171,6 @@ class Resources:
         for number, end in sorted(ends.items()):
             self.add(Buffer(end, content=number * memory.LARGEST_BUFFER if filled else None))
         return bindings
-
-
-def _convert(array: np.ndarray, kind: Format) -> np.ndarray:
-    if kind is Format.INT:  # a constant past 32 bits stands for "no limit"
-        array = np.clip(array.astype(np.int64), -(2**31), 2**31 - 1)
-    with np.errstate(over="ignore"):  # past half's range it is infinite, and judged wrong
-        return np.ascontiguousarray(array, DTYPES[kind])
 
 
 def _pieces(

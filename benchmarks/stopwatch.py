@@ -1,6 +1,6 @@
 """The wall time and peak memory of a command, and the part of that time which is the harness's.
 
-python -m benchmarks.stopwatch ARGUMENTS is `bench ARGUMENTS`, and then tells its time on the device.
+python -m benchmarks.stopwatch ARGUMENTS is `bench ARGUMENTS`, and then tells its device time.
 """
 
 import os

@@ -1,6 +1,8 @@
 """The `bench` command. Each of its commands is a module of harness.commands."""
 
+import atexit
 import errno
+import gc
 import io
 import re
 import signal
@@ -142,6 +144,9 @@ def make_app() -> typer.Typer:
 
 
 def main() -> None:
+    # Looking for garbage among the libraries' objects, as they load and at exit, takes 0.3 s.
+    gc.set_threshold(1_000_000)
+    atexit.register(gc.freeze)
     # A CI job that is cancelled keeps its finished results, as Ctrl-C does.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     if isinstance(sys.stdout, io.TextIOWrapper):

@@ -19,6 +19,8 @@ REFERENCE_VERSION = onnxruntime.__version__
 
 # Every onnxruntime that we accept reads these.
 SETTLED_OPSET, SETTLED_IR_VERSION = 21, 10
+# Pooling memory is quicker, but would keep several copies of what is computed from such a weight.
+HUGE_WEIGHT_BYTES = 32 << 20
 
 
 def runnable(proto: onnx.ModelProto) -> onnx.ModelProto:
@@ -59,6 +61,8 @@ def run_on_cpu(
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     # In the graph's own order each tensor is freed soon after it is made.
     options.execution_order = onnxruntime.ExecutionOrder.PRIORITY_BASED
+    if any(array.nbytes > HUGE_WEIGHT_BYTES for array in weights.values()):
+        options.enable_cpu_mem_arena = options.enable_mem_pattern = options.enable_mem_reuse = False
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     names = [output.name for output in proto.graph.output]
     try:

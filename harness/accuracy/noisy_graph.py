@@ -196,7 +196,9 @@ class NoisyGraph:
             if self._flush:  # a subnormal weight may be lost whole
                 tiny = op("Cast", op("Less", weights, self._arithmetic.smallest**2), to=FLOAT)
                 whole = 6 / (terms + 2) / (ROUNDING_RMS * self._arithmetic.unit) ** 2
-                weights = op("Mul", weights, op("Add", op("Mul", tiny, whole), 1.0))
+                # From the plain weights again, so that only two copies are alive at once.
+                plain, factor = self._float(node.input[1]), op("Add", op("Mul", tiny, whole), 1.0)
+                weights = op("Mul", op("Mul", factor, plain), plain)
             biases = [self._square(name) for name in node.input[2:] if name]
             if self._may_blend(node):  # then even an input whose weight is zero leaves an error
                 blend = op("Mul", op("GlobalAveragePool", weights), 6 * BLENDED / (terms + 2))
