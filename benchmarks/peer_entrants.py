@@ -30,7 +30,7 @@ class Entrant:
     precision: str
     setting: str  # ours is a storage
     rounds: list[float] = field(default_factory=list)  # the median of each, in ms
-    figures: dict[str, float] = field(default_factory=dict)  # of memory and startup
+    figures: dict[str, float] = field(default_factory=dict)  # of startup
     answers: dict[bytes, list[np.ndarray]] = field(default_factory=dict)  # each distinct one
     error: float = 0.0
     failure: str = ""

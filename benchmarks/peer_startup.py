@@ -1,16 +1,14 @@
-"""From a model file to its first result, in a new process, and the memory that we then hold."""
+"""From a model file to its first result, in a new process."""
 
 import atexit
 import shutil
-from collections import Counter
 from contextlib import ExitStack
 from functools import partial
 
 import numpy as np
 
 from backend.cache import cache_dir
-from backend.onnx_import import Model, load_model
-from backend.plan import Buffer, Image, Plan
+from backend.onnx_import import load_model
 from backend.plan_cache import cached_plan
 from backend.planner import Target
 from backend.runner.local import start_local
@@ -20,7 +18,6 @@ from benchmarks.peer_process import Infer, Job
 
 # Ours, NVIDIA's, Mesa's, and where other drivers keep theirs.
 CACHES = ("VKBENCH_CACHE", "__GL_SHADER_DISK_CACHE_PATH", "MESA_SHADER_CACHE_DIR", "XDG_CACHE_HOME")
-TEXEL_BYTES = {"rgba16f": 8, "rgba32f": 16}
 SECONDS_TO_END = 5
 
 
@@ -51,28 +48,3 @@ def _load_ours(variant: Variant, job: Job) -> Infer:
         return [outputs[port.name] for port in model.outputs]
 
     return infer
-
-
-def memory_figures(model: Model, variant: Variant, plan: Plan) -> dict[str, float]:
-    """Our activations' bytes, padding and scratch included, and those that must be alive at once.
-
-    Neither counts weights, or the buffers through which the CPU writes and reads.
-    """
-    held = 0
-    for resource in plan.resources:
-        if isinstance(resource, Image):
-            held += resource.width * resource.height * TEXEL_BYTES[resource.format]
-        elif resource == Buffer(resource.size):  # on the device, with no first content
-            held += resource.size
-
-    graph = model.fused_graph
-    made = {tensor.name: (0, tensor) for tensor in graph.inputs}
-    last_read: dict[str, int] = {}
-    for index, op in enumerate(graph.ops):
-        made[op.output.name] = index, op.output
-        last_read |= {tensor.name: index for tensor in op.inputs}
-    alive = Counter[int]()
-    for name, (first, tensor) in made.items():
-        size = tensor.size * (2 if variant.half_storage and tensor.dtype.kind == "f" else 4)
-        alive.update(dict.fromkeys(range(first, last_read.get(name, first) + 1), size))
-    return {"activation_bytes": held, "alive_bytes": max(alive.values())}

@@ -25,13 +25,12 @@ import numpy as np
 from backend.errors import InputError, ToolError
 from backend.gpu import Gpu
 from backend.onnx_import import Model, load_model
-from backend.plan import Plan
 from backend.planner import Target, make_plan
 from backend.runner.local import start_local
 from backend.variant import STORAGES
 from benchmarks.peer_entrants import PEERS, Contest, Entrant
 from benchmarks.peer_models import model_path
-from benchmarks.peer_startup import memory_figures, time_startup
+from benchmarks.peer_startup import time_startup
 from device_profiles import load_profile
 from harness.models import npz_shapes
 
@@ -47,17 +46,11 @@ MOST_SAMPLES = 100_000
 Turn = Callable[[float], tuple[np.ndarray, list[np.ndarray]]]  # seconds -> times in ms, outputs
 
 
-def our_plan(contest: Contest, entrant: Entrant) -> Plan:
-    variant = entrant.variant(contest.options.workgroup)
-    plan = make_plan(contest.model, variant, Target(contest.gpu))
-    entrant.figures |= memory_figures(contest.model, variant, plan)
-    return plan
-
-
 def start(contest: Contest, entrant: Entrant) -> Turn:
     if peer := entrant.peer:
         return contest.spawn(peer.load, peer.module, contest.job(entrant)).run
-    loaded = contest.enter_context(start_local()).load(our_plan(contest, entrant), contest.inputs)
+    plan = make_plan(contest.model, entrant.variant(contest.options.workgroup), Target(contest.gpu))
+    loaded = contest.enter_context(start_local()).load(plan, contest.inputs)
 
     def turn(seconds: float) -> tuple[np.ndarray, list[np.ndarray]]:
         samples = loaded.run(MOST_SAMPLES, seconds=seconds)
@@ -88,8 +81,6 @@ def race(contest: Contest) -> None:
 def start_in_turn(contest: Contest) -> None:
     for entrant in contest.entrants:
         with entrant.may_fail():
-            if not entrant.peer:
-                our_plan(contest, entrant)
             time_startup(contest, entrant)
 
 
@@ -130,7 +121,7 @@ def comparisons(racers: list[Entrant], startup: bool) -> Iterator[dict[str, Any]
 def report(name: str, racers: list[Entrant], startup: bool) -> dict[str, Any]:
     columns = ("cold_ms", "warm_ms") if startup else ("median_ms",)
     titles = "".join(f"{column.replace('_', ' '):>10}" for column in columns)
-    print(f"\n{name:<26}{titles}{'error':>10}  activations / most alive at once")
+    print(f"\n{name:<26}{titles}{'error':>10}")
     rows = []
     for entrant in racers:
         row = {key: getattr(entrant, key) for key in ("engine", "precision", "setting")}
@@ -142,9 +133,6 @@ def report(name: str, racers: list[Entrant], startup: bool) -> dict[str, Any]:
                 row |= {"median_ms": entrant.median_ms, "rounds_ms": entrant.rounds}
             text = "".join(f"{row[column]:>10.3f}" for column in columns)
             text += f"{entrant.error:>10.1e}"
-            if not entrant.peer:
-                held, alive = row["activation_bytes"] / 2**20, row["alive_bytes"] / 2**20
-                text += f"  {held:.2f} / {alive:.2f} MiB = {held / alive:.2f}"
         print(f"{entrant.label:<26}{text}")
         rows.append(row)
     compared = list(comparisons(racers, startup))
