@@ -28,6 +28,13 @@ from harness.running.benchmark import benchmark
 from reports.history.standing import load_standings
 from reports.history.summaries import as_json
 
+# So that a script's query of a history also works on a quiet night.
+EMPTY_COLUMNS = {
+    "changes": ["series", "model", "device", "started", "state", "metric", "ratio", "sentence"],
+    "problems": ["series", "model", "device", "started", "state", "status", "sentence"],
+    "series": ["series", "model", "device", "state"],
+}
+
 
 def run(
     models: PathLike | Iterable[PathLike] = (),
@@ -156,7 +163,10 @@ def diagnose(
 def history(results: PathLike = DEFAULT_RESULTS) -> dict[str, pd.DataFrame]:
     """The `changes`, `problems` and `series` of `bench history --json`."""
     tables = as_json(load_standings(Path(results)))
-    return {name: pd.DataFrame(rows) for name, rows in tables.items()}
+    return {
+        name: pd.DataFrame(rows, columns=None if rows else EMPTY_COLUMNS[name])
+        for name, rows in tables.items()
+    }
 
 
 def _path(given: PathLike | None) -> Path | None:

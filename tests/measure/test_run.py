@@ -139,7 +139,9 @@ def test_python_compares_diagnoses_and_reads_history(tmp_path):
     model, store = save_conv(tmp_path / "overflows.onnx", scale=2e4), tmp_path / "results"
     harness.run(model, device="host", precision="fp32,highp", quick=True, results=store)
     assert harness.compare("fp32", "highp", results=store)["verdict"].tolist() == ["wrong"]
-    assert harness.history(store)["problems"]["precision"].tolist() == ["highp"]
+    history = harness.history(store)
+    assert history["problems"]["precision"].tolist() == ["highp"]
+    assert history["changes"].query("metric == 'latency'").empty
     found = harness.diagnose(
         model, device="host", precision="highp", repeats=1, workaround=False, results=store
     )
