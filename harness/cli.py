@@ -151,4 +151,11 @@ def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a name that the locale cannot spell
-    make_app()(prog_name="bench")
+    try:
+        make_app()(prog_name="bench")
+    except Exception:  # Python's own status would be 1, which a gate reads as a regression
+        import traceback
+
+        traceback.print_exc()
+        print("error: This is a bug in vkbench. Please report the lines above.", file=sys.stderr)
+        sys.exit(3)

@@ -81,3 +81,10 @@ def test_help_has_examples_and_imports_nothing_heavy(bench):
     for command in ([], ["run"], ["build"], ["compare"], ["report"], ["models"]):
         text = bench.python(code, *command, "--help").finish().stdout
         assert "Examples:" in text and text.endswith("\n[]\n")
+
+
+def test_a_bug_of_ours_does_not_exit_as_a_regression(bench):
+    code = "import harness.commands.models as m; m.command = lambda: 1 / 0; import harness.__main__"
+    running = bench.python(code, "models")
+    _, said = running.communicate()
+    assert (running.returncode, "ZeroDivisionError" in said, "a bug" in said) == (3, True, True)
