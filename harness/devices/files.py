@@ -15,6 +15,7 @@ from harness.files import file_hash
 FOLDER = "/data/local/tmp/vkbench"
 LOCK_FILE = f"{FOLDER}/lock"
 WORKING_FOLDERS = f"{FOLDER}/work-{'[0-9a-f]' * 32}"
+DIGEST = "[0-9a-f]" * 64  # as a shell pattern
 KEEP_DAYS = 30  # after a file's last use; every new model and precision adds one
 KEEP_BYTES = 2_000_000_000  # from earlier runs
 BLOCK_BYTES = 1 << 20
@@ -81,11 +82,14 @@ class Files:
     def sweep(self) -> None:
         """Remove what killed runs left half written, what has long gone unused, and any surplus."""
         self._link.run(f"rm -rf {WORKING_FOLDERS}; " + _each("rm -f $file", suffix=".part"))
-        self._link.run(_each(f"find $file -mtime +{KEEP_DAYS} -delete"))
-        listing = self._link.run(_each("stat -c '%Y %s %n' $file")).stdout
-        rows = re.findall(rf"^(\d+) (\d+) ({FOLDER}/[0-9a-f]{{64}})$", listing, re.MULTILINE)
-        for entry in surplus((Entry(int(t), int(n), path) for t, n, path in rows), KEEP_BYTES):
-            self._link.run(f"rm -f {entry.path}")
+        # One process for all the files, since each takes a phone some milliseconds to start.
+        listing = self._link.run(f"date +%s; cd {FOLDER} && stat -c '%Y %s %n' {DIGEST}").stdout
+        rows = re.findall(r"^(\d+) (\d+) ([0-9a-f]{64})$", listing, re.MULTILINE)
+        entries = [Entry(int(used), int(size), name) for used, size, name in rows]
+        oldest = int(now[0]) - KEEP_DAYS * 86400 if (now := re.match(r"\d+", listing)) else 0
+        if gone := {*surplus(entries, KEEP_BYTES), *(e for e in entries if e.used < oldest)}:
+            names = "\n".join(entry.path for entry in gone)
+            self._link.run(f"cd {FOLDER} && xargs rm -f", [names.encode()])
 
     def remove_all(self) -> int:
         """Remove our files, and our folder unless it holds others. Returns the bytes freed."""
@@ -99,7 +103,7 @@ class Files:
 
 def _each(command: str, suffix: str = "") -> str:
     """A shell loop over the files that are named as only we name them."""
-    pattern = "[0-9a-f]" * 64 + suffix
+    pattern = DIGEST + suffix
     return f"for file in {FOLDER}/{pattern}; do [ -f $file ] || continue; {command}; done"
 
 
