@@ -39,6 +39,11 @@ class Target:
         """Whether to shape work for a software driver. A rehearsal keeps the phone's shapes."""
         return self.gpu.kind == "cpu" and self.lanes is None
 
+    @property
+    def is_card(self) -> bool:
+        """Whether to shape work for a graphics card, with many more registers than a phone."""
+        return self.gpu.kind == "discrete" and self.lanes is None
+
 
 @dataclass(frozen=True)
 class Grid:

@@ -12,6 +12,8 @@ from backend.tensor import ceil_div
 MOST_SPLIT = 32
 LEAST_LANES = 4
 MOST_SLICES = 8
+LARGEST_TILE = 8, 4
+LEAST_DEEP_STEPS = 16  # input slices that each part must sum to pay for adding up such tiles
 SUMS_AT_ONCE = 8  # AT_ONCE in shaders/tile.glsl
 TILES = [*product((1, 2, 4, 8), (1, 2, 4)), (1, 6), (2, 6), (1, 8), (2, 8)]  # pixels and slices
 
@@ -38,6 +40,8 @@ def default_tile(work: Work, group: int, target: Target) -> Choice:
     if target.is_cpu:
         pixels = min(4, ceil_div(work.pixels, 16))
         return Choice(work.algorithm, pixels, min(4, work.slices), 1, group)
+    if target.is_card and (choice := _deep_tile(work, group, target)):
+        return choice
     slices = min(2, work.slices) if work.pixels > 1 else 1
     for pixels, share in ((4, 1), (2, 2)):
         if share * work.items(pixels, slices) >= target.busy_lanes:
@@ -78,6 +82,23 @@ def tile_grid(work: Work, choice: Choice, target: Target) -> Grid:
 
 def tile_defines(choice: Choice) -> dict[str, int]:
     return {"PIXELS": choice.pixels, "SLICES": choice.slices, "SHARED": int(choice.split > 1)}
+
+
+def _deep_tile(work: Work, group: int, target: Target) -> Choice | None:
+    """The largest tile, if the sums are long enough to fill the GPU with it by splitting them.
+
+    It takes so many registers that a quarter of the usual lanes fill the GPU.
+    """
+    (pixels, slices), lanes = LARGEST_TILE, target.busy_lanes // 4
+    items = work.items(pixels, slices)
+    for split in (4, 8, 16, 32):
+        if 4 * split * items >= 3 * lanes:
+            pays = work.depth * work.taps >= LEAST_DEEP_STEPS * split
+            fits = work.pixels >= pixels and work.slices >= slices
+            if pays and fits and _can_split(work, pixels, slices, split, group, target):
+                return Choice(work.algorithm, pixels, slices, split, group)
+            break
+    return None
 
 
 def _with_split(work: Work, pixels: int, slices: int, group: int, target: Target) -> Choice:

@@ -157,6 +157,14 @@ def test_tuning_candidates_are_all_right(engine, data):
     assert {layer.tuning_key for layer in plan.layers} == {None, *choices}
 
 
+def test_a_graphics_cards_largest_tile_is_right(engine):
+    model = engine.load("y = Conv(x, w, b)", x=(1, 258, 45, 35), w=(510, 258, 1, 1), b=(510,))
+    card = Target(replace(engine.gpu, kind="discrete"))
+    ((default, *_),) = tuning_candidates(model, variant(workgroup=128), card).values()
+    assert (default.pixels, default.slices, default.split) == (8, 4, 4)
+    engine.check(model, variant(workgroup=128), card)
+
+
 @settings(seeded, max_examples=25)
 @given(data=st.data())
 def test_random_moves_around_a_product(engine, data):
