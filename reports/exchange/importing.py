@@ -33,17 +33,23 @@ def import_store(root: Path, source: Path) -> Imported:
     if not names:
         raise StoreError(f"{source} is not a store of results: it has no runs/ folder with runs.")
     done, present = Imported("runs"), set(store.list_runs(root))
-    for name in names:
+    for name in sorted(names, key=lambda name: name.endswith(IMPORTED)):
         if name in present:
             done.known += 1
             continue
         try:
-            store.read_run(source / "runs" / name)
+            run = store.read_run(source / "runs" / name)
         except StoreError as error:
             warnings.warn(f"{error} It is left out.", StoreWarning, stacklevel=2)
             continue
-        store.copy_run(root, source / "runs" / name)
-        done.added += 1
+        # A run that was made from a table may repeat rows that were exported from this store.
+        fresh = _fresh_rows(root, run.results) if name.endswith(IMPORTED) else run.results
+        if len(fresh) == len(run.results):
+            store.copy_run(root, source / "runs" / name)
+        elif len(fresh):
+            _save_rows(root, fresh)
+        done.added += bool(len(fresh))
+        done.known += not len(fresh)
     for folder in (acceptance.FOLDER, store.CONTROLS):
         for path in (source / folder).glob("[!.]*"):
             if path.is_file() and not (root / folder / path.name).exists():
@@ -64,18 +70,26 @@ def import_table(
         _check_values(rows)
     except (ValueError, TypeError, pa.ArrowException) as error:
         raise StoreError(f"{path} does not hold results: {error}") from error
+    rows = _fresh_rows(root, rows)
+    if len(rows):
+        _save_rows(root, rows)
+    return Imported("rows", len(rows), len(given) - len(rows), ignored)
+
+
+def _fresh_rows(root: Path, rows: pd.DataFrame) -> pd.DataFrame:
     identities = _identities(rows)
     fresh = ~identities.duplicated()
     if store.list_runs(root):
         fresh &= ~identities.isin(_identities(store.load_columns(root, _IDENTITY)))
-    rows = rows[fresh]
-    if len(rows):
-        run_id = f"{store.new_run_id(rows['started'].max())}-{IMPORTED}"
-        groups = rows.groupby(["started", "model", "shape", "device"], sort=False).ngroup()
-        rows = rows.assign(run=run_id, case=range(len(rows)), group=groups)
-        others = (schema.frame(name) for name in ("samples", "rounds", "layers"))
-        store.save_run(root, Run(run_id, rows, *others))
-    return Imported("rows", len(rows), len(given) - len(rows), ignored)
+    return rows[fresh]
+
+
+def _save_rows(root: Path, rows: pd.DataFrame) -> None:
+    run_id = f"{store.new_run_id(rows['started'].max())}-{IMPORTED}"
+    groups = rows.groupby(["started", "model", "shape", "device"], sort=False).ngroup()
+    rows = rows.assign(run=run_id, case=range(len(rows)), group=groups)
+    others = (schema.frame(name) for name in ("samples", "rounds", "layers"))
+    store.save_run(root, Run(run_id, rows, *others))
 
 
 def _read_parquet(path: Path) -> tuple[pd.DataFrame, list[str]]:

@@ -135,3 +135,11 @@ def test_a_store_merges_with_its_acceptances_and_without_its_damage(cli, root):
     assert (first["added"], second["added"], second["known"]) == (2, 0, 2)
     assert damaged.name in first["warnings"][0]
     assert states(cli("history", "--json").json) == {"net": "accepted"}
+
+
+def test_rows_that_come_back_through_another_store_are_not_added_again(cli, root):
+    save_nights(root, {"status": ["ok", "ok"]})
+    cli("export", "ours.csv")
+    cli("import", "ours.csv", "--results", "theirs")
+    assert cli("import", "theirs", "--json").json["added"] == 0
+    assert len(reports.load(root)) == 2
