@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
@@ -100,7 +101,9 @@ def _read_file(path: Path) -> tuple[onnx.ModelProto, str]:
     try:
         check_file(path, LARGEST_MODEL)
         content = path.read_bytes()
-        proto = onnx.load_model_from_string(content)
+        with ThreadPoolExecutor(1) as pool:  # hashing takes as long as parsing
+            hashing = pool.submit(hashlib.sha256, content)
+            proto = onnx.load_model_from_string(content)
     except OSError as error:
         raise InputError(f"cannot read it: {error.strerror}") from None
     except DecodeError:
@@ -109,7 +112,7 @@ def _read_file(path: Path) -> tuple[onnx.ModelProto, str]:
     if not (proto.graph.output and proto.opset_import):
         raise InputError("not a whole ONNX model: it lacks outputs or an opset")
     check_structure(proto, path.parent)
-    digest = hashlib.sha256(content)
+    digest = hashing.result()
     external = [t for t in proto.graph.initializer if t.data_location == t.EXTERNAL]
     try:
         onnx.load_external_data_for_model(proto, str(path.parent))

@@ -63,8 +63,9 @@ class Desk:
         self.environment["VKBENCH_CACHE"] = cache
         return cache
 
-    def python(self, *arguments: str) -> Cost:
-        return measure([*self.enter, sys.executable, *arguments], self.folder, self.environment)
+    def python(self, *arguments: str, sampled: bool = True) -> Cost:
+        command = [*self.enter, sys.executable, *arguments]
+        return measure(command, self.folder, self.environment, sampled)
 
     def bench(self, line: str, module: str = "harness") -> Cost:
         return self.python("-m", module, *shlex.split(line))
@@ -86,21 +87,26 @@ def targets(desk: Desk) -> Iterator[Row]:
         return what, f"{found:.2f}{unit}", f"{most:g}{unit}", "met" if found <= most else "missed"
 
     def median(take: Callable[[], float]) -> float:
-        return sorted(take() for _ in range(3))[1]
+        return sorted(take() for _ in range(5))[2]
 
     def overhead(line: str) -> float:
-        return desk.bench(f"run {line} {HOST} --results targets", "benchmarks.stopwatch").overhead_s
+        arguments = f"-m benchmarks.stopwatch run {line} {HOST} --quick --results targets".split()
+        return desk.python(*arguments, sampled=False).overhead_s
 
     desk.make(TINY, "1250-nodes.onnx", DEEP, HEAVY)
     yield verdict("`bench --help`", median(lambda: desk.bench("--help").seconds), 0.3, " s")
-    overhead(f"{MOBILENET} --quick")
-    alone = median(lambda: overhead(f"{MOBILENET} --quick"))
+    overhead("")
+    yield verdict(
+        "harness overhead, warm: each of three built-in models", overhead("") / 3, 1.5, " s"
+    )
+    alone = median(lambda: overhead(MOBILENET))
     yield verdict("harness overhead, warm: MobileNetV2 alone", alone, 1.5, " s")
     cost = desk.bench(f"run {HEAVY} {HOST} --quick --results targets")
     size = (desk.folder / HEAVY).stat().st_size / 1e6
     memory = f"memory over file size: {size:.0f} MB, cold, three variants"
     yield verdict(f"{memory}, the largest process", cost.largest_megabytes / size, 4, "x")
     yield verdict(f"{memory}, with the host's runner", cost.megabytes / size, 4, "x")
+    yield verdict("harness overhead, warm: that model alone", overhead(HEAVY), 1.5, " s")
     timings = desk.python("-c", PLANNING, TINY, *["1250-nodes.onnx", DEEP] * 3).output.split()
     fewer, more = (min(map(float, timings[first::2])) for first in (1, 2))
     what = f"import and planning, a node of 5,000 ({more:.2f} s) over one of 1,250 ({fewer:.2f} s)"

@@ -32,13 +32,16 @@ class Cost:
         return self.seconds - float(re.findall(r"^device seconds (\S+)$", self.output, re.M)[-1])
 
 
-def measure(command: Sequence[str], folder: Path, environment: Mapping[str, str]) -> Cost:
+def measure(
+    command: Sequence[str], folder: Path, environment: Mapping[str, str], sampled: bool = True
+) -> Cost:
+    """Unless `sampled`, which slows it a little, the memory is only its largest process's."""
     import psutil
 
     totals, ended = [0], threading.Event()
 
     def watch(process: psutil.Process) -> None:
-        while not ended.wait(SAMPLE_S):
+        while sampled and not ended.wait(SAMPLE_S):
             with suppress(psutil.Error):
                 family = [process, *process.children(recursive=True)]
                 # One that has forked and not yet started its program only seems to be as large.

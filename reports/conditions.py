@@ -41,7 +41,7 @@ def drift(group: Group, case: ResultRow) -> list[str]:
 def sustained(group: Group) -> list[str]:
     """How each case's time moved over its sustained run."""
     said = []
-    for case in group.cases:
+    for case in group.cases if group.rounds["sustained"].any() else ():
         rounds = timeline(group, case.case, sustained=True)
         if len(rounds) > 1 and case.status != "wrong":
             ends = max(1, int(SUSTAINED_ENDS * len(rounds)))

@@ -35,12 +35,15 @@ class Section:
     pictures: dict[str, Picture]
 
 
-def write_report(run: Run, folder: Path, *, png: bool = False) -> Path:
+def write_report(
+    run: Run, folder: Path, *, png: bool = False, known: list[Findings] | None = None
+) -> Path:
     """Write report.html, summary.md, trace.json and charts/, and return the page's path.
 
-    Charts are SVG. `png` adds a PNG of each, which takes as long again.
+    Charts are SVG. `png` adds a PNG of each, which takes as long again. `known` are the
+    run's findings, if the caller has them.
     """
-    all_found = findings(run)
+    all_found = known or findings(run)
     files = {"summary.md": summary.markdown(run.id, all_found).encode()}
     if len(run.layers):
         files["trace.json"] = layers.trace([found.group for found in all_found]).encode()

@@ -1,9 +1,11 @@
 """One run from start to finish: check the input, measure on each device, store and report."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from functools import partial
+from functools import cached_property, partial
+from importlib import import_module
 from pathlib import Path
 
 from backend.errors import ToolError
@@ -18,6 +20,7 @@ from harness.running.cases import Group
 from harness.running.device_run import DeviceRun
 from harness.running.jobs import Job, load_jobs
 from harness.running.records import to_run
+from reports.findings import Findings, findings
 from reports.store import Run, StoreError, new_run_id, report_folder, save_run
 
 
@@ -28,6 +31,10 @@ class Outcome:
     stopped_by: BaseException | None
     diagnose: dict[int, str]  # by wrong case: the command that finds the layer, if there is one
     report: Path | None = None
+
+    @cached_property
+    def findings(self) -> list[Findings]:
+        return findings(self.run)
 
     @property
     def interrupted(self) -> bool:
@@ -58,7 +65,7 @@ def benchmark(options: Options) -> Outcome:
     save_run(options.results, outcome.run)
     _raise_bug(outcome)
     try:
-        outcome.report = _report(outcome.run, options.results, outcome.problems)
+        outcome.report = _report(outcome, options.results)
     except KeyboardInterrupt:
         outcome.stopped_by = KeyboardInterrupt()
     return outcome
@@ -73,7 +80,7 @@ def measure(options: Options, *, live: bool = True, clock: Clock | None = None) 
 
 def _measure(options: Options, live: bool, clock: Clock, store: Path | None) -> Outcome:
     run_id, started = new_run_id(), datetime.now(UTC)
-    with live_progress(live) as progress:
+    with live_progress(live) as progress, ThreadPoolExecutor(1) as pool:
         line = new_line(progress)
         line.status("reading the models")
         jobs = load_jobs(options)
@@ -82,7 +89,12 @@ def _measure(options: Options, live: bool, clock: Clock, store: Path | None) -> 
             if folder:
                 make_folder(folder, option)
         line.end()
-        runs = [DeviceRun(d, options, clock, new_line(progress).about(d.name)) for d in devices]
+        # The charts' library loads while we would only be waiting for a driver to start.
+        chores = [pool.submit(import_module, "reports.html")] if store else []
+        runs = [
+            DeviceRun(device, options, clock, new_line(progress).about(device.name), chores)
+            for device in devices
+        ]
         stopped_by = _execute(runs, jobs, clock)
 
     groups = [group for run in runs for group in run.groups]
@@ -142,11 +154,14 @@ def _save_outputs(groups: Sequence[Group], run: Run, folder: Path) -> list[str]:
     return []
 
 
-def _report(run: Run, results: Path, problems: list[str]) -> Path | None:
+def _report(outcome: Outcome, results: Path) -> Path | None:
     from reports.html import write_report  # matplotlib is slow to import
 
     try:
-        return write_report(run, report_folder(results, run.id)).absolute()
+        folder = report_folder(results, outcome.run.id)
+        return write_report(outcome.run, folder, known=outcome.findings).absolute()
     except (OSError, StoreError) as error:
-        problems.append(f"The results are stored, but their report was not written: {error}")
+        outcome.problems.append(
+            f"The results are stored, but their report was not written: {error}"
+        )
         return None

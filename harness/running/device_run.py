@@ -1,6 +1,7 @@
 """Everything that one run does on one device: probe, build the cases, then measure each model."""
 
 from collections.abc import Callable, Sequence
+from concurrent.futures import Future, wait
 from dataclasses import replace
 from functools import partial
 from itertools import groupby
@@ -51,13 +52,17 @@ def _cut_short(cases: Sequence[Case], measurement: Measurement, where: str) -> l
 
 
 class DeviceRun:
-    def __init__(self, device: Device, options: Options, clock: Clock, line: Line) -> None:
+    def __init__(
+        self, device: Device, options: Options, clock: Clock, line: Line, chores: Sequence[Future]
+    ) -> None:
+        """`chores` run on the host while the device is set up. Nothing is timed until they end."""
         self.device = device
         self.groups: list[Group] = []
         self.problems: list[str] = []  # failures that belong to no one result
         self._options = options
         self._clock = clock
         self._line = line
+        self._chores = chores
         self._runner = SharedRunner(device)
 
     def execute(self, jobs: Sequence[Job]) -> None:
@@ -67,6 +72,7 @@ class DeviceRun:
                 setup = self._set_up()
                 # All are built now, so that the host is quiet while anything is timed.
                 self.groups = [self._build(setup, job) for job in jobs]
+                wait(self._chores)
                 for model, shapes in groupby(self.groups, lambda group: group.columns["model"]):
                     self._measure(model, list(shapes))
                 # Last, since it heats the GPU and costs loads.

@@ -10,7 +10,7 @@ from harness import terminal
 from harness.running.benchmark import Outcome
 from reports import conditions, schema, wording
 from reports.cases import BUILTIN, value_on
-from reports.findings import Findings, findings
+from reports.findings import Findings
 from reports.schema import ResultRow
 
 STYLES = {"ok": "green", "imprecise": "yellow", "wrong": "bold red", "failed": "bold red"}
@@ -39,7 +39,7 @@ def outcome_json(outcome: Outcome) -> dict[str, Any]:
 
 
 def print_outcome(outcome: Outcome, console: Console) -> None:
-    for found in findings(outcome.run):
+    for found in outcome.findings:
         console.print()
         _print_group(found, console)
         commands = (outcome.diagnose.get(case.case) for case in found.group.cases)

@@ -60,8 +60,8 @@ def test_several_delegates_with_aten_ops_between_them_run_on_our_backend(bench, 
 def test_the_cache_follows_the_files_content(tmp_path):
     path = shutil.copy(FILES / "rows.pte", tmp_path / "model.pte")
     first = resolve_model(str(path))
-    made = first.stat().st_mtime_ns
-    assert resolve_model(str(path)).stat().st_mtime_ns == made
+    made = first.stat().st_ino
+    assert resolve_model(str(path)).stat().st_ino == made
     shutil.copy(FILES / "classifier.pte", path)
     assert resolve_model(str(path)).read_bytes() != first.read_bytes()
 
