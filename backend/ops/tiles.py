@@ -38,7 +38,7 @@ def default_tile(work: Work, group: int, target: Target) -> Choice:
     """The largest tile that still fills the GPU, and else a split of the sum that does."""
     # A CPU's SIMD vector is eight invocations, and each input that it gathers is dear.
     if target.is_cpu:
-        pixels = min(4, ceil_div(work.pixels, 16))
+        pixels = min(4, ceil_div(work.pixels, 8))
         return Choice(work.algorithm, pixels, min(4, work.slices), 1, group)
     if target.is_card and (choice := _deep_tile(work, group, target)):
         return choice
