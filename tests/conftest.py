@@ -1,6 +1,7 @@
 """Fixtures for every test: the CLI, virtual phones, and a wall around the user's own things."""
 
 import os
+import signal
 from contextlib import closing
 from pathlib import Path
 
@@ -8,6 +9,9 @@ import pytest
 
 from tests.lab import Lab, ListingServer, build_tools
 from tests.lab.bench import Bench
+
+# A shell's background jobs ignore Ctrl-C, and so would every child that a test interrupts.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -116,7 +116,7 @@ def test_ctrl_c_ends_an_outside_program_and_its_children(bench, tmp_path):
     running = bench.start("run", "--runtime", describe(tmp_path, "slow", script, model="slow"))
     pid = wait_until(lambda: mark.exists() and mark.read_text().strip())
     running.send_signal(signal.SIGINT)
-    running.finish(expect=3)
+    assert "nterrupted" in running.finish(expect=3, timeout=60).text
     command_line = Path(f"/proc/{pid}/cmdline")
     wait_until(lambda: not command_line.exists() or not command_line.read_bytes())
 
