@@ -28,13 +28,15 @@ start = time.monotonic()
 night("a")
 length = time.monotonic() - start  # so that kills fall all over a night, however busy the machine
 for share in sys.argv[1:]:
-    writers = []
+    writers, before = [], len(list(root.glob("runs/*")))
     for suite in "ab":
         if (pid := os.fork()) == 0:
             for _ in range(50):
                 night(suite)
             os._exit(0)
         writers.append(pid)
+    while len(list(root.glob("runs/*"))) == before:  # a busy machine may not have started them yet
+        time.sleep(0.001)
     time.sleep(float(share) * length)
     for pid in writers:
         os.kill(pid, signal.SIGKILL)
