@@ -35,6 +35,7 @@ TRUNCATION_MEAN = 0.72
 FREQUENCIES = (800, 1600)
 # Kernels split long pooling sums: one after another, half additions stall after 2048 terms.
 LONGEST_POOLING_RUN = 256
+REFERENCE_UNIT = 2**-24
 # A sum of n equal terms errs by about 0.15 n units. Below 32 terms the margin covers that.
 STALL = (0.15 / ROUNDING_RMS) ** 2
 SHORTEST_STALLING_RUN = 32
@@ -163,7 +164,7 @@ class NoisyGraph:
         if kind in PRODUCTS or kind in POOLS:
             return self._accumulation(node, square)
         if kind in NORMS:
-            steps = min(self._terms(node), LONGEST_POOLING_RUN) + SEVERAL_STEPS
+            steps = self._pooling_run(self._terms(node)) + SEVERAL_STEPS
             return op("Mul", square, steps / 2), steps
         if kind in SUMS:
             for operand in node.input:
@@ -182,6 +183,11 @@ class NoisyGraph:
         steps = 2 if kind == "Mul" else SEVERAL_STEPS
         return op("Mul", square, float(steps)), steps
 
+    def _pooling_run(self, terms: int) -> int:
+        """The reference does not split its sum, so over a huge image it errs more than a kernel."""
+        reference = int(terms * (REFERENCE_UNIT / self._arithmetic.unit) ** 2)
+        return max(min(terms, LONGEST_POOLING_RUN), reference)
+
     def _accumulation(self, node: onnx.NodeProto, square: str) -> tuple[str, int]:
         """Each of K additions rounds a partial sum. Those run from the bias to y, and wander
         about that line by an amount that the sum of the squared terms decides."""
@@ -190,7 +196,7 @@ class NoisyGraph:
         if node.op_type in POOLS:
             wander = self._like(node, x, *node.input[1:])
             wander = op("Mul", wander, 1 / 3 if node.op_type == "ReduceSum" else 1 / 3 / terms)
-            terms = min(terms, LONGEST_POOLING_RUN)
+            terms = self._pooling_run(terms)
         else:
             weights = self._square(node.input[1])
             if self._flush:  # a subnormal weight may be lost whole

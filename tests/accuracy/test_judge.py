@@ -222,3 +222,13 @@ def test_metrics():
     zeros = np.zeros(1)
     assert (metrics.max_rel_error(zeros, zeros), metrics.cosine(zeros, zeros)) == (0, 1)
     assert math.isnan(metrics.top1_agreement(zeros, zeros))
+
+
+def test_an_exact_mean_of_a_huge_image_is_not_blamed_for_the_references_error(tmp_path):
+    model = Chain(1, 1, 4000, 2000).then("Relu").then("GlobalAveragePool").load(tmp_path)
+    inputs = model_inputs(model, None)
+    (image,), (port,) = inputs.values(), model.outputs
+    exact = np.float32(np.maximum(image, 0).mean((2, 3), dtype="f8", keepdims=True))
+    reference = Reference(model, inputs)
+    assert reference.judge({port.name: exact}, "fp32").status == "ok"
+    assert reference.judge({port.name: exact * 1.001}, "fp32").status == "wrong"
