@@ -82,5 +82,6 @@ class Layer:
     parameters: tuple[int | float, ...] = ()  # the kernel's own fields of the Meta block
     weights: np.ndarray | None = None  # stored at the variant's precision, in C order
     flops: int = 0
+    loops: int = 0  # the turns of the loops for one work item, which a split shares out
     integer: bool = False  # it computes on 32-bit integers
     windowed: bool = False  # it finds src's pixels by row and column

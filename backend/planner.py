@@ -34,6 +34,8 @@ __all__ = [
 
 # A phone does about this many operations in the time that it moves a byte.
 FLOPS_A_BYTE = 8
+# lavapipe ends a shader's loops after 65,535 turns in all. Adding up a split sum takes a few.
+MOST_CPU_LOOPS = 65_000
 
 
 def make_plan(model: Model, variant: Variant, target: Target, peek: Collection[int] = ()) -> Plan:
@@ -68,6 +70,7 @@ def write_shaders(model: Model, variant: Variant, target: Target, folder: Path) 
 
 
 def plan_steps(steps: Sequence[Step], variant: Variant, target: Target) -> Plan:
+    _check_loops(steps, target)
     resources = Resources(steps, variant, target)
     shaders = [shader_of(step, variant, resources) for step in steps]
     spirv = compile_shaders(shaders)
@@ -145,6 +148,14 @@ def _steps(
 ) -> list[Step]:
     check_variant(variant, target.gpu)
     return lower(_graph(model, target), variant, target, set(peek))
+
+
+def _check_loops(steps: Sequence[Step], target: Target) -> None:
+    for step in steps if target.gpu.kind == "cpu" else ():
+        if step.layer.loops > MOST_CPU_LOOPS * step.layer.grid.split:
+            raise UnsupportedError(
+                f"{step.nodes[0]} sums more values than a software driver's loops can. Use a GPU"
+            )
 
 
 def _graph(model: Model, target: Target) -> Graph:

@@ -202,6 +202,7 @@ class Conv(Tunable):
             ),
             weights=weights,
             flops=self.flops,
+            loops=self.window.taps * (depth // 4 + choice.split),
             windowed=not pointwise,
         )
 

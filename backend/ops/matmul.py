@@ -111,6 +111,7 @@ class MatMul(Tunable):
                 float(self.scale),
             ),
             flops=2 * self.output.size * self.terms,
+            loops=self._work.depth,
         )
 
     @property

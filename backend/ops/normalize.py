@@ -35,6 +35,7 @@ class Softmax(Op):
             constants=(rank, self.logarithm),
             parameters=axes,
             flops=4 * self.output.size,
+            loops=3 * self.output.layout.slices,
         )
 
 
@@ -62,6 +63,7 @@ class Norm(Op):
             parameters=(float(self.epsilon),),
             weights=pad_axis(pairs, 0, 4).reshape(-1, 4, 2).transpose(0, 2, 1),
             flops=6 * self.output.size,
+            loops=3 * self.output.layout.slices,
         )
 
 

@@ -29,6 +29,7 @@ class Pool(Op):
             constants=(*window.constants, self.average),
             parameters=(-left, -top, source.width + right, source.height + bottom),
             flops=self.output.size * window.taps,
+            loops=window.taps + window.kernel[0],
             windowed=True,
         )
 

@@ -43,6 +43,7 @@ class Mean(Op):
             self.output,
             parameters=(area,),
             flops=self.inputs[0].size,
+            loops=area // 4,  # PIXELS_A_STEP in the kernel
         )
 
 
@@ -67,6 +68,7 @@ class Reduce(Op):
             defines={"INDEX": int(self.index)},
             constants=(self.reduction, self.last),
             flops=source.size,
+            loops=(1 + self.index) * source.layout.slices,
             integer=not source.is_float,
         )
 

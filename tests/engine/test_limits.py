@@ -61,6 +61,20 @@ def test_memory_past_one_allocation_takes_several_buffers(engine, network, monke
     assert max(resource.size for resource in plan.resources) <= 8192
 
 
+@pytest.mark.parametrize(
+    ("body", "fits", "too_long"),
+    [
+        ("y = Softmax(x)", (1, 5_500_000), (1, 5_600_000)),
+        ("y = ReduceMax(x)", (1, 16_000_000), (1, 17_000_000)),
+    ],
+)
+def test_a_sum_too_long_for_lavapipes_loops_is_refused(engine, body, fits, too_long):
+    software = Target(replace(engine.gpu, kind="cpu"))
+    make_plan(engine.load(body, x=fits), variant(), software)
+    with pytest.raises(UnsupportedError, match="make_y sums more values"):
+        make_plan(engine.load(body, x=too_long), variant(), software)
+
+
 def test_a_split_sum_stays_within_shared_memory(engine):
     model = engine.load("y = Conv(x, w)", x=(1, 64, 3, 3), w=(8, 64, 1, 1))
     engine.check(model, variant(workgroup=1024))
