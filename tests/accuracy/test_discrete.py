@@ -8,7 +8,6 @@ from onnx import numpy_helper
 
 from backend.errors import InputError
 from backend.onnx_import import model_from_proto
-from backend.runner.local import start_local
 from harness.accuracy import Reference
 from harness.models import model_inputs
 
@@ -49,12 +48,6 @@ def ending(name):
     model = model_of(IMAGE, ENDINGS[name][0], f"c = Conv(x, w) {ENDINGS[name][1]}")
     inputs = model_inputs(model, None)
     return model, inputs, Reference(model, inputs)
-
-
-@pytest.fixture(scope="module")
-def runner():
-    with start_local() as runner:
-        yield runner
 
 
 @pytest.fixture(scope="module")

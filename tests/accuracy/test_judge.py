@@ -12,15 +12,8 @@ from judged_models import VARIANTS, Chain, kernel, random_network, run_on_gpu
 from backend.cache import cache_dir
 from backend.errors import InputError
 from backend.onnx_import import load_model
-from backend.runner.local import start_local
 from harness.accuracy import Reference, metrics
 from harness.models import builtin_path, model_inputs
-
-
-@pytest.fixture(scope="module")
-def runner():
-    with start_local() as runner:
-        yield runner
 
 
 @pytest.fixture(scope="module")

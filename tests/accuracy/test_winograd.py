@@ -5,15 +5,8 @@ import pytest
 from judged_models import VARIANTS, awkward_convolutions, run_on_gpu
 
 from backend.planner import Target
-from backend.runner.local import start_local
 from harness.accuracy import Reference
 from harness.diagnosis.cases import preferring
-
-
-@pytest.fixture(scope="module")
-def runner():
-    with start_local() as runner:
-        yield runner
 
 
 @pytest.mark.parametrize("name", ["corner kernel, noise", "centre kernel, spike", "large input"])
