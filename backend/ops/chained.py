@@ -3,7 +3,6 @@
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import zip_longest
 
 import numpy as np
 
@@ -12,7 +11,7 @@ from backend.layer import Layer, Target
 from backend.ops import tiles
 from backend.ops.base import Op
 from backend.ops.conv import Conv
-from backend.ops.tunable import Tunable, workgroups
+from backend.ops.tunable import Tunable, in_turns, workgroups
 from backend.tensor import ceil_div
 from backend.variant import Variant
 
@@ -41,7 +40,7 @@ class Chained(Tunable):
         apart, fused = self.conv.candidates(variant, target), []
         if self._can_fuse(variant, target):
             fused = tiles.other_tiles(self.work, workgroups(variant, target), target)
-        return [choice for pair in zip_longest(fused, apart) for choice in pair if choice]
+        return in_turns(fused, apart)
 
     def parts(self, choice: Choice, variant: Variant, target: Target) -> list[Op]:
         if choice.algorithm == FUSED:

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import zip_longest
 
 import numpy as np
 
@@ -12,7 +11,7 @@ from backend.ops import tiles, winograd
 from backend.ops.activation import NO_EPILOGUE, Epilogue
 from backend.ops.base import Node, NodeError, Op, reads
 from backend.ops.remap import emit_layout
-from backend.ops.tunable import Tunable, workgroups
+from backend.ops.tunable import Tunable, in_turns, workgroups
 from backend.ops.window import Window, read_window
 from backend.tensor import Tensor, ceil_div, pad_axis
 from backend.variant import Variant
@@ -90,7 +89,7 @@ class Conv(Tunable):
         if self.is_depthwise:
             return [Choice("depthwise", r, 1, 1, g) for g in groups for r in self._depthwise_rows()]
         each = (tiles.other_tiles(work, groups, target) for work in self._works(target))
-        return [choice for choices in zip_longest(*each) for choice in choices if choice]
+        return in_turns(*each)
 
     def parts(self, choice: Choice, variant: Variant, target: Target) -> list[Op]:
         if choice.algorithm != "winograd":

@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass, replace
+from itertools import zip_longest
 
 from backend.choice import Choice
 from backend.errors import UnsupportedError
@@ -16,6 +17,11 @@ def workgroups(variant: Variant, target: Target) -> list[int]:
     """The sizes worth trying, the variant's own first."""
     most = target.gpu.limits.workgroup_invocations
     return list(dict.fromkeys([variant.workgroup, *(size for size in WORKGROUPS if size <= most)]))
+
+
+def in_turns(*ranked: list[Choice]) -> list[Choice]:
+    """The best of each list, then the second best of each, and so on."""
+    return [choice for choices in zip_longest(*ranked) for choice in choices if choice]
 
 
 @dataclass(kw_only=True, eq=False)
