@@ -129,12 +129,13 @@ def _around_product(first: Op, second: Op) -> Op | None:
 
 def _scaling(op: Op, so_far: float) -> tuple[Tensor, float] | None:
     """If `op` only makes a tensor smaller by a constant: the tensor, and the factor by now."""
-    if not (_is_plain(op, Operation.MUL) or _is_plain(op, Operation.DIV)):
+    divides = _is_plain(op, Operation.DIV)
+    if not (divides or _is_plain(op, Operation.MUL)):
         return None
-    for source, number in (op.inputs, op.inputs[::-1])[: 1 + _is_plain(op, Operation.MUL)]:
+    for source, number in [op.inputs] if divides else [op.inputs, op.inputs[::-1]]:
         if number.value is not None and number.size == 1 and source.value is None:
             value = float(number.value.item())
-            factor = so_far / value if value and _is_plain(op, Operation.DIV) else so_far * value
+            factor = so_far / value if divides and value else so_far * value
             fits = LEAST_SCALE <= factor <= 1 and source.layout == op.output.layout
             return (source, factor) if fits else None
     return None
