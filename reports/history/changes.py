@@ -1,6 +1,7 @@
 """A change in a series, and what is known of its cause."""
 
 import math
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -24,7 +25,7 @@ CAUSES = {
 
 
 @dataclass
-class Event:
+class Event(ABC):
     """Something that happened to a series after point `before`, and by point `reached`."""
 
     series: Series
@@ -75,8 +76,8 @@ class Event:
             "sentence": self.sentence(),
         }
 
-    def sentence(self) -> str:
-        raise NotImplementedError
+    @abstractmethod
+    def sentence(self) -> str: ...
 
     def _date(self) -> str:
         return f"{self.series.started(self.first):%Y-%m-%d}"
