@@ -19,7 +19,6 @@ from typing import Any
 
 import numpy as np
 import onnx
-import onnx.inliner
 from onnx import helper, numpy_helper
 
 from harness.accuracy.exactness import EXACT, exactness
@@ -58,8 +57,6 @@ CANCELLING = {
     *("ReduceLogSum", "ReduceLogSumExp"),
 }
 GATED = {"Gelu", "HardSwish", "Mish", "Swish"}  # x times a function of that kind
-# Their inner values can be far larger than their results, and so can those values' errors.
-COMPOSITE = {"Attention", "MeanVarianceNormalization"}
 SEVERAL_STEPS = 4  # roundings allowed to any other op
 
 
@@ -67,14 +64,6 @@ SEVERAL_STEPS = 4  # roundings allowed to any other op
 class Arithmetic:
     unit: float  # the largest relative error of one rounding
     smallest: float  # values below this may be flushed to zero
-
-
-def unfolded(proto: onnx.ModelProto) -> onnx.ModelProto:
-    """With each composite op replaced by the steps that ONNX defines it by."""
-    if not (present := COMPOSITE.intersection(node.op_type for node in proto.graph.node)):
-        return proto
-    typed, functions = onnx.shape_inference.infer_shapes(proto), [("", op) for op in present]
-    return onnx.inliner.inline_selected_functions(typed, functions, inline_schema_functions=True)
 
 
 class NoisyGraph:

@@ -17,8 +17,9 @@ from backend.cache import cached_file
 from backend.errors import InputError
 from harness.accuracy import metrics
 from harness.accuracy.bounds import HALF, SINGLE, simulate
+from harness.accuracy.composite import unfolded
 from harness.accuracy.cpu import REFERENCE_VERSION, Arrays, run_on_cpu, runnable
-from harness.accuracy.noisy_graph import Arithmetic, unfolded
+from harness.accuracy.noisy_graph import Arithmetic
 from harness.accuracy.survey import TensorFacts, survey
 
 if TYPE_CHECKING:
