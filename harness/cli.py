@@ -3,9 +3,7 @@
 import atexit
 import errno
 import gc
-import io
 import re
-import signal
 import sys
 from functools import wraps
 from importlib import import_module
@@ -17,6 +15,8 @@ from typer.core import TyperGroup
 from backend.errors import InputError, ToolError
 from backend.user_files import check_text
 from harness.completion import add_completion
+from harness.interruption import stop_on_signals
+from harness.streams import guard_streams, is_disk_full, output_was_lost
 
 COMMANDS = (
     "run",
@@ -86,9 +86,9 @@ def _with_plain_errors(command: Any) -> Any:
         except MemoryError:
             _fail("This machine ran out of memory. Try fewer or smaller models or inputs.", 3)
         except OSError as error:
-            if error.filename is None:
+            if error.filename is None and not is_disk_full(error):
                 raise
-            cause = f"Cannot use {error.filename}: {error.strerror}."
+            cause = f"Cannot use {error.filename or 'the disk'}: {error.strerror}."
             _fail(cause, 2 if error.errno in BAD_PATH else 3)
         except Exception as error:
             from device_profiles import ProfileError
@@ -96,7 +96,7 @@ def _with_plain_errors(command: Any) -> Any:
 
             if not isinstance(error, InputError | ProfileError | StoreError):
                 raise
-            _fail(str(error), 2)
+            _fail(str(error), 3 if is_disk_full(error) else 2)
 
     return guarded
 
@@ -147,12 +147,15 @@ def main() -> None:
     # Looking for garbage among the libraries' objects, as they load and at exit, takes 0.3 s.
     gc.set_threshold(1_000_000)
     atexit.register(gc.freeze)
-    # A CI job that is cancelled keeps its finished results, as Ctrl-C does.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # a name that the locale cannot spell
+    stop_on_signals()
+    guard_streams()
     try:
         make_app()(prog_name="bench")
+    except SystemExit:
+        if output_was_lost():
+            print("error: Cannot write the output: the disk is full.", file=sys.stderr)
+            sys.exit(3)
+        raise
     except Exception:  # Python's own status would be 1, which a gate reads as a regression
         import traceback
 

@@ -19,6 +19,7 @@ import pyarrow.parquet as pq
 
 from reports import schema
 from reports.files import LARGEST_JSON_MIB, read_bytes, read_parquet
+from reports.identity import IDENTITY, without_copies
 from reports.wording import STATUS
 
 MANIFEST = "run.json"
@@ -181,18 +182,23 @@ def load_table(root: Path, run: str | None, table: str) -> pd.DataFrame:
         raise StoreError(f"There is no table '{table}'. Choose from {', '.join(schema.TABLES)}.")
     if run is not None:
         return schema.to_pandas(table, _read_with_run(find_run(root, run), table))
-    return schema.to_pandas(table, _read_all(root, lambda folder: _read_with_run(folder, table)))
+    rows = schema.to_pandas(table, _read_all(root, lambda folder: _read_with_run(folder, table)))
+    return without_copies(rows) if table == "results" else rows
 
 
 def load_columns(root: Path, columns: Collection[str]) -> pd.DataFrame:
     """Some columns of every run's results. Texts are categories, so that years fit in memory."""
+    extra = {*IDENTITY, "imported"} - {*columns}
 
     def read(folder: Path) -> pa.Table:
-        rows = _read(folder, "results", columns)
+        rows = _read(folder, "results", {*columns, *extra})
         packed = [c.dictionary_encode() if c.type == pa.string() else c for c in rows.columns]
         return pa.table(packed, rows.column_names)
 
-    return _read_all(root, read).to_pandas(self_destruct=True, split_blocks=True)
+    rows = without_copies(_read_all(root, read).to_pandas(self_destruct=True, split_blocks=True))
+    for name in extra:
+        del rows[name]  # drop() would copy the rest
+    return rows
 
 
 def _read_all(root: Path, read: Callable[[Path], pa.Table]) -> pa.Table:

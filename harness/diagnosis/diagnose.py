@@ -20,6 +20,7 @@ from harness.diagnosis.session import Recipe, Session
 from harness.diagnosis.sweep import run_sweep
 from harness.diagnosis.workarounds import profile_lines, profile_text
 from harness.files import make_folder
+from harness.interruption import hold_signals
 from harness.options import Axes, Options
 from harness.precise import check_precise, node_names
 from harness.progress import live_progress, new_line
@@ -131,8 +132,9 @@ def diagnose_model(options: Options, effort: Effort, out: Path | None, tuning: P
                 hunt.reduce()
             if found.workaround:  # last, since it matters least if the phone stops loading
                 hunt.time_workaround(found.workaround)
-        except (ToolError, UnsupportedError) as error:
-            found.problems.append(f"The diagnosis stopped early. {error}")
+            hold_signals()
+        except (ToolError, UnsupportedError, KeyboardInterrupt) as error:
+            found.problems.append(f"The diagnosis stopped early. {str(error) or 'Interrupted.'}")
         report = {**model_text.as_json(found), **bench.facts(), "folder": folder}
         try:
             _write_files(found, report, folder, bench, options)

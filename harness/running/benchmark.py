@@ -12,6 +12,7 @@ from backend.errors import ToolError
 from device_profiles import ProfileError
 from harness.devices import select_devices
 from harness.files import make_folder, name_part, save_arrays
+from harness.interruption import hold_signals, stopping_on_ctrl_c
 from harness.measuring.clock import CancelledError, Clock
 from harness.options import Options
 from harness.parallel import in_parallel
@@ -20,6 +21,7 @@ from harness.running.cases import Group
 from harness.running.device_run import DeviceRun
 from harness.running.jobs import Job, load_jobs
 from harness.running.records import to_run
+from harness.streams import is_disk_full
 from reports.findings import Findings, findings
 from reports.store import Run, StoreError, new_run_id, report_folder, save_run
 
@@ -30,6 +32,7 @@ class Outcome:
     problems: list[str]  # failures that belong to no one result
     stopped_by: BaseException | None
     diagnose: dict[int, str]  # by wrong case: the command that finds the layer, if there is one
+    stored: bool = False
     report: Path | None = None
 
     @cached_property
@@ -45,7 +48,7 @@ class Outcome:
         statuses = self.run.results["status"]
         errors = list(self.problems)
         if self.interrupted:
-            errors.append("Interrupted. What was finished is stored.")
+            errors.append("Interrupted." + " What was finished is stored." * self.stored)
         elif failed := int((statuses == "failed").sum()):
             errors.append(f"{failed} of {len(statuses)} variants failed.")
         elif (statuses == "unsupported").all():
@@ -59,13 +62,18 @@ class Outcome:
         return int("wrong" in statuses or (strict_error_budget and "imprecise" in statuses))
 
 
+@stopping_on_ctrl_c()
 def benchmark(options: Options) -> Outcome:
     """Measure, store and report. Raises if no result could be made."""
     outcome = _measure(options, True, Clock(), options.results)
-    save_run(options.results, outcome.run)
+    try:
+        save_run(options.results, outcome.run)
+        outcome.stored = True
+    except StoreError as error:
+        outcome.problems.append(f"{error} These figures are the only copy.")
     _raise_bug(outcome)
     try:
-        outcome.report = _report(outcome, options.results)
+        outcome.report = _report(outcome, options.results) if outcome.stored else None
     except KeyboardInterrupt:
         outcome.stopped_by = KeyboardInterrupt()
     return outcome
@@ -125,8 +133,10 @@ def _execute(runs: Sequence[DeviceRun], jobs: Sequence[Job], clock: Clock) -> Ba
             runs[0].execute(jobs)  # on this thread, where Ctrl-C breaks any wait at once
         else:
             in_parallel([partial(_beside_others, run, jobs) for run in runs], clock)
+        hold_signals()
     except BaseException as error:
-        return error
+        hold_signals()
+        return ToolError(f"The run stopped early. {error}") if is_disk_full(error) else error
     return None
 
 

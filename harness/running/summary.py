@@ -24,7 +24,7 @@ MOST_NAMED = 3
 def outcome_json(outcome: Outcome) -> dict[str, Any]:
     rows = schema.records("results", outcome.run.results)
     return {
-        "run": outcome.run.id,
+        "run": outcome.run.id if outcome.stored else None,
         "report": outcome.report,
         "results": [
             {
@@ -45,7 +45,7 @@ def print_outcome(outcome: Outcome, console: Console) -> None:
         commands = (outcome.diagnose.get(case.case) for case in found.group.cases)
         if command := next(filter(None, commands), None):
             console.print(f"Find the layer: {command}")
-    console.print(f"\nRun: {outcome.run.id}")
+    console.print(f"\nRun: {outcome.run.id if outcome.stored else 'not stored'}")
     if outcome.report:
         console.print(f"Report: {outcome.report}")
     for problem in outcome.errors():

@@ -11,10 +11,9 @@ from reports import schema, store
 from reports.exchange.sheet import CHECKED, REQUIRED, check_value, read_sheet
 from reports.files import read_parquet
 from reports.history import acceptance
-from reports.history.series import KEY_COLUMNS
+from reports.identity import IDENTITY, identities
 from reports.store import IMPORTED, Run, StoreError, StoreWarning
 
-_IDENTITY = ("started", *KEY_COLUMNS, "attempt", "median_ms")
 # Left blank, these match any nightly series. The schema's defaults would be guesses.
 _BLANK = {"storage": "", "workgroup": 0, "tiling": "", "robust": ""}
 
@@ -77,10 +76,11 @@ def import_table(
 
 
 def _fresh_rows(root: Path, rows: pd.DataFrame) -> pd.DataFrame:
-    identities = _identities(rows)
-    fresh = ~identities.duplicated()
+    own = identities(rows)
+    # Within one table, seconds tell apart two runs of one minute that both have no time.
+    fresh = ~pd.concat([own, rows["started"]], axis=1).duplicated()
     if store.list_runs(root):
-        fresh &= ~identities.isin(_identities(store.load_columns(root, _IDENTITY)))
+        fresh &= ~own.isin(identities(store.load_columns(root, IDENTITY)))
     return rows[fresh]
 
 
@@ -137,13 +137,3 @@ def _check_values(rows: pd.DataFrame) -> None:
                 check_value(name, value)
             except ValueError as error:
                 raise ValueError(f"{name} '{value}' {error}.") from None
-
-
-def _identities(rows: pd.DataFrame) -> pd.Series:
-    """Coarse enough to survive a spreadsheet, which drops seconds and digits."""
-    coarse = rows[list(_IDENTITY)].assign(
-        started=rows["started"].dt.floor("min"),
-        median_ms=rows["median_ms"].round(4).fillna(0),
-        serial=rows["serial"].astype(object).fillna(""),
-    )
-    return pd.util.hash_pandas_object(coarse, index=False)

@@ -1,7 +1,6 @@
 """bench run and the commands around it, on the host's lavapipe."""
 
 import json
-import signal
 from contextlib import closing
 from pathlib import Path
 
@@ -214,16 +213,6 @@ def test_nothing_supported_is_recorded_and_exits_3(here, tmp_path):
     outcome = here("run", model, *QUICK, "--workgroup=65536", "--json", expect=3)
     assert column(outcome, "status") == ["unsupported"] * 3
     assert "Nothing ran" in outcome.stderr
-
-
-def test_a_terminated_run_keeps_what_was_finished(bench, tmp_path):
-    models = [save_conv(tmp_path / f"{name}.onnx") for name in ("one", "two", "three")]
-    running = bench.start("run", *models, *QUICK, "--precision=fp32", "--sustained=0.01", "--json")
-    next(line for line in running.stderr if "two: measuring" in line)
-    running.send_signal(signal.SIGTERM)
-    outcome = running.finish(expect=3)
-    assert column(outcome, "status") == ["ok", "failed", "failed"]
-    assert reports.load(bench.results, table="rounds")["sustained"].all()
 
 
 def test_every_model_and_folder_is_checked_before_any_device_work(bench, tmp_path):

@@ -143,3 +143,15 @@ def test_rows_that_come_back_through_another_store_are_not_added_again(cli, root
     cli("import", "ours.csv", "--results", "theirs")
     assert cli("import", "theirs", "--json").json["added"] == 0
     assert len(reports.load(root)) == 2
+
+
+@pytest.mark.parametrize("order", [("all.csv", "theirs"), ("theirs", "all.csv")])
+def test_a_store_and_its_own_table_give_each_row_once(cli, root, order):
+    odd = {"model": "cafe\u0301\xa02 ", "status": ["ok", "failed", "ok"]}
+    save_nights(Path("theirs"), {"median_ms": noisy((3, 10))}, odd)
+    cli("export", "all.csv", "--results", "theirs")
+    for source in order:
+        cli("import", source)
+    pd.testing.assert_frame_equal(reports.load(root), reports.load("theirs"))
+    ours, theirs = (cli("history", "--json", "--results", one).json for one in (root, "theirs"))
+    assert ours["series"] == theirs["series"]
