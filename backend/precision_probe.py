@@ -36,5 +36,9 @@ def probe_plan(precision: str, gpu: Gpu, emulated: bool = False, storage: str = 
     return plan_steps(lower(graph, variant, target), variant, target)
 
 
-def computed_in_half(outputs: dict[str, np.ndarray]) -> bool:
-    return bool(np.all(outputs["sum"] < 1 + STEPS * ADDEND / 2))
+def computed_in_half(outputs: dict[str, np.ndarray]) -> bool | None:
+    """None if the sum is that of neither precision, and so says nothing."""
+    for in_half, expected in ((True, 1), (False, 1 + STEPS * ADDEND)):
+        if np.all(np.abs(outputs["sum"] - expected) < STEPS * ADDEND / 8):
+            return in_half
+    return None

@@ -8,8 +8,10 @@ import pandas as pd
 from reports import schema
 from reports.schema import AXES, ResultRow
 from reports.store import Run
+from reports.timestamps import believable
 
 RIGHT = ("ok", "unchecked", "imprecise")
+NOT_RUN = ("failed", "unsupported")
 
 OWN_CODE = ("shaders", "runtime")  # the axes whose values a user names
 BUILTIN = "builtin"
@@ -55,6 +57,7 @@ class Group:
 
 
 def groups(run: Run) -> list[Group]:
+    run = believable(run)  # an earlier release stored any GPU time
     members: dict[tuple[int, str, str, str], list[ResultRow]] = {}
     for case in schema.records("results", run.results):
         members.setdefault((case.group, case.model, case.shape, case.device), []).append(case)

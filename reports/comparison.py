@@ -58,7 +58,7 @@ class Comparison:
     @property
     def snr_cost_db(self) -> float | None:
         """How much signal-to-noise ratio B loses. None if either is unknown or exact."""
-        a, b = self.case_a.snr_db, self.case_b.snr_db
+        a, b = wording.case_snr(self.case_a), wording.case_snr(self.case_b)
         if a is None or b is None:
             return None
         cost = 0.0 if a == b else a - b
@@ -81,7 +81,9 @@ class Comparison:
         for name, case in ((self.b, self.case_b), (self.a, self.case_a)):
             if not is_right(case):
                 return f"{name} {wording.STATUS[case.status]}, so there is nothing to compare."
-        cost = wording.accuracy_cost(self.snr_cost_db, self.case_a, self.case_b)
+        # Errors on another input, or of other weights, are no cost of the variant.
+        like = {"model file", "input"}.isdisjoint(self.changed)
+        cost = wording.accuracy_cost(self.snr_cost_db if like else None, self.case_a, self.case_b)
         if self.emulated:
             return f"Against {self.a}, {self.b} {cost}; emulated times say nothing of speed."
         if self.times is None:

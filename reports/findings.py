@@ -4,9 +4,10 @@ from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
+from operator import attrgetter
 
-from reports import conditions, own_code, task, wording
-from reports.cases import Group, groups, is_right, labels
+from reports import conditions, own_code, task, timestamps, wording
+from reports.cases import NOT_RUN, Group, groups, is_right, labels
 from reports.comparison import Comparison, compare_cases
 from reports.schema import ResultRow
 from reports.selection import alike
@@ -82,8 +83,19 @@ class Findings:
         return list(dict.fromkeys(label for case in self.group.cases for label in labels(case)))
 
     @property
+    def mediump_as_highp(self) -> bool | None:
+        """Whether each mediump case errs exactly as its highp does. None without such a pair."""
+        measures = attrgetter("max_rel_error", "snr_db", "top1_agreement", "non_finite", "flips")
+        same = [
+            measures(c.case_a) == measures(c.case_b)
+            for c in self.mediump
+            if not c.emulated and {c.case_a.status, c.case_b.status}.isdisjoint(NOT_RUN)
+        ]
+        return all(same) if same else None
+
+    @property
     def driver(self) -> str:
-        return wording.driver(self.group.first)
+        return wording.driver(self.group.first, self.mediump_as_highp)
 
     @property
     def driver_note(self) -> str:
@@ -103,14 +115,15 @@ class Findings:
             return self.main.sentence()
         case = right[0]
         time = "" if case.emulated else f"takes {wording.figure(case.median_ms)} ms and "
-        if case.status == "unchecked":
-            return f"{self.group.name(case)} {time}its accuracy is {wording.NOT_CHECKED}."
-        return f"{self.group.name(case)} {time}has an error of {wording.error(case.max_rel_error)}."
+        accuracy = wording.accuracy(case) + wording.over_budget(case)
+        if case.status == "unchecked" and time:
+            accuracy = f"its accuracy is {wording.NOT_CHECKED}"
+        return f"{self.group.name(case)} {time}{accuracy}."
 
     def problems(self) -> list[str]:
         """A sentence for each status other than ok, the worst first."""
         said = []
-        for status in ("wrong", "failed", "imprecise", "unsupported"):
+        for status in ("wrong", "failed", "imprecise", "unchecked", "unsupported"):
             names = [self.group.name(case) for case in self.group.cases if case.status == status]
             more = f" and {len(names) - MOST_NAMED} more" if len(names) > MOST_NAMED else ""
             if names:
@@ -126,7 +139,7 @@ class Findings:
             said.append("--untuned shows whether the tuning is at fault.")
         said += task.notes(self.group)
         ignored = self.group.first.mediump_honoured is False
-        if ignored and self.mediump and not any(c.emulated for c in self.mediump):
+        if ignored and self.mediump_as_highp and not any(c.emulated for c in self.mediump):
             said.append("--emulate-mediump shows the accuracy to expect where it is honoured.")
         if len(self.mediump) > 1:
             verdicts = Counter(c.verdict for c in self.mediump)
@@ -141,6 +154,11 @@ class Findings:
             highp = self.mediump[0].case_a
             said += [c.sentence() for c in self.against_baseline if c.case_b is highp and c.times]
         said += conditions.drift(self.group, self.timed[0]) if self.timed else []
+        if ratios := timestamps.overstated(self.group.all_samples).values():
+            said.append(
+                f"The driver's timestamps gave up to {wording.figure(max(ratios))} times the wall "
+                "time, which cannot be. Such GPU and layer times are left out."
+            )
         if any(case.throttled for case in self.group.cases):
             said.append("Some rounds that count were throttled.")
         if any(case.steady is False for case in self.group.cases):

@@ -4,14 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from reports import ceilings, task, wording
-from reports.cases import BUILTIN, Group, variant_name
+from reports.cases import BUILTIN, NOT_RUN, Group, variant_name
 from reports.comparison import Comparison
 from reports.findings import Findings
 from reports.layers import Profile, billions_a_second, registers
 from reports.schema import AXES
 from reports.wording import UNKNOWN, figure
-
-NOT_RUN = ("failed", "unsupported")
 
 
 @dataclass(frozen=True)
@@ -33,7 +31,7 @@ def variants(found: Findings) -> Table:
         row.append(case.status + (", throttled" if case.throttled else ""))
         if case.status not in NOT_RUN:
             row += map(figure, (case.median_ms, case.p90_ms, case.gpu_ms))
-            row += [wording.case_error(case), figure(case.snr_db)]
+            row += [wording.case_error(case), figure(wording.case_snr(case))]
             if against:
                 row += _against(against.get(case.case))
         rows.append(row + [""] * (len(headings) - len(row)))
@@ -59,7 +57,7 @@ def details(group: Group) -> Table:
         [
             group.name(case),
             _shown(case.cosine, ".6f"),
-            _shown(case.top1_agreement, ".0%"),
+            wording.share(case.top1_agreement),
             _shown(case.non_finite, "d"),
             *map(figure, (case.load_ms, case.pipeline_ms, case.first_ms)),
             figure(None if case.memory_bytes is None else case.memory_bytes / 2**20),

@@ -48,7 +48,7 @@ def command(
             terminal.paragraph(heading, style="bold", to=console)
         terminal.paragraph(comparison.sentence(), indent=2, to=console)
         facts = [comparison.verdict]
-        if times:
+        if times and not comparison.emulated:
             interval = f"{times.low:.3f} to {times.high:.3f}" if times.bounded else "no interval"
             facts.append(f"ratio {times.ratio:.3f} ({interval}), {comparison.rounds} rounds")
         if not comparison.interleaved:

@@ -17,6 +17,7 @@ from harness.options import (
     parse_budget,
     parse_shapes,
 )
+from harness.streams import is_disk_full
 
 EXAMPLES = """\b
 Examples:
@@ -98,8 +99,8 @@ def command(
     tuner, errors = Tuner(options, tunings, seconds, fresh), []
     try:
         tuner.run()
-    except (ToolError, KeyboardInterrupt) as error:
-        if not tuner.started:
+    except (ToolError, InputError, KeyboardInterrupt) as error:
+        if not tuner.started or (isinstance(error, InputError) and not is_disk_full(error)):
             raise
         errors.append(f"{str(error) or 'Interrupted.'} The same command goes on from here.")
     statuses = {result.status for result in tuner.results if result.asked}

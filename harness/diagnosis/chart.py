@@ -26,7 +26,7 @@ def write_chart(path: Path, title: str, readings: Sequence[Reading], culprit: St
         if len(broken := depth[~finite.all(1)]):
             axes.plot(broken, [top] * len(broken), "X", color=canvas.VERMILION, label="not finite")
         if culprit:
-            label = f"first bad: {canvas.plain(', '.join(culprit.nodes))}"
+            label = f"blamed: {canvas.plain(', '.join(culprit.nodes))}"
             axes.axvline(culprit.layer, color=canvas.VERMILION, ls="--", lw=1, label=label)
         axes.set_ylim(errors[errors > 0].min(initial=top) / 30, 2 * top)
         axes.set_yscale("log")

@@ -133,7 +133,19 @@ class Hunt:
             changes = find_workaround(recipe, stage, self._locator.stages, self._works)
         if changes and (check := self._try(changed(recipe, changes))):
             found.workaround = Workaround(changes, check)
+            self._blame_what_is_cured(check.recipe.variant.precise - recipe.variant.precise)
         found.searched = True
+
+    def _blame_what_is_cured(self, kept: frozenset[str]) -> None:
+        """Where rounding shows is not where it arises, if keeping other layers precise cures it."""
+        culprit = self.found.culprit
+        if not culprit or culprit.pattern.name != patterns.ROUNDING:
+            return
+        cured = [r.stage for r in self.found.readings if not kept.isdisjoint(r.stage.names)]
+        if cured and kept.isdisjoint(culprit.stage.names):
+            detail = "no layer errs alone, and this is the first of those that need fp32"
+            pattern = Pattern(patterns.ROUNDING, detail)
+            self.found.culprit = replace(culprit, stage=cured[0], pattern=pattern)
 
     def reduce(self) -> None:
         worst, cpu, model = self.found.worst, self._cpu, self._workload.model
@@ -149,8 +161,10 @@ class Hunt:
             self.found.failure = Failure(model, plan, cpu.inputs, whole, outputs, half)
 
     def time_workaround(self, workaround: Workaround) -> None:
-        self._session.line.status("timing the workaround")
         cured = workaround.check.recipe
+        if cured.variant.emulated or self.found.worst.recipe.variant.emulated:
+            return  # emulated times say nothing of speed
+        self._session.line.status("timing the workaround")
         plan = make_plan(self._workload.model, cured.variant, cured.target)
         self.found.cost = self._session.race(self._locator.plan, plan, self._workload.inputs)
 

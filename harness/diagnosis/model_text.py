@@ -8,6 +8,7 @@ from rich.console import Console
 
 from harness import terminal
 from harness.diagnosis.hunt import Check, Culprit, Diagnosis
+from harness.diagnosis.patterns import ROUNDING
 from harness.diagnosis.session import DEFAULT_REPEATS
 from harness.variants import axis_values
 from reports import wording
@@ -74,10 +75,12 @@ def _check(check: Check) -> dict[str, Any]:
     variant = check.recipe.variant
     return {
         **axis_values(variant),
+        "emulated": variant.emulated,
         "precise": sorted(variant.precise),
         "status": check.accuracy.status,
         "reason": check.accuracy.reason,
         "max_rel_error": check.accuracy.max_rel_error,
+        "top1_agreement": check.accuracy.top1_agreement,
         "median_ms": check.trial.median_ms,
         "runs": check.trial.runs,
         "wrong_runs": check.trial.wrong_runs,
@@ -87,8 +90,9 @@ def _check(check: Check) -> dict[str, Any]:
 def _finding(found: Diagnosis) -> str:
     if culprit := found.culprit:
         stage, pattern = culprit.stage, culprit.pattern
+        lead = "Rounding adds up at" if pattern.name == ROUNDING else "First bad layer"
         said = (
-            f"First bad layer: {', '.join(stage.names)} ({stage.kernel} kernel).",
+            f"{lead}: {', '.join(stage.names)} ({stage.kernel} kernel).",
             f"Pattern: {pattern.name}; {pattern.detail}.",
             culprit.note,
             BISECTED * culprit.bisected,
@@ -96,14 +100,19 @@ def _finding(found: Diagnosis) -> str:
             CAUSES[culprit.cause],
         )
         return " ".join(filter(None, said))
-    if found.worst.accuracy.status == "ok":
+    status, reason = found.worst.accuracy.status, found.worst.accuracy.reason.rstrip(".")
+    if found.problems and not found.readings:
+        return f"The result is {status}, but its layers were not read."
+    if status == "unchecked":
+        return f"No layer was found wrong, but the outputs were not checked: {reason}."
+    if status == "ok":
         fewest = min(check.trial.runs for check in found.checks)
         rare = f" A rare fault could hide in so few runs ({fewest}): --repeats adds more."
         fine = "Nothing is wrong: every result is within what its precision explains."
         return fine + rare * (fewest < DEFAULT_REPEATS)
     return (
-        f"The result is {found.worst.accuracy.status}, but no layer was found to blame: "
-        f"{found.worst.accuracy.reason}. If the fault is rare, raise --repeats or --loads."
+        f"The result is {status}, but no layer was found to blame: {reason}. "
+        "If the fault is rare, raise --repeats or --loads."
     )
 
 
@@ -111,9 +120,10 @@ def show(report: dict[str, Any], to: Console) -> None:
     axes = ("precision", "storage", "workgroup", "tiling", "robust")
     rows = (
         [
-            *(str(row[axis]) for axis in axes),
+            row["precision"] + " emulated" * row["emulated"],
+            *(str(row[axis]) for axis in axes[1:]),
             _runs(row),
-            _error(row["max_rel_error"]),
+            _accuracy(row),
             row["status"],
         ]
         for row in report["variants"]
@@ -124,7 +134,7 @@ def show(report: dict[str, Any], to: Console) -> None:
     if report["first_bad"]:
         _show_layers(report, to)
     if cure := report["workaround"]:
-        _show_workaround(cure, to)
+        _show_workaround(cure, report["device"], to)
     elif report["workaround_searched"]:
         to.print("\nNo axis, safety switch or higher precision makes the result right.")
     to.print()
@@ -160,14 +170,13 @@ def _show_layers(report: dict[str, Any], to: Console) -> None:
     terminal.table(headers, rows, right=["layer", *headers[2:]], to=to)
 
 
-def _show_workaround(cure: dict[str, Any], to: Console) -> None:
+def _show_workaround(cure: dict[str, Any], device: str, to: Console) -> None:
     to.print()
     terminal.paragraph(f"Workaround: {', and '.join(cure['changes'])}.", style="bold", to=to)
-    cost = f" It changes the time by {cure['time']['words']}." if cure["time"] else ""
-    error = _error(cure["max_rel_error"])
-    terminal.paragraph(
-        f"It was right in {cure['runs']} runs, with an error of {error}.{cost}", to=to
-    )
+    cost = f" On {device} it changes the time by {cure['time']['words']}." if cure["time"] else ""
+    verdict = "right" if cure["status"] == "ok" else cure["status"]
+    error = "an error of " * (cure["max_rel_error"] is not None) + _accuracy(cure)
+    terminal.paragraph(f"It was {verdict} in {cure['runs']} runs ({error}).{cost}", to=to)
     if cure.get("profile"):
         to.print(f"These profile lines apply it, and are in {cure['profile']}:")
         for line in tomlkit.dumps(cure["settings"]).splitlines():
@@ -178,6 +187,12 @@ def _show_workaround(cure: dict[str, Any], to: Console) -> None:
 
 def _runs(row: dict[str, Any]) -> str:
     return f"{row['wrong_runs']} wrong of {row['runs']}" if row["wrong_runs"] else str(row["runs"])
+
+
+def _accuracy(row: dict[str, Any]) -> str:
+    if row["max_rel_error"] is None:
+        return f"{wording.share(row['top1_agreement'])} agree"
+    return _error(row["max_rel_error"])
 
 
 def _error(error: float) -> str:

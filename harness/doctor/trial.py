@@ -121,6 +121,8 @@ def _compute(checkup: Checkup, runner: SharedRunner, profile: Profile, gpu: Gpu)
             outputs = _run(runner, plan, precision_probe.PROBE_INPUTS)[0]
             in_half[precision] = precision_probe.computed_in_half(outputs)
             check.detail = f"computed in {'half' if in_half[precision] else 'full'} precision"
+            if in_half[precision] is None:
+                check.status, check.detail = "wrong", "its sum is that of neither precision"
 
     with tempfile.TemporaryDirectory() as folder:
         model = load_model(_write_small_model(Path(folder) / "doctor.onnx"))

@@ -15,6 +15,7 @@ from harness.running.cases import Case, Columns, Group, Setup
 from harness.version import own_version
 from reports import schema
 from reports.store import Run
+from reports.timestamps import believable
 
 UNFINISHED = "The run was interrupted before this variant was finished."
 
@@ -39,13 +40,14 @@ def to_run(groups: Sequence[Group], run_id: str, started: datetime, options: Opt
             results.append(schema.ResultRow(case=number, **shared | _result(group, case)))
             samples += _sample_columns(number, group, case)
             layers += _layer_rows(number, case)
-    return Run(
+    run = Run(
         run_id,
         schema.frame("results", results),
         _sample_frame(samples),
         schema.frame("rounds", rounds),
         schema.frame("layers", layers),
     )
+    return believable(run)
 
 
 def _device_columns(setup: Setup) -> Columns:

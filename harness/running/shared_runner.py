@@ -36,7 +36,7 @@ class SharedRunner:
             runner.close()
 
 
-def computes_in_half(runner: Runner, precision: str) -> bool:
+def computes_in_half(runner: Runner, precision: str) -> bool | None:
     plan = precision_probe.probe_plan(precision, runner.probe())
     loaded = runner.load(plan, precision_probe.PROBE_INPUTS)
     outputs = loaded.run(1).outputs[0]

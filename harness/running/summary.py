@@ -94,7 +94,7 @@ def _cells(found: Findings, case: ResultRow) -> dict[str, str | Text]:
         "GPU ms": _figure(case.gpu_ms),
         CHANGE: _change(found, case),
         "error": wording.case_error(case).removeprefix(wording.UNKNOWN),
-        "SNR dB": "" if case.snr_db is None else f"{case.snr_db:.0f}",
+        "SNR dB": "" if (snr := wording.case_snr(case)) is None else f"{snr:.0f}",
         "status": Text(case.status, STYLES.get(case.status, "")),
     }
 

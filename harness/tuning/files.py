@@ -122,7 +122,7 @@ def write_record(path: Path, record: BaseModel) -> None:
             draft.write_bytes(record.model_dump_json(indent=2).encode() + b"\n")
             draft.replace(path)
     except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror}.") from None
+        raise InputError(f"Cannot write {path}: {error.strerror}.") from error
 
 
 def digest(texts: Iterable[str]) -> str:

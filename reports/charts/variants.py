@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
@@ -81,12 +82,12 @@ def error(found: Findings) -> Chart | None:
     chart, axes = canvas.rows(
         found,
         "error",
-        "Error against onnxruntime on the CPU",
+        "Error against the reference on the CPU",
         [case_label(found, case) for case in cases],
         ["not finite" if case.non_finite else wording.case_error(case) for case in cases],
         note=found.driver_note,
     )
-    canvas.error_axis(axes, [size for size in errors if size])
+    _error_axis(axes, [size for size in errors if size], cases)
     for y, (case, size) in enumerate(zip(cases, errors, strict=True)):
         if size:
             axes.plot([axes.get_xlim()[0], size], [y, y], markevery=[1], markersize=7, **look(case))
@@ -113,7 +114,7 @@ def tradeoff(found: Findings) -> Chart | None:
         right=right,
         note="" if few else "The named variants are those that nothing beats on both counts.",
     )
-    canvas.error_axis(axes, [size for size, _, _ in points])
+    _error_axis(axes, [size for size, _, _ in points], found.timed)
     handles: dict[int, Line2D] = {}
     drawn: list[tuple[float, float, ResultRow]] = []
     for point in points:
@@ -164,8 +165,17 @@ def distribution(found: Findings) -> Chart | None:
     return chart
 
 
+def _error_axis(axes: Axes, sizes: list[float], cases: list[ResultRow]) -> None:
+    canvas.error_axis(axes, sizes)
+    if any(map(wording.is_discrete, cases)):
+        axes.set_xlabel("share of the outputs that differ")
+
+
 def _error(case: ResultRow) -> float | None:
-    size = case.max_rel_error
+    """For classes and masks, the share that differs."""
+    size = None if case.status == "unchecked" else case.max_rel_error
+    if case.status != "unchecked" and wording.is_discrete(case):
+        size = 1 - (case.top1_agreement or 0)
     return max(size, ERROR_FLOOR) if size is not None and math.isfinite(size) else None
 
 

@@ -79,6 +79,20 @@ def test_mixed_precision_meets_the_budget(diagnose, here, tmp_path, gains, shift
         assert (row["status"], row["precise"]) == ("ok", "make_c1,make_c2")
 
 
+def test_rounding_is_blamed_on_a_layer_that_the_fix_keeps_and_emulation_is_not_timed(
+    here, tmp_path
+):
+    # The first layer rounds away the detail, which shows only once the offset is taken out again.
+    body = "a = Conv(x, w, up); b = Conv(a, w); c = Conv(b, w, down); y = Conv(c, w)"
+    weights = {"w": np.eye(8).reshape(8, 8, 1, 1), "up": [100.0] * 8, "down": [-100.0] * 8}
+    model = save_model(tmp_path / "m.onnx", body, x=(1, 8, 6, 6), **weights)
+    outcome = here("diagnose", model, "--max-error=0.005", "--emulate-mediump", "--json", expect=1)
+    bad, cure = outcome.json["first_bad"], outcome.json["workaround"]
+    assert bad["pattern"] == "ordinary rounding" and {*bad["nodes"]} <= {*cure["precise"]}
+    assert cure["time"] is None and "changes the time" not in outcome.stderr
+    assert "First bad" not in outcome.stderr
+
+
 def test_an_overflow_behind_an_activation_is_no_fault_of_the_driver(diagnose, tmp_path):
     weights = np.tile([3e4, -3e4], (8, 4)).reshape(8, 8, 1, 1)
     body = "s = Sigmoid(x); big = Add(s, k); c = Conv(big, w); y = Relu(c)"

@@ -177,6 +177,23 @@ def test_a_driver_that_goes_wrong_late_is_caught(here, tmp_path):
     assert column(outcome, "mediump_honoured") == [True]
 
 
+def test_a_probe_that_gives_nan_says_nothing(here, tmp_path):
+    driver = strict_driver.install(tmp_path, times="nan", in_shaders_with="addend")
+    model = save_conv(tmp_path / "m.onnx")
+    outcome = here("run", model, *QUICK, "--precision=mediump", "--json", env=driver)
+    assert column(outcome, "mediump_honoured") == column(outcome, "highp_demoted") == [None]
+    assert "honours mediump is unknown" in outcome.stderr
+
+
+def test_gpu_times_far_above_the_wall_time_are_left_out(here, tmp_path):
+    driver = strict_driver.install(tmp_path, timestamp_gain=1000)
+    model = save_conv(tmp_path / "m.onnx")
+    outcome = here("run", model, *QUICK, "--precision=fp32", "--json", env=driver)
+    assert column(outcome, "gpu_ms") == column(outcome, "peak_gflops") == [None]
+    assert "GPU ms" not in outcome.stderr and "times the wall time" in outcome.stderr
+    assert reports.load(table="layers")["gpu_ms"].isna().all()
+
+
 def test_a_crash_fails_only_the_variant_that_causes_it(here, tmp_path):
     driver = strict_driver.install(tmp_path, fault="crash", only_with="robust", after_submits=9)
     options = ("--precision=fp32", "--robust=on,off", "--json")

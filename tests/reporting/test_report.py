@@ -51,7 +51,7 @@ def test_labels_go_wherever_the_figures_go(rehearsal):
         assert "synthetic weights" in text
     assert "not a phone" in (rehearsal.folder / "trace.json").read_text()
     for text in (rehearsal.page, rehearsal.summary, rehearsal.charts["speedup"]):
-        assert "This driver ignores mediump" in text
+        assert "a mediump test shader in full precision, but" in text
 
 
 def test_waits_and_redos_are_visible(rehearsal):

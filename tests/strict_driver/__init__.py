@@ -24,6 +24,7 @@ Settings are those in gpus.py, and:
       share_of_runs=P       only in this share of the submits, chosen at random
     statistics=1            report registers and spills; with fault="statistics", crash when asked
     memory_limit=BYTES      run out of memory
+    timestamp_gain=X        its clock ticks X times as fast as it says
     delay_ms=MS             slow every submit down
     slow_workgroup=N        repeat each dispatch in groups of N invocations a hundred times;
                             in_shaders_with narrows it

@@ -96,7 +96,7 @@ VkResult strict_GetQueryPoolResults(VkDevice device, VkQueryPool pool, uint32_t 
   for (uint32_t i = 0; result == VK_SUCCESS && i < count; i++) {
     uint64_t *stamp = (uint64_t *)((char *)data + i * stride);
     if (!origin) origin = *stamp;
-    uint64_t ticks = (*stamp - origin) / (double)limits.timestampPeriod;
+    uint64_t ticks = (*stamp - origin) * number("timestamp_gain", 1) / (double)limits.timestampPeriod;
     *stamp = (ticks - 1) & ~0ull >> (64 - (int)number("timestamp_bits", 64));
   }
   return result;
