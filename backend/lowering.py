@@ -5,7 +5,6 @@ constant, a tiny epsilon, a square, a power, a long sum, and what is made from t
 such as a softmax or a norm brings it back.
 """
 
-from collections.abc import Collection
 from dataclasses import dataclass, replace
 from enum import IntEnum
 
@@ -43,7 +42,7 @@ class Step:
     reads: tuple[str, ...] = ()  # the model's names for its inputs
     value: Tensor | None = None  # and its output, as the model knows it
     tuning_key: str | None = None
-    peeks: bool = False  # it copies out the value of the step before, and counts as part of it
+    readout: "Step | None" = None  # copies that value out, when a check asks for it
 
 
 def weights_format(step: Step) -> Format:
@@ -57,20 +56,14 @@ def convert(array: np.ndarray, kind: Format) -> np.ndarray:
         return np.ascontiguousarray(array, DTYPES[kind])
 
 
-def lower(graph: Graph, variant: Variant, target: Target, peek: Collection[int] = ()) -> list[Step]:
-    """The steps in running order. The values of those in `peek` are copied out as outputs too."""
+def lower(graph: Graph, variant: Variant, target: Target) -> list[Step]:
+    """The steps in running order."""
     lowering = _Lowering(graph, variant, target)
     for tensor in graph.inputs:
         lowering.add_input(tensor)
     for op in graph.ops:
         lowering.add_op(op)
-    steps = []
-    for index, step in enumerate(lowering.steps):
-        steps.append(step)
-        value = step.value
-        if index in peek and step.layer.output and value and value.name not in graph.outputs:
-            copy = lowering.output_step(value.name, replace(value, name=step.layer.output.name))
-            steps.append(replace(copy, peeks=True))
+    steps = [replace(step, readout=lowering.readout_step(step)) for step in lowering.steps]
     return steps + [lowering.output_step(name, tensor) for name, tensor in graph.outputs.items()]
 
 
@@ -123,6 +116,14 @@ class _Lowering:
         in_fp32 = source.value is not None or self._format_of(source, False) is Format.FLOAT
         step = self._step(layer, (name,), in_fp32, False)
         return replace(step, port=Tensor(name, tensor.shape, tensor.dtype), reads=(name,))
+
+    def readout_step(self, step: Step) -> Step | None:
+        """The value leaves in the type that it is stored in, which loses nothing."""
+        value, stored = step.value, step.layer.output
+        if value is None or stored is None or value.name in self._graph.outputs:
+            return None
+        dtype = DTYPES[step.formats[0]]
+        return self.output_step(value.name, replace(value, name=stored.name, dtype=dtype))
 
     def _add(self, step: Step) -> None:
         assert step.layer.output is not None

@@ -78,6 +78,19 @@ class LayerInfo:
 
 
 @dataclass(frozen=True)
+class Readout:
+    """How to copy one layer's value out of a plan. See readouts.py; the runner never sees it."""
+
+    pipeline: Pipeline
+    meta: bytes
+    dispatches: tuple[Dispatch, ...]  # each binds only the value
+    name: str  # the model's, for the value
+    shape: tuple[int, ...]
+    dtype: str
+    size: int  # in bytes
+
+
+@dataclass(frozen=True)
 class Plan:
     resources: tuple[Buffer | Image, ...]
     pipelines: tuple[Pipeline, ...]
@@ -89,3 +102,4 @@ class Plan:
     float16: bool = False  # enable shaderFloat16
     layers: tuple[LayerInfo, ...] = ()
     single_uploads: bool = False  # one upload a submit, for drivers that lose batched ones
+    readouts: tuple[Readout, ...] = ()

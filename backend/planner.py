@@ -1,7 +1,7 @@
 """Make the plan for one variant of a model on one GPU."""
 
 import hashlib
-from collections.abc import Collection, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from backend.choice import Choice
@@ -15,7 +15,17 @@ from backend.lowering import DTYPES, Step, lower
 from backend.memory import align
 from backend.onnx_import import Model
 from backend.ops.tunable import Tunable
-from backend.plan import Binding, Buffer, Descriptor, Image, LayerInfo, Pipeline, Plan, Port
+from backend.plan import (
+    Binding,
+    Buffer,
+    Descriptor,
+    Image,
+    LayerInfo,
+    Pipeline,
+    Plan,
+    Port,
+    Readout,
+)
 from backend.resources import WEIGHTS, Resources
 from backend.shader_build import Shader, compile_shaders
 from backend.tensor import Tensor
@@ -38,9 +48,8 @@ FLOPS_A_BYTE = 8
 MOST_CPU_LOOPS = 65_000
 
 
-def make_plan(model: Model, variant: Variant, target: Target, peek: Collection[int] = ()) -> Plan:
-    """The values of the layers in `peek` come out too. Nothing else about the plan changes."""
-    return plan_steps(_steps(model, variant, target, peek), variant, target)
+def make_plan(model: Model, variant: Variant, target: Target) -> Plan:
+    return plan_steps(_steps(model, variant, target), variant, target)
 
 
 def shader_hash(plan: Plan) -> str:
@@ -81,7 +90,7 @@ def plan_steps(steps: Sequence[Step], variant: Variant, target: Target) -> Plan:
     outputs: list[Port] = []
     layers: list[LayerInfo] = []
     for index, step in enumerate(steps):
-        layer, grid = step.layer, step.layer.grid
+        layer = step.layer
         # In the order of the bindings in shaders/tensors.glsl.
         reads = [
             resources.constants.get((index, number)) or resources.activations[tensor.name]
@@ -95,28 +104,14 @@ def plan_steps(steps: Sequence[Step], variant: Variant, target: Target) -> Plan:
                 reads.append(_add_port(step, step.port, resources, inputs))
         elif step.port:
             written = _add_port(step, step.port, resources, outputs)
-        descriptors: tuple[Descriptor, ...] = (
-            "uniform_buffer",
-            _descriptor(resources, written, "storage_image"),
-            *(_descriptor(resources, binding, "sampled_image") for binding in reads),
-        )
-        constants = (
-            grid.lanes * grid.blocks * grid.split,
-            grid.lanes,
-            grid.split,
-            *layer.constants,
-        )
-        pipeline = Pipeline(
-            spirv[shaders[index]], tuple(map(int, constants)), descriptors, PUSH.size
-        )
-        if not step.peeks:
-            layers.append(_describe(step))
+        pipeline = _pipeline(step, spirv[shaders[index]], resources, written, reads)
+        layers.append(_describe(step))
         dispatcher.add(
-            len(layers) - 1,
+            index,
             pipelines.setdefault(pipeline, len(pipelines)),
             (meta[index], written, *reads),
             written,
-            grid.groups,
+            layer.grid.groups,
             layer.flops + FLOPS_A_BYTE * layers[-1].bytes_moved,
         )
     return Plan(
@@ -130,6 +125,7 @@ def plan_steps(steps: Sequence[Step], variant: Variant, target: Target) -> Plan:
         float16=_needs_float16(variant),
         layers=tuple(layers),
         single_uploads=target.single_uploads,
+        readouts=tuple(_readouts(steps, resources, variant, target)),
     )
 
 
@@ -143,11 +139,9 @@ def check_variant(variant: Variant, gpu: Gpu) -> None:
         raise UnsupportedError(f"this GPU allows at most {most} invocations in a workgroup")
 
 
-def _steps(
-    model: Model, variant: Variant, target: Target, peek: Collection[int] = ()
-) -> list[Step]:
+def _steps(model: Model, variant: Variant, target: Target) -> list[Step]:
     check_variant(variant, target.gpu)
-    return lower(_graph(model, target), variant, target, set(peek))
+    return lower(_graph(model, target), variant, target)
 
 
 def _check_loops(steps: Sequence[Step], target: Target) -> None:
@@ -166,13 +160,58 @@ def _needs_float16(variant: Variant) -> bool:
     return variant.precision == "f16" or (variant.emulated and variant.relaxed)
 
 
-def _descriptor(resources: Resources, binding: Binding, if_image: Descriptor) -> Descriptor:
-    return if_image if isinstance(resources.all[binding.resource], Image) else "storage_buffer"
+def _pipeline(
+    step: Step,
+    spirv: bytes,
+    resources: Resources,
+    written: Binding | None,
+    reads: Sequence[Binding],
+) -> Pipeline:
+    def descriptor(binding: Binding | None, if_image: Descriptor) -> Descriptor:
+        is_image = binding and isinstance(resources.all[binding.resource], Image)
+        return if_image if is_image else "storage_buffer"
+
+    descriptors: tuple[Descriptor, ...] = (
+        "uniform_buffer",
+        descriptor(written, "storage_image"),
+        *(descriptor(binding, "sampled_image") for binding in reads),
+    )
+    grid = step.layer.grid
+    constants = grid.lanes * grid.blocks * grid.split, grid.lanes, grid.split, *step.layer.constants
+    return Pipeline(spirv, tuple(map(int, constants)), descriptors, PUSH.size)
+
+
+def _readouts(
+    steps: Sequence[Step], resources: Resources, variant: Variant, target: Target
+) -> Iterator[Readout]:
+    copies = {index: step.readout for index, step in enumerate(steps) if step.readout}
+    shaders = {index: shader_of(step, variant, resources) for index, step in copies.items()}
+    spirv = compile_shaders(shaders.values())
+    for index, step in copies.items():
+        assert step.port
+        if (size := _port_size(step.port)) > resources.largest_buffer:
+            continue  # an image may hold more. Its layer is then checked along with the next
+        source = resources.activations[step.layer.inputs[0].name]
+        dispatcher = Dispatcher(target)
+        dispatcher.add(index, 0, (source,), source, step.layer.grid.groups, 0)
+        yield Readout(
+            _pipeline(step, spirv[shaders[index]], resources, None, [source]),
+            meta_block(step, resources),
+            tuple(dispatcher.dispatches),
+            step.port.name,
+            step.port.shape,
+            step.port.dtype.name,
+            size,
+        )
+
+
+def _port_size(tensor: Tensor) -> int:
+    return align(tensor.size * tensor.dtype.itemsize, 4)
 
 
 def _add_port(step: Step, tensor: Tensor, resources: Resources, ports: list[Port]) -> Binding:
     is_input = step.layer.output is not None
-    size = resources.check_size(align(tensor.size * tensor.dtype.itemsize, 4), step, "values")
+    size = resources.check_size(_port_size(tensor), step, "values")
     index = resources.add(Buffer(size, "upload" if is_input else "readback"))
     ports.append(Port(tensor.name, tensor.shape, tensor.dtype.name, index))
     return Binding(index, 0, size)

@@ -60,6 +60,7 @@ class Resources:
         self.tiles: dict[str, Tiles] = {}  # of the activations that are in images
         self.constants: dict[tuple[int, int], Binding] = {}  # by step and input, or WEIGHTS
         self._variant, self._target = variant, target
+        self.largest_buffer = min(target.gpu.limits.storage_range, memory.LARGEST_BUFFER)
         self._place_activations(steps)
         self.weights_file = self._place_constants(steps)
 
@@ -68,8 +69,7 @@ class Resources:
         return len(self.all) - 1
 
     def check_size(self, size: int, step: Step, what: str) -> int:
-        most = min(self._target.gpu.limits.storage_range, memory.LARGEST_BUFFER)
-        if size > most:
+        if size > (most := self.largest_buffer):
             raise UnsupportedError(
                 f"the {what} of {step.nodes[0]} would take {size:,} bytes, "
                 f"past this GPU's buffer limit of {most:,}"

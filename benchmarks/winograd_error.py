@@ -16,13 +16,14 @@ import numpy as np
 
 from backend.onnx_import import Model, load_model
 from backend.planner import Target, make_plan
+from backend.readouts import exposing
 from backend.runner.client import Runner
 from backend.runner.local import start_local
 from backend.variant import Variant
 from harness.accuracy import Reference
 from harness.accuracy.cpu import Arrays
 from harness.diagnosis.cases import preferring
-from harness.diagnosis.stages import CpuGraph
+from harness.layers.stages import CpuGraph, tensors_of
 from harness.models import builtin_path, model_inputs, resolve_model
 from harness.running.shared_runner import computes_in_half
 from tests.accuracy.judged_models import awkward_convolutions, vgg
@@ -51,13 +52,13 @@ def measure(runner: Runner, name: str, model: Model, inputs: Arrays) -> bool:
     relaxed = Variant("mediump", emulated=not computes_in_half(runner, "mediump"))
     for variant in Variant("fp32"), Variant("highp"), relaxed, Variant("f16"):
         target = preferring(["winograd"], model, variant, Target(runner.probe()))
-        stages = cpu.stages(make_plan(model, variant, target))
-        stages = [stage for stage in stages if "winograd" in stage.kernel]
-        loaded = runner.load(make_plan(model, variant, target, peek=range(10_000)), inputs)
+        plan = make_plan(model, variant, target)
+        stages = [stage for stage in cpu.stages(plan) if "winograd" in stage.kernel]
+        loaded = runner.load(exposing(plan, tensors_of(stages)), inputs)
         tensors = {**loaded.run(1).outputs[0], **inputs}
         loaded.unload()
         layers = [
-            cpu.expect(cpu.cut([stage.output], stage.sources), tensors)
+            cpu.expect_stage(stage, tensors)
             .compare(stage.output, tensors[stage.output], variant.half_storage)
             .ratio
             for stage in stages

@@ -1,9 +1,9 @@
 """What is to be run: each model at each input shape, with its inputs and right answers."""
 
-import hashlib
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +12,8 @@ import numpy as np
 from backend.errors import InputError
 from backend.onnx_import import Model, load_model
 from harness.accuracy import Reference
+from harness.arrays import arrays_hash
+from harness.layers import CpuGraph
 from harness.models import BUILTIN, is_builtin, model_inputs, npz_shapes, resolve_model
 from harness.options import Options, Shapes, shape_text
 
@@ -34,6 +36,10 @@ class Workload:
     @property
     def shape(self) -> str:
         return shape_text({port.name: port.shape for port in self.model.inputs})
+
+    @cached_property
+    def cpu_graph(self) -> CpuGraph:
+        return CpuGraph(self.model, self.inputs)
 
     def columns(self) -> dict[str, Any]:
         """Its part of a row of the results."""
@@ -104,11 +110,3 @@ def find_models(given: Sequence[str]) -> list[Source]:
         Source(name if uses[name] == 1 else text, path, is_builtin(text), text)
         for path, (text, name) in found.items()
     ]
-
-
-def arrays_hash(arrays: Mapping[str, np.ndarray]) -> str:
-    digest = hashlib.sha256()
-    for name, array in sorted(arrays.items()):
-        digest.update(f"{name} {array.dtype} {array.shape}".encode())
-        digest.update(array.tobytes())
-    return digest.hexdigest()

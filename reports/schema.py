@@ -57,6 +57,8 @@ class ResultRow:
     cosine: float | None = None
     top1_agreement: float | None = None
     non_finite: int | None = None
+    layers_checked: bool = False  # each layer was held to a bound of its own, now or earlier
+    wrong_layer: str = ""  # the nodes of the first that is wrong, joined by commas
     outputs: str | None = None  # the path of the saved .npz
 
     dataset: str = ""  # its name

@@ -1,7 +1,10 @@
 """Runs ONNX graphs on the CPU with onnxruntime."""
 
 import os
+import threading
 from collections.abc import Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 
 import numpy as np
 import onnx
@@ -21,6 +24,20 @@ REFERENCE_VERSION = onnxruntime.__version__
 SETTLED_OPSET, SETTLED_IR_VERSION = 21, 10
 # Pooling memory is quicker, but would keep several copies of what is computed from such a weight.
 HUGE_WEIGHT_BYTES = 32 << 20
+MOST_WORKERS = 8
+
+_worker = threading.local()
+
+
+@contextmanager
+def cpu_pool() -> Iterator[ThreadPoolExecutor]:
+    """For many small graphs: each runs on one thread. Leaving it drops the work not yet begun."""
+    workers = min(os.cpu_count() or 1, MOST_WORKERS)
+    pool = ThreadPoolExecutor(workers, initializer=setattr, initargs=(_worker, "threads", 1))
+    try:
+        yield pool
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
 def runnable(proto: onnx.ModelProto) -> onnx.ModelProto:
@@ -56,6 +73,7 @@ def run_on_cpu(
     if weights:
         proto = with_weights_as_inputs(proto, weights)
     options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = getattr(_worker, "threads", 0)  # 0 is all
     options.log_severity_level = 4  # failures arrive as exceptions
     # No fusions: the reference should share no shortcut with the backend that it checks.
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL

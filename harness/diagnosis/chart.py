@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator
 
 from harness.diagnosis.locating import Reading
-from harness.diagnosis.stages import Stage
+from harness.layers.stages import Stage
 from reports.charts import canvas
 
 

@@ -8,14 +8,14 @@ from backend.errors import ToolError, UnsupportedError
 from backend.planner import make_plan
 from harness.accuracy import Accuracy
 from harness.accuracy.cpu import Arrays
-from harness.diagnosis import patterns
 from harness.diagnosis.locating import Locator, Reading
 from harness.diagnosis.mixed import find_mixed_precision
-from harness.diagnosis.patterns import Comparison, Pattern, name_pattern
 from harness.diagnosis.session import Recipe, Session, Trial
 from harness.diagnosis.shrinking import Failure, shrink
-from harness.diagnosis.stages import CpuGraph, Stage
 from harness.diagnosis.workarounds import Change, changed, find_workaround
+from harness.layers import patterns
+from harness.layers.patterns import Comparison, Pattern, name_pattern
+from harness.layers.stages import Stage
 from harness.workloads import Workload
 from reports.statistics import Ratio
 
@@ -80,7 +80,7 @@ class Hunt:
     def __init__(self, workload: Workload, session: Session, budget: float) -> None:
         self.found = Diagnosis(workload)
         self._workload, self._session, self._budget = workload, session, budget
-        self._cpu = CpuGraph(workload.model, workload.inputs)
+        self._cpu = workload.cpu_graph
         self._tried: dict[tuple[object, ...], Check | None] = {}
 
     def check_variants(self, recipes: Sequence[Recipe]) -> None:

@@ -10,8 +10,8 @@ from onnx import helper
 from harness.accuracy.cpu import Arrays, run_on_cpu
 from harness.diagnosis.locating import Reading
 from harness.diagnosis.session import Recipe
-from harness.diagnosis.stages import CpuGraph, Stage
 from harness.diagnosis.workarounds import Change, Works, changed, keep_precise
+from harness.layers.stages import CpuGraph, Stage
 
 
 def find_mixed_precision(
@@ -69,7 +69,7 @@ def _harm(cpu: CpuGraph, readings: Sequence[Reading]) -> list[float]:
                 feed[_input(name)] = np.asarray(error, own.expected.dtype)
             yield feed
 
-    results = run_on_cpu(graph.name, proto, feeds())
+    results = run_on_cpu(graph.name, proto, feeds(), cpu.weights)
     right = {name: value.astype(float) for name, value in next(results).items() if value.size}
     return [
         max(np.abs(result[name] - it).max() / (np.abs(it).max() or 1) for name, it in right.items())

@@ -18,10 +18,10 @@ from backend.shader_build import compile_shaders
 from backend.shader_sources import INCLUDE, KERNEL, read_sources, write_sources
 from harness.devices import Device
 from harness.devices.phone import Phone
-from harness.diagnosis.patterns import MASK
 from harness.diagnosis.session import Recipe, Session
 from harness.diagnosis.shrinking import Failure
 from harness.files import save_arrays
+from harness.layers.patterns import MASK
 
 FILES = Path(__file__).with_name("reproducer_files")
 MOST_CHECKED = 4096  # values; a phone's shell compares them one at a time

@@ -5,13 +5,14 @@ from dataclasses import dataclass
 
 from backend.errors import UnsupportedError
 from backend.onnx_import import Model, model_from_proto
+from backend.onnx_weights import filled
 from backend.plan import Plan
 from backend.planner import make_plan
 from harness.accuracy.cpu import Arrays
-from harness.diagnosis.expectation import Expectation
-from harness.diagnosis.patterns import Comparison
 from harness.diagnosis.session import Recipe, Session
-from harness.diagnosis.stages import CpuGraph, Stage
+from harness.layers.expectation import Expectation
+from harness.layers.patterns import Comparison
+from harness.layers.stages import CpuGraph, Stage
 
 LENGTHS = (1, 2, 4, 16, 64)  # in stages; each costs a load
 
@@ -54,7 +55,8 @@ def _try_part(
     proto = cpu.cut([last.output], known)
     made = [port.name for port in proto.graph.input if port.name not in cpu.inputs]
     inputs = cpu.feed(proto, {**cpu.inputs, **cpu.values(made)})
-    expectation, model = cpu.expect(proto, inputs), model_from_proto(proto, proto.graph.name)
+    expectation = cpu.expect(proto, inputs)
+    model = model_from_proto(filled(proto, cpu.weights), proto.graph.name)
     try:
         plan = make_plan(model, recipe.variant, recipe.target)
     except UnsupportedError:

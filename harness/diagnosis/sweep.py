@@ -16,10 +16,10 @@ from backend.variant import Variant
 from harness.accuracy.cpu import Arrays
 from harness.accuracy.survey import survey
 from harness.diagnosis.cases import CASES, conformance_graph, preferring
-from harness.diagnosis.expectation import Expectation
-from harness.diagnosis.patterns import UNSTEADY, Pattern, name_pattern
 from harness.diagnosis.session import Session
-from harness.diagnosis.stages import kernel_of
+from harness.layers.expectation import Expectation
+from harness.layers.patterns import UNSTEADY, Pattern, name_pattern
+from harness.layers.stages import kernel_of
 from harness.variants import axis_values
 
 POISON = "vkbench/poison"

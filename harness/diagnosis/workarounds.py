@@ -10,7 +10,7 @@ import tomlkit
 from backend.layer import DEFAULT_GROUP
 from device_profiles import Profile
 from harness.diagnosis.session import Recipe
-from harness.diagnosis.stages import Stage
+from harness.layers.stages import Stage
 
 WORKGROUPS = (DEFAULT_GROUP, 32, 128)
 # Whether a recipe gives the right result. Asking again costs no load.

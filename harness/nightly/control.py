@@ -92,7 +92,7 @@ def _fresh_plan(setup: Setup, workload: Workload) -> Plan | None:
 def _pack(shape: str, plan: Plan, inputs: Inputs) -> bytes:
     data = io.BytesIO()
     with zipfile.ZipFile(data, "w") as archive:
-        saved = _Saved(plan=replace(plan, weights=None), shape=shape)
+        saved = _Saved(plan=replace(plan, weights=None, readouts=()), shape=shape)
         archive.writestr("plan.json", saved.model_dump_json())
         if plan.weights:
             archive.writestr("weights", plan.weights.read_bytes())

@@ -121,6 +121,8 @@ class DeviceRun:
                 if shapes[0].setup.gpu.timestamp_bits:
                     errors = later.time_layers(options.budget.layer_pass_s)
                     self.problems += [f"The layers of {where} were not timed. {e}" for e in errors]
+            errors = later.check_layers()
+            self.problems += [f"The layers of {where} were not checked. {e}" for e in errors]
             errors = later.score_dataset()
             self.problems += [f"The dataset was not scored for {where}. {e}" for e in errors]
             self._explain("register counts", add_registers, shapes[0].setup, cases)

@@ -1,6 +1,6 @@
 """What our own backend does after its timed rounds. Each pass returns the errors that it met."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -48,11 +48,18 @@ class LaterPasses:
                 case.layer_ms = list(zip(subject.plan.layers, medians, strict=True))
         return list(errors.values())
 
+    def check_layers(self) -> list[ToolError]:
+        return self._for_each("checking every layer", PlanSubject.check_layers)
+
     def score_dataset(self) -> list[ToolError]:
+        return self._for_each("scoring", lambda subject: subject.score_dataset(self._tick))
+
+    def _for_each(self, status: str, work: Callable[[PlanSubject], None]) -> list[ToolError]:
         errors = []
         for _, subject in self._finished():
+            self._tick(status)
             try:
-                subject.score_dataset(self._tick)
+                work(subject)
             except ToolError as error:
                 errors.append(error)
         return errors

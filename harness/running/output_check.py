@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from harness.accuracy import DEFAULT_BUDGET, Accuracy, Reference
-from harness.workloads import arrays_hash
+from harness.arrays import arrays_hash
 
 SEVERITY = ("ok", "imprecise", "wrong")
 MEASURES = ("status", "max_rel_error", "snr_db", "cosine", "top1_agreement", "non_finite")
@@ -30,6 +30,10 @@ class OutputCheck:
         self._statuses[key] = accuracy.status
         if self.worst is None or _badness(accuracy) > _badness(self.worst):
             self.worst, self.worst_outputs = accuracy, outputs
+
+    @property
+    def seen(self) -> frozenset[str]:
+        return frozenset(self._statuses)
 
     def columns(self) -> dict[str, Any]:
         if self.worst is None:

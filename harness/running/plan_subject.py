@@ -7,7 +7,9 @@ import numpy as np
 from backend.plan import Plan
 from backend.runner.client import Loaded, Runner
 from backend.runner.replies import Samples
+from harness.layers.check import History, other_inputs
 from harness.running.cases import Columns
+from harness.running.layer_check import check_layers
 from harness.running.output_check import OutputCheck, Outputs
 from harness.running.shared_runner import SharedRunner
 from harness.workloads import Workload
@@ -25,6 +27,8 @@ class PlanSubject:
         self._shared = shared
         self._startup: Columns = {}  # of the first process: later ones find the caches full
         self._score: Columns = {}
+        self._layers: Columns = {}
+        self._inferences = 0  # since it was loaded
         self._runner: Runner | None = None
         self._loaded: Loaded
 
@@ -35,7 +39,7 @@ class PlanSubject:
     def load(self) -> None:
         runner = self._shared.get()
         self._loaded = loaded = runner.load(self.plan, self._workload.inputs)
-        self._runner = runner
+        self._runner, self._inferences = runner, 0
         # Judging the first outputs is slow work on the host, and is over before any warm-up.
         first_ms = float(self.sample(1).wall_ms[0])
         self._startup = self._startup or {
@@ -47,6 +51,7 @@ class PlanSubject:
 
     def sample(self, count: int, *, seconds: float | None = None, chain: int = 1) -> Samples:
         samples = self._loaded.run(count, seconds=seconds, chain=chain)
+        self._inferences += len(samples.wall_ms) * chain
         if self.check:
             for outputs in samples.outputs:
                 self.check.see(outputs)
@@ -58,7 +63,7 @@ class PlanSubject:
             self._shared.close()
 
     def columns(self) -> Columns:
-        return self._startup | self._score
+        return self._startup | self._score | self._layers
 
     def time_layers(self, count: int) -> np.ndarray:
         """The GPU time of each of the plan's layers, as [count, layers], in a pass of its own."""
@@ -68,6 +73,16 @@ class PlanSubject:
 
     def pipeline_statistics(self) -> list[dict[str, int]]:
         return self._loaded.pipeline_statistics()
+
+    def check_layers(self) -> None:
+        if self.check:
+            if not self.loaded:
+                self.load()
+            last = self._infer(other_inputs(self._workload.inputs))
+            self._loaded.set_inputs(self._workload.inputs)
+            history = History(self._inferences, self.check.seen, last)
+            runner = self._shared.get()
+            self._layers = check_layers(runner, self.plan, self._workload, self.check, history)
 
     def score_dataset(self, tick: Callable[[str], object]) -> None:
         """It leaves other inputs in place, so nothing may be sampled after it."""

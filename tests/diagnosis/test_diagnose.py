@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import shaders
-from harness.diagnosis.patterns import OVERFLOW
+from harness.layers.patterns import OVERFLOW
 from harness.tuning.files import Tuning, write_tuning
 from harness.tuning.space import space_for
 from tests import strict_driver

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from harness.diagnosis.patterns import Comparison, name_pattern
+from harness.layers.patterns import Comparison, name_pattern
 
 
 def at(index, change):

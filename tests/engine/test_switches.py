@@ -6,6 +6,7 @@ import pytest
 
 from backend.onnx_import import model_from_proto
 from backend.planner import Target, make_plan, plan_shaders
+from backend.readouts import exposing
 from tests.engine.cases import CASES
 from tests.engine.graphs import reference, variant
 
@@ -51,13 +52,13 @@ def test_safety_switches_change_the_plan_and_not_the_result(engine):
     assert all(dispatch.barrier for dispatch in plan.dispatches[1:])
 
 
-def test_peeking_gives_each_layers_value_and_moves_nothing(engine, every_kernel):
+def test_exposing_gives_each_layers_value_and_moves_nothing(engine, every_kernel):
     target, inputs = (
         Target(engine.gpu),
         {t.name: np.ones(t.shape, t.dtype) for t in every_kernel.inputs},
     )
     plain = make_plan(every_kernel, variant(), target)
-    plan = make_plan(every_kernel, variant(), target, peek=range(len(plain.layers)))
+    plan = exposing(plain, {layer.output for layer in plain.layers})
     assert plan.layers == plain.layers
     assert plan.resources[0] == plain.resources[0]  # the activations' memory
     (outputs,) = engine.runner.load(plan, inputs).run(1).outputs

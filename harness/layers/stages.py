@@ -1,7 +1,8 @@
 """Cuts a model's own graph where the plan's layers end, so that each can be checked alone."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from math import prod
 
 import numpy as np
 import onnx
@@ -12,11 +13,12 @@ from backend.plan import LayerInfo, Plan
 from harness.accuracy.cpu import Arrays, run_on_cpu, runnable
 from harness.accuracy.noisy_graph import HUGE
 from harness.accuracy.survey import survey
-from harness.diagnosis.expectation import Expectation
-from harness.diagnosis.patterns import LARGEST_HALF
+from harness.layers.expectation import Expectation
+from harness.layers.patterns import LARGEST_HALF
 
 # These kernels' partial sums can be this many times larger than anything that the model shows.
 SUMMING, HEADROOM = ("conv", "depthwise", "matmul", "separable", "winograd"), 4
+MOST_EXPOSED_VALUES = 1 << 25  # in one load: 128 MiB in fp32
 
 
 @dataclass(frozen=True)
@@ -44,11 +46,18 @@ def kernel_of(layer: LayerInfo) -> str:
     return "winograd" if layer.kernel.startswith("winograd") else layer.kernel
 
 
+def tensors_of(stages: Iterable[Stage]) -> set[str]:
+    return {name for stage in stages for name in (stage.output, *stage.sources)}
+
+
 class CpuGraph:
+    """Its `proto` and its cuts are skeletons, which lack the `weights`."""
+
     def __init__(self, model: Model, inputs: Arrays) -> None:
-        self.proto, self.inputs = runnable(model.proto), inputs
+        self.proto, self.inputs, self.weights = runnable(model.skeleton), inputs, model.weights
         self.proto.graph.name = model.name
-        self.facts = survey(model.name, self.proto, inputs)
+        self.facts = survey(model.name, self.proto, inputs, model.weights)
+        self.cleared: set[object] = set()  # stages that were found right on certain values
         graph = self.proto.graph
         self._makers = {out: at for at, node in enumerate(graph.node) for out in node.output}
         self._weights = {tensor.name: tensor for tensor in graph.initializer}
@@ -65,7 +74,7 @@ class CpuGraph:
         exposed.CopyFrom(self.proto)
         del exposed.graph.output[:]
         exposed.graph.output.extend(onnx.ValueInfoProto(name=name) for name in names)
-        (values,) = run_on_cpu(exposed.graph.name, exposed, [self.inputs])
+        (values,) = run_on_cpu(exposed.graph.name, exposed, [self.inputs], self.weights)
         return values
 
     def stages(self, plan: Plan) -> list[Stage]:
@@ -73,9 +82,11 @@ class CpuGraph:
         known = set(self.inputs)
         done: set[str] = set()
         unnamed: list[str] = []
+        readable = {it.name for it in plan.readouts} | {it.name for it in plan.outputs}
+        readable.intersection_update(self.facts)
         for index, layer in enumerate(plan.layers):
             output = layer.output
-            if output is None or output in done or output not in self.facts:
+            if output is None or output in done or output not in readable:
                 unnamed += layer.nodes
                 continue
             nodes, sources, weights = self._walk([output], known)
@@ -89,6 +100,19 @@ class CpuGraph:
             known.add(output)
             done.add(output)
         return stages
+
+    def batches(self, stages: Sequence[Stage]) -> Iterator[list[Stage]]:
+        """As many at a time as one load may expose."""
+        batch, values = list[Stage](), 0
+        for stage in stages:
+            size = prod(self.facts[stage.output].shape)
+            if batch and values + size > MOST_EXPOSED_VALUES:
+                yield batch
+                batch, values = [], 0
+            batch.append(stage)
+            values += size
+        if batch:
+            yield batch
 
     def cut(self, outputs: Sequence[str], known: Collection[str]) -> onnx.ModelProto:
         """The part of the model that makes `outputs` from the `known` tensors nearest to them."""
@@ -106,7 +130,18 @@ class CpuGraph:
 
     def expect(self, proto: onnx.ModelProto, tensors: Arrays) -> Expectation:
         """What a cut makes of these tensors, which may have come from the device."""
-        return Expectation(proto, self.facts, self.feed(proto, tensors))
+        names = (tensor.name for tensor in proto.graph.initializer)
+        weights = {name: self.weights[name] for name in names if name in self.weights}
+        return Expectation(proto, self.facts, self.feed(proto, tensors), weights)
+
+    def expect_stage(self, stage: Stage, tensors: Arrays) -> Expectation:
+        """What a stage should make of the device's own values of its sources."""
+        given = {**self.inputs, **tensors} if stage.nodes else self.inputs
+        return self.expect(self.cut([stage.output], stage.sources), given)
+
+    def is_ruined(self, name: str, value: np.ndarray) -> bool:
+        """Whether a device's value is not finite, though the CPU's is."""
+        return bool(np.isfinite(self.facts[name].peak) and not np.isfinite(value).all())
 
     def feed(self, proto: onnx.ModelProto, tensors: Arrays) -> dict[str, np.ndarray]:
         facts = {port.name: self.facts[port.name] for port in proto.graph.input}

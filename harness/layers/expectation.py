@@ -1,0 +1,66 @@
+"""What the CPU makes of a graph, to be compared with a device's tensors one by one."""
+
+from collections.abc import Mapping
+from functools import cached_property
+
+import numpy as np
+import onnx
+
+from harness.accuracy.bounds import HALF, SINGLE, simulate
+from harness.accuracy.composite import unfolded
+from harness.accuracy.cpu import NO_WEIGHTS, Arrays, run_on_cpu
+from harness.accuracy.exact import run_exactly
+from harness.accuracy.noisy_graph import Arithmetic
+from harness.accuracy.reference import CLEARLY_INSIDE, QUICK_TRIALS, THOROUGH_TRIALS
+from harness.accuracy.survey import TensorFacts, survey
+from harness.layers.patterns import Comparison
+
+# How many trials make a bound, and the share of it within which no more are needed.
+CAREFUL = ((QUICK_TRIALS, CLEARLY_INSIDE), (THOROUGH_TRIALS, 1.0))
+HASTY = ((1, 1.0), (QUICK_TRIALS, 1.0), (THOROUGH_TRIALS, 1.0))  # to look only for clear faults
+
+
+class Expectation:
+    """Unlike a Reference it takes any inputs, also those that an earlier layer has ruined."""
+
+    def __init__(
+        self,
+        proto: onnx.ModelProto,
+        facts: Mapping[str, TensorFacts],
+        inputs: Arrays,
+        weights: Arrays = NO_WEIGHTS,
+    ) -> None:
+        self._name, self._proto = proto.graph.name, unfolded(proto)
+        self._inputs, self._weights = inputs, weights
+        if self._proto is not proto:  # it has new tensors
+            facts = {**facts, **survey(self._name, self._proto, inputs, weights)}
+        self._facts = facts
+        self._bounds: dict[tuple[Arithmetic, int], Arrays] = {}
+        (self.values,) = run_on_cpu(self._name, proto, [inputs], weights)
+
+    def compare(self, name: str, actual: np.ndarray, half: bool, hasty: bool = False) -> Comparison:
+        expected = self.values[name]
+        actual = actual.reshape(expected.shape)
+        if hasty and np.array_equal(actual, expected):
+            return Comparison(actual, expected, np.ones(expected.shape, np.float32))
+        # A half model's own tensors are no better on the CPU than half makes them.
+        half = half or any(facts.dtype == np.float16 for facts in self._facts.values())
+        for trials, enough in HASTY if hasty else CAREFUL:
+            comparison = Comparison(actual, expected, self._bound(half, trials)[name])
+            if comparison.ratio <= enough:
+                return comparison
+        exactly = Comparison(actual, self._exact[name], comparison.bound)
+        return min(comparison, exactly, key=lambda it: it.ratio)
+
+    @cached_property
+    def _exact(self) -> Arrays:
+        return run_exactly(self._name, self._proto, self._inputs, self._weights)
+
+    def _bound(self, half: bool, trials: int) -> Arrays:
+        key = (HALF if half else SINGLE, trials)
+        if key not in self._bounds:
+            graph = self._name, self._proto, self._facts, self._inputs, self.values
+            with np.errstate(invalid="ignore", over="ignore"):
+                made = simulate(*graph, *key, self._weights)
+            self._bounds[key] = {name: np.nan_to_num(bound, nan=1) for name, bound in made.items()}
+        return self._bounds[key]
