@@ -16,6 +16,7 @@ from harness.arrays import arrays_hash
 from harness.layers import CpuGraph
 from harness.models import BUILTIN, is_builtin, model_inputs, npz_shapes, resolve_model
 from harness.options import Options, Shapes, shape_text
+from harness.seeded import seeded_inputs
 
 if TYPE_CHECKING:
     from harness.datasets.task import Task
@@ -83,15 +84,18 @@ def _load(source: Source, shapes: Shapes, options: Options) -> Workload:
         task = Task(options.dataset, model)
     if task and not options.input:
         inputs, input_name = task.first_inputs, "dataset"
+        reference = Reference(model, inputs)
+    elif options.input:
+        inputs, input_name = model_inputs(model, options.input), options.input.name
+        reference = Reference(model, inputs)
     else:
-        inputs = model_inputs(model, options.input)
-        input_name = options.input.name if options.input else "seeded"
+        (inputs, reference), input_name = seeded_inputs(model), "seeded"
     return Workload(
         source.name,
         model,
         source.synthetic,
         inputs,
-        Reference(model, inputs),
+        reference,
         source.argument,
         shapes,
         input_name,

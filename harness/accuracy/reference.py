@@ -115,6 +115,15 @@ class Reference:
             bound_ratio=ratio,
         )
 
+    @property
+    def computed(self) -> list[str]:
+        """The outputs that depend on the inputs."""
+        return [name for name, made in self._model.graph.outputs.items() if made.value is None]
+
+    def quick_bounds(self, precision: str) -> Arrays:
+        """About the largest error that passes, for each element of each output."""
+        return self._bounds_for(precision, QUICK_TRIALS)
+
     def _worst(
         self, pairs: dict[str, tuple[np.ndarray, np.ndarray]], precision: str, trials: int
     ) -> tuple[float, str]:

@@ -2,7 +2,6 @@
 
 import itertools
 import math
-from array import array
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -18,10 +17,12 @@ from harness.datasets.arrays import ArraySamples
 from harness.datasets.choice import Dataset
 from harness.datasets.folders import ImageSamples
 from harness.datasets.samples import Sample, Samples
+from harness.datasets.screen import Batch, Screen
 from harness.models.inputs import describe
 from reports.task import share_interval
 
 MOST_FLIPS_NAMED = 1000
+FP32_TIE = 1e-6  # a few roundings of the largest score, or of 1 inside a sigmoid
 NO_CLASS = -1  # the choice where scores are not finite
 
 
@@ -43,16 +44,19 @@ class Hits:
 @dataclass
 class TaskScore:
     task: "Task"
+    screen: Screen
+    tie: float  # a lead this small may go either way
     hits: Hits = field(default_factory=Hits)
     flips: int = 0
     lost: int = 0
     gained: int = 0
+    lost_ties: int = 0
     flipped: list[str] = field(default_factory=list)
     non_finite: int = 0
     first_non_finite: str = ""
 
-    def add(self, sample: Sample, scores: np.ndarray, expected: int) -> None:
-        choice = self.hits.add(scores, sample.label)
+    def add(self, sample: Sample, scores: np.ndarray, right: np.ndarray) -> None:
+        choice, expected = self.hits.add(scores, sample.label), int(right.argmax())
         if choice == expected:
             return
         self.flips += 1
@@ -61,6 +65,9 @@ class TaskScore:
         if choice == NO_CLASS:
             self.non_finite += 1
             self.first_non_finite = self.first_non_finite or sample.name
+        elif expected == sample.label:
+            tie = max(self.tie, FP32_TIE * max(1, float(np.abs(right).max())))
+            self.lost_ties += bool(right[expected] - right[choice] <= tie)
         if len(self.flipped) < MOST_FLIPS_NAMED:
             name = self.task.samples.classes.name
             given = "not finite" if choice == NO_CLASS else name(choice)
@@ -101,35 +108,63 @@ class Task:
         if not path.exists():
             raise InputError(f"There is no dataset at '{path}'.")
         self.name = path.resolve().name
-        self._scores = _scores_output(model)
-        self._batch, self.class_count = self._scores.shape[0], math.prod(self._scores.shape[1:])
+        self.model, self.scores = model, _scores_output(model)
+        self._batch, self.class_count = self.scores.shape[0], math.prod(self.scores.shape[1:])
         kind = ArraySamples if path.suffix.lower() == ".npz" else ImageSamples
         self.samples: Samples = kind(dataset, model.inputs, self.class_count)
         self.first_inputs = _stack(next(self._batches()), self._batch)
         self.reference = Hits()
-        self._expected = array("i")  # four bytes a sample: all that is kept of the reference
-
-        batches, fed = itertools.tee(self._batches())
-        feeds = (_stack(batch, self._batch) for batch in fed)
-        results = run_on_cpu(model.name, runnable(model.skeleton), feeds, model.weights)
-        for batch, outputs in zip(batches, results, strict=True):
+        logarithms, counted = 0.0, 0
+        for batch, _, outputs in self._on_cpu():
             for sample, scores in self._rows(batch, outputs):
-                self._expected.append(self.reference.add(scores, sample.label))
-                if self._expected[-1] == NO_CLASS:
+                if self.reference.add(scores, sample.label) == NO_CLASS:
                     raise InputError(
                         f"The scores of {model.name} for {sample.name} of '{path}' are not finite "
                         "even on the CPU."
                     )
+                if peak := float(np.abs(scores).max()):
+                    logarithms, counted = logarithms + math.log(peak), counted + 1
+            for name, output in outputs.items():
+                if not np.isfinite(output).all():
+                    raise InputError(
+                        f"Output '{name}' of {model.name} for {self._name(batch)} is not finite "
+                        "even on the CPU, so results cannot be checked."
+                    )
+        self._typical_peak = math.exp(logarithms / max(counted, 1))
 
-    def score(self, infer: Callable[[Arrays], Arrays], tick: Callable[[str], object]) -> TaskScore:
-        """`tick` is told of the progress, and may raise to stop it."""
-        score, done = TaskScore(self), 0
-        for batch in self._batches():
+    def score(
+        self, infer: Callable[[Arrays], Arrays], tick: Callable[[str], object], tie: float = 0
+    ) -> TaskScore:
+        """`tick` is told of the progress, and may raise to stop it.
+
+        The CPU runs every sample again, since its outputs for a large set fit nowhere.
+        """
+        score, done = TaskScore(self, Screen(self.scores.name, self._typical_peak), tie), 0
+        for batch, inputs, expected in self._on_cpu():
             tick(f"scoring sample {done + 1} of {len(self.samples)}")
-            for sample, scores in self._rows(batch, infer(_stack(batch, self._batch))):
-                score.add(sample, scores, self._expected[done])
-                done += 1
+            outputs = dict(infer(inputs))
+            score.screen.see(Batch(self._name(batch), inputs, outputs), expected)
+            pairs = zip(self._rows(batch, outputs), self._rows(batch, expected), strict=True)
+            for (sample, scores), (_, right) in pairs:
+                score.add(sample, scores, right)
+            done += len(batch)
         return score
+
+    def _on_cpu(self) -> Iterator[tuple[list[Sample], dict[str, np.ndarray], Arrays]]:
+        """Each batch, with the model's inputs and the CPU's outputs."""
+        model, waiting = self.model, []
+
+        def feeds() -> Iterator[Arrays]:
+            for batch in self._batches():
+                waiting.append((batch, _stack(batch, self._batch)))
+                yield waiting[-1][1]
+
+        for outputs in run_on_cpu(model.name, runnable(model.skeleton), feeds(), model.weights):
+            yield *waiting.pop(0), outputs
+
+    def _name(self, batch: list[Sample]) -> str:
+        first = f"{batch[0].name} of {self.name}"
+        return first if self._batch == 1 else f"the batch that starts with {first}"
 
     def _batches(self) -> Iterator[list[Sample]]:
         samples = iter(self.samples)
@@ -137,7 +172,7 @@ class Task:
             yield batch
 
     def _rows(self, batch: list[Sample], outputs: Arrays) -> Iterator[tuple[Sample, np.ndarray]]:
-        return zip(batch, outputs[self._scores.name].reshape(self._batch, -1), strict=False)
+        return zip(batch, outputs[self.scores.name].reshape(self._batch, -1), strict=False)
 
 
 def _stack(batch: list[Sample], size: int) -> dict[str, np.ndarray]:

@@ -9,6 +9,7 @@ from backend.runner.client import Loaded, Runner
 from backend.runner.replies import Samples
 from harness.layers.check import History, other_inputs
 from harness.running.cases import Columns
+from harness.running.dataset_check import judged_score
 from harness.running.layer_check import check_layers
 from harness.running.output_check import OutputCheck, Outputs
 from harness.running.shared_runner import SharedRunner
@@ -89,7 +90,7 @@ class PlanSubject:
         if self.check and self._workload.task:
             if not self.loaded:
                 self.load()
-            self._score = self._workload.task.score(self._infer, tick).columns()
+            self._score = judged_score(self._workload.task, self.check, self._infer, tick)
 
     def _infer(self, inputs: Mapping[str, np.ndarray]) -> Outputs:
         self._loaded.set_inputs(inputs)
