@@ -108,6 +108,9 @@ class ResultRow:
     tuning_note: str = ""  # that in words, or why the tunings at hand were not used
 
     suite: str = ""  # its name; empty for `bench run`
+    suite_id: str = ""  # tells suites of one name apart
+    sorts_later_s: int = 0  # added to `started`, to follow stored rows that are dated after it
+    shader_source_hash: str = ""  # of all the GLSL that a night's build could see
     job: str = ""  # stands for what the suite asked for, so that a missing result shows
     attempt: int = 0  # above 0, a suspect result measured again in the same night
     commit: str = ""  # the user's

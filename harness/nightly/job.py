@@ -8,19 +8,25 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from backend.errors import InputError, ToolError
+from backend.shader_sources import read_sources
 from device_profiles import ProfileError
 from device_profiles.toml_file import named_path
 from harness.devices import select_devices
 from harness.devices.phone import Phone
 from harness.measuring.clock import CancelledError, Clock
 from harness.nightly.control import Controls, fold_controls
-from harness.options import Options
+from harness.nightly.suite import digest
+from harness.options import Axes, Options
 from harness.running.benchmark import measure
+from harness.running.cases import Case, Setup
 from harness.runtimes import load_runtimes
 from harness.runtimes.runtime import MODEL_NAME
 from harness.tuning.files import tuning_files
+from harness.variants import shaders_name
 from harness.version import own_version
+from harness.workloads import Workload, arrays_hash
 from reports.cases import groups
+from reports.history import answers
 from reports.statistics import level_margin
 from reports.store import Run
 
@@ -57,6 +63,7 @@ class Result:
     problems: list[str]
     new_pins: dict[str, bytes] = field(default_factory=dict)  # by hash
     unreadable_pins: set[str] = field(default_factory=set)
+    answers: dict[str, bytes] = field(default_factory=dict)  # by file name
 
 
 def find_stations(choices: Sequence[str]) -> dict[str, list[Station] | str]:
@@ -85,7 +92,15 @@ def find_stations(choices: Sequence[str]) -> dict[str, list[Station] | str]:
 def run_job(job: Job, clock: Clock | None = None) -> Result:
     """Raises CancelledError if the clock is cancelled. What the device does wrong is returned."""
     controls = Controls(job.pins or [])
-    options = job.options if job.pins is None else replace(job.options, extra_kinds=(controls,))
+    kept: dict[str, bytes] = {}
+
+    def keep_answers(setup: Setup, workload: Workload) -> list[Case]:
+        name = answers.file_name(workload.model.sha256, arrays_hash(workload.inputs))
+        kept[name] = answers.pack(workload.reference.outputs)
+        return []
+
+    kinds = (keep_answers,) if job.pins is None else (keep_answers, controls)
+    options = replace(job.options, extra_kinds=kinds)
     try:
         if files_digest(job.options) != job.files:
             raise ToolError(OTHER_FILES)
@@ -94,10 +109,10 @@ def run_job(job: Job, clock: Clock | None = None) -> Result:
         return Result(None, [str(error)])
     if outcome.interrupted:
         raise CancelledError
-    run = _with_intervals(fold_controls(outcome.run))
+    run = _with_sources(_with_intervals(fold_controls(outcome.run)), options.axes)
     ran = set(run.results["control"][run.results["control_ms"].notna()])
     new_pins = {name: pin for name, pin in controls.new.items() if name in ran}
-    return Result(run, outcome.problems, new_pins, controls.unreadable)
+    return Result(run, outcome.problems, new_pins, controls.unreadable, kept)
 
 
 def files_digest(options: Options) -> str:
@@ -108,6 +123,8 @@ def files_digest(options: Options) -> str:
         own = [runtime.model.replace(MODEL_NAME, Path(m).stem) for m in options.models or [""]]
         texts = filter(None, (runtime.binary, *own, *runtime.files))
         named += [runtime.path, *(named_path(runtime.path.parent, text) for text in texts)]
+    if dataset := options.dataset:
+        named += [str(path) for path in (dataset.path, dataset.labels, dataset.classes) if path]
     named += tuning_files(options.tunings)
     hashed = hashlib.sha256(own_version().encode())
     for path in map(Path, filter(None, named)):
@@ -116,6 +133,15 @@ def files_digest(options: Options) -> str:
                 with file.open("rb") as content:
                     hashed.update(hashlib.file_digest(content, "sha256").digest())
     return hashed.hexdigest()
+
+
+def _with_sources(run: Run, axes: Axes) -> Run:
+    hashes = {
+        shaders_name(folder, axes): digest([(n, s.text) for n, s in read_sources(folder).items()])
+        for folder in axes.shaders
+    }
+    column = run.results["shaders"].map(lambda name: hashes.get(name, ""))
+    return replace(run, results=run.results.assign(shader_source_hash=column))
 
 
 def _with_intervals(run: Run) -> Run:

@@ -44,11 +44,12 @@ class Journal:
         store.save_run(self._folder, replace(run, id=name))
         self.done[name] = run
 
-    def finish(self, *more: Run) -> Run | None:
+    def finish(self, *more: Run, sorts_later_s: int = 0) -> Run | None:
         """Store the night, unless it has no rows."""
         runs = [*(self.done[name] for name in sorted(self.done)), *more]
         merged = store.merge_runs(self.head.id, runs) if runs else None
         if merged and self.head.id not in store.list_runs(self._root):
+            merged.results["sorts_later_s"] = sorts_later_s
             store.save_run(self._root, merged)
         (self._folder / HEAD).unlink()
         shutil.rmtree(self._folder)
@@ -56,9 +57,11 @@ class Journal:
 
 
 @contextmanager
-def open_journal(root: Path, suite: str, basis: str, fresh: bool) -> Iterator[Journal]:
+def open_journal(
+    root: Path, suite: str, suite_id: str, basis: str, fresh: bool
+) -> Iterator[Journal]:
     """The suite's unfinished night if it can go on. Otherwise that is stored, and another begun."""
-    folder = root / "nights" / name_part(suite)
+    folder = root / "nights" / f"{name_part(suite)}-{suite_id}"
     make_folder(folder.parent, "--results")
     lock = FileLock(folder.with_suffix(".lock"))
     try:
@@ -66,6 +69,8 @@ def open_journal(root: Path, suite: str, basis: str, fresh: bool) -> Iterator[Jo
     except Timeout:
         raise ToolError(f"Another `bench nightly` is running {suite} into {root}.") from None
     try:
+        with suppress(OSError):  # a night that was stored under the name alone
+            folder.with_name(name_part(suite)).rename(folder)
         now, journal = datetime.now(UTC), None
         with suppress(FileNotFoundError, ValidationError):
             journal = Journal(root, folder, Head.model_validate_json((folder / HEAD).read_bytes()))

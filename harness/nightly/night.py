@@ -1,5 +1,6 @@
 """One night: run the suite, measure suspects again, store it all, and judge it."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import count
@@ -12,16 +13,18 @@ from backend.errors import ToolError
 from harness.measuring.clock import Clock
 from harness.nightly.assignments import Assignment, assign, carry_out, job_name
 from harness.nightly.control import pin_hash
+from harness.nightly.gaps import not_judged
 from harness.nightly.job import Job, files_digest
 from harness.nightly.journal import Journal, open_journal
 from harness.nightly.labs import LocalLab
 from harness.nightly.suite import Suite, digest
 from harness.terminal import err
 from reports import schema, store
+from reports.history import answers
 from reports.history.acceptance import load_acceptances
 from reports.history.changes import Problem
 from reports.history.privacy import public
-from reports.history.series import KEY_COLUMNS, LABELLING, load_rows, to_series, with_rows
+from reports.history.series import KEY_COLUMNS, LABELLING, load_rows, places, to_series, with_rows
 from reports.history.standing import Standing, judge, load_standings
 from reports.store import Run
 
@@ -53,10 +56,12 @@ def run_night(
     suite: Suite, root: Path, lab: LocalLab, commit: str, tags: Sequence[str], fresh: bool
 ) -> Verdict:
     files = {entry.name: files_digest(entry.options) for entry in suite.entries}
-    with open_journal(root, suite.name, digest(suite.entries, files, commit), fresh) as journal:
+    basis = digest(suite.entries, files, commit)
+    with open_journal(root, suite.name, suite.id, basis, fresh) as journal:
         if journal.done:
             err.print(f"Resuming the night {journal.head.id}. Jobs done: {len(journal.done)}.")
-        stamp = {"suite": suite.name, "commit": commit, "tags": ",".join(dict.fromkeys(tags))}
+        stamp = {"suite": suite.name, "suite_id": suite.id, "commit": commit}
+        stamp["tags"] = ",".join(dict.fromkeys(tags))
         try:
             return _Night(suite, root, lab, journal, files, stamp).run()
         except KeyboardInterrupt:
@@ -76,6 +81,7 @@ class _Night:
         self._suite, self._root, self._lab, self._journal = suite, root, lab, journal
         self._files = files
         self._stamp: dict[str, Any] = {**stamp, "started": journal.head.started}
+        self._sorts_later_s = 0
         self._clock = Clock()
         self._errors: list[str] = []
         self._serials = {serial for entry in suite.entries for serial in entry.serials}
@@ -99,12 +105,10 @@ class _Night:
         self._carry_out(
             [replace(one, attempt=n + 1) for one in again for n in range(one.entry.remeasure)]
         )
-        run = self._journal.finish(*self._missing(standings))
-        if run and (run.results["status"] == "unsupported").all():
-            self._errors.append("Nothing ran: the devices support none of these variants.")
+        run = self._journal.finish(*self._missing(standings), sorts_later_s=self._sorts_later_s)
         standings = load_standings(self._root) if store.list_runs(self._root) else []
-        families = {one.series.family for one in standings if self._is_tonights(one)}
-        own = [one for one in standings if one.series.family in families]
+        own = [one for one in standings if self._is_tonights(one)]
+        self._errors += not_judged(run, standings, own) if run else []
         errors = list(dict.fromkeys(self._errors))
         shown = [self._public(error) for error in errors]
         return Verdict(run.id if run else None, standings, own, errors, shown, len(again))
@@ -154,6 +158,9 @@ class _Night:
                 path.unlink()
         for name, pin in result.new_pins.items():
             store.save_file(folder / f"{prefix}-{name}.zip", pin)
+        for name, data in result.answers.items():
+            if not (path := self._root / answers.FOLDER / name).exists():
+                store.save_file(path, data)
         if result.run is None:
             return
         rows = result.run.results.assign(
@@ -174,12 +181,17 @@ class _Night:
         """As they would be if the night ended with its first attempts."""
         rows = load_rows(self._root) if store.list_runs(self._root) else None
         first = [run.results for name, run in self._journal.done.items() if name.endswith("-0")]
+        if rows is not None:  # tonight comes last, whatever the clocks said
+            began = pd.Timestamp(self._journal.head.started).tz_convert(None)
+            ahead = (places(rows).max() - began).total_seconds()
+            self._sorts_later_s = max(0, math.floor(ahead) + 1)
         if first:
-            rows = with_rows(rows, pd.concat(first))
+            tonight = {"run": self._journal.head.id, "sorts_later_s": self._sorts_later_s}
+            rows = with_rows(rows, pd.concat(first).assign(**tonight))
         return [] if rows is None else judge(to_series(rows), load_acceptances(self._root))
 
     def _is_tonights(self, standing: Standing) -> bool:
-        return standing.series.latest.started == self._journal.head.started
+        return standing.series.latest.run == self._journal.head.id
 
     def _missing(self, standings: Sequence[Standing]) -> list[Run]:
         """A failed row for each series that the suite still asks for, and that has none tonight."""
@@ -187,20 +199,20 @@ class _Night:
             job_name(entry, choice) for entry in self._suite.entries for choice in entry.devices
         }
         tonights = [one.series for one in standings if self._is_tonights(one)]
-        seen = {series.family for series in tonights}
         ran = {(series.latest.job, series.latest.serial) for series in tonights}
         rows: list[schema.ResultRow] = []
         for one in standings:
             last = one.series.latest
             given_up = last.status == "failed" and one.problem and one.problem.state == "accepted"
-            asked = last.suite == self._suite.name and last.job in jobs and not last.throttled
-            if asked and one.series.family not in seen and not given_up:
+            asked = last.suite == self._suite.name and last.job in jobs
+            if asked and not self._is_tonights(one) and not given_up:
                 kept = (*KEY_COLUMNS, *LABELLING, "profile", "job", "thresholds")
                 reasons = (self._reasons.get((last.job, key)) for key in (last.serial or "", None))
                 otherwise = REPLACED if (last.job, last.serial) in ran else ABSENT
                 rows.append(
                     schema.ResultRow(
-                        **{name: getattr(last, name) for name in kept} | self._stamp,
+                        **{name: getattr(last, name) for name in kept if name != "throttled"},
+                        **self._stamp,
                         case=len(rows),
                         group=len(rows),
                         run="",

@@ -1,6 +1,7 @@
-"""Which commit of the user's a night measures."""
+"""Which commit of the user's a night measures, and where in their repository a suite lies."""
 
 import os
+import re
 import subprocess
 from pathlib import Path
 
@@ -12,6 +13,16 @@ def revision(folder: Path) -> tuple[str, list[str]]:
         return os.environ.get("GITHUB_SHA") or os.environ.get("CI_COMMIT_SHA", ""), []
     dirty = _git(folder, "status", "--porcelain", "--untracked-files=no")
     return commit, _git(folder, "tag", "--points-at", "HEAD").split() + ["dirty"] * bool(dirty)
+
+
+def location(file: Path) -> str:
+    """The same in every clone of a repository. Outside one, it is the file's whole path."""
+    folder = file.resolve().parent
+    if not (top := _git(folder, "rev-parse", "--show-toplevel")):
+        return str(file.resolve())
+    origin = _git(folder, "remote", "get-url", "origin") or top
+    repository = re.split(r"[:/\\]", origin.rstrip("/").removesuffix(".git"))[-1]
+    return f"{repository}/{_git(folder, 'rev-parse', '--show-prefix')}{file.resolve().name}"
 
 
 def _git(folder: Path, *arguments: str) -> str:

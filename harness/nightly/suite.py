@@ -11,8 +11,10 @@ from backend.errors import InputError
 from backend.shader_sources import read_sources
 from device_profiles import ProfileError, load_profile, nearest_names
 from device_profiles.toml_file import named_path
+from harness.datasets import parse_dataset
 from harness.models import is_builtin, npz_shapes, resolve_model
-from harness.nightly.suite_file import Model, SuiteFile, read_suite_file
+from harness.nightly.revision import location
+from harness.nightly.suite_file import DatasetKeys, Model, SuiteFile, read_suite_file
 from harness.options import BUILTIN, Options, parse_axes, parse_budget, parse_shapes, parse_tunings
 from harness.running.jobs import load_jobs
 from harness.runtimes import load_runtimes
@@ -44,6 +46,7 @@ class Entry:
 @dataclass(frozen=True)
 class Suite:
     name: str
+    id: str  # a name that was given is enough, but many files are called suite.toml
     path: Path
     tags: list[str]
     entries: list[Entry]
@@ -68,7 +71,8 @@ def load_suite(path: Path) -> Suite:
                 f"{path}: models[{number}].name: another model is called '{entry.name}' too. "
                 "Names key the series, so give each its own."
             )
-    return Suite(given.name or path.stem, path, given.tags, list(entries.values()))
+    own_id = digest(given.name or location(path))
+    return Suite(given.name or path.stem, own_id, path, given.tags, list(entries.values()))
 
 
 class _EntryReader:
@@ -106,6 +110,12 @@ class _EntryReader:
         with self._checking("input"):
             if arrays := model.input and Path(self._file(model.input)):
                 npz_shapes(arrays)
+        with self._checking("dataset"):
+            keys = model.model_dump(include=set(DatasetKeys.model_fields))
+            keys |= {k: self._file(keys[k]) for k in ("dataset", "labels", "classes") if keys[k]}
+            dataset = parse_dataset(**keys)
+            if dataset and not Path(dataset.path).exists():
+                raise InputError(f"There is no dataset at '{dataset.path}'.")
         with self._checking("path"):
             if not (
                 model.path or all(one and one.own_model for one in load_runtimes(axes.runtime))
@@ -124,6 +134,7 @@ class _EntryReader:
                 max_error=model.thresholds.max_error,
                 max_wait_s=budget.max_wait,
                 tunings=tunings,
+                dataset=dataset,
             )
             own_name = load_jobs(options)[0].columns["model"]
         name = model.name or own_name
@@ -166,7 +177,9 @@ class _EntryReader:
         try:
             yield
         except (InputError, ProfileError) as error:
-            own = name == "path" or (name in self._own and (not part or part in self._own[name]))
+            own = name in ("path", "dataset") or (
+                name in self._own and (not part or part in self._own[name])
+            )
             key = ".".join(filter(None, (self._key if own else "", name, part)))
             said = str(error).replace(f"--{part or name} ", "it ", 1)
             raise InputError(f"{self._path}: {key}: {said}") from error

@@ -9,7 +9,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 from backend.errors import InputError
 from device_profiles.toml_file import read_toml
 from harness.options import DEFAULT_MAX_WAIT_S
-from reports.history.thresholds import Thresholds
+from reports.history.thresholds import METRICS, Thresholds
 
 
 def _listed(value: Any) -> list[Any]:
@@ -21,6 +21,7 @@ def _tables(value: Any) -> list[Any]:
 
 
 Texts = Annotated[list[str], BeforeValidator(_listed)]
+Numbers = Annotated[str, BeforeValidator(lambda given: ",".join(map(str, _listed(given))))]
 Values = Annotated[list[Any], BeforeValidator(_listed)]  # checked as the options of a run are
 
 
@@ -61,7 +62,22 @@ class Settings(_Table):
     thresholds: Thresholds = Thresholds()
 
 
-class Model(Settings):
+class DatasetKeys(_Table):
+    """As the options of a run, which check them."""
+
+    dataset: str | None = None
+    labels: str | None = None
+    classes: str | None = None
+    limit: int | None = None
+    preprocess: str | None = None
+    mean: Numbers | None = None
+    std: Numbers | None = None
+    resize: Annotated[str, BeforeValidator(str)] | None = None
+    interpolation: str | None = None
+    bgr: bool = False
+
+
+class Model(Settings, DatasetKeys):
     path: str = ""
     name: str | None = Field(default=None, min_length=1)
     input: str | None = None
@@ -92,7 +108,8 @@ def _explain(mistake: Any) -> str:
         return f"{key} should be a table, such as [{key}], not {mistake['input']!r}."
     if mistake["type"] != "extra_forbidden":
         wanted = mistake["msg"].removeprefix("Input ").removeprefix("List ")
-        share = " It is a share: 0.05 is 5%." if place[-1] in ("latency", "error", "memory") else ""
+        is_share = place[-1] in {metric.name for metric in METRICS}
+        share = " It is a share: 0.05 is 5%." if is_share else ""
         return f"{key} {wanted}, not {mistake['input']!r}.{share}"
     table: Any = SuiteFile
     for part in place[:-1]:

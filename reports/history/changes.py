@@ -2,7 +2,8 @@
 
 import math
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -11,11 +12,17 @@ import numpy as np
 from reports import wording
 from reports.history.detection import Shift
 from reports.history.series import OURS, PHONES, Mark, Series
+from reports.history.thresholds import ACCURACY
 
 # The control is compared over at most this many nights on each side of a change.
 CONTROL_NIGHTS = 10
 # The share of a change that the control must show to have moved, and to explain all of it.
 CONTROL_MOVED, CONTROL_EXPLAINS = 0.35, 0.7
+WAYS = {
+    "step": ("fell", "rose"),
+    "drift": ("drifted down", "drifted up"),
+    "flap": ("flaps down and back", "flaps up and back"),
+}
 CAUSES = {
     "us": "We changed",
     "phone": "The phone changed",
@@ -47,7 +54,7 @@ class Event(ABC):
         marks = [mark for mark in self.series.marks if self.before < mark.point <= self.reached]
         return list({mark.column: mark for mark in marks}.values())
 
-    def suspected(self, columns: dict[str, str]) -> bool:
+    def suspected(self, columns: Collection[str]) -> bool:
         return any(mark.column in columns for mark in self.suspects)
 
     def circumstances(self) -> list[str]:
@@ -101,15 +108,67 @@ class Problem(Event):
         return {**super().as_json(), "status": self.status}
 
 
+@dataclass
+class Unjudged(Event):
+    """The latest time cannot be compared with any other."""
+
+    def sentence(self) -> str:
+        lack = (
+            "its control has no earlier night"
+            if self.series.latest.control_ms
+            else "no control ran"
+        )
+        return (
+            f"Its time on {self._date()} could not be judged: the phone was throttled, and {lack}. "
+            "Let the phone cool, or raise budget.max_wait."
+        )
+
+    def as_json(self) -> dict[str, Any]:
+        return {**super().as_json(), "status": "unjudged"}
+
+
+@dataclass
+class NewModel(Event):
+    """The model file changed, and its outputs with it."""
+
+    moved: float | None = None  # as a share of their size
+    unknown: str = ""  # or why there is no such figure
+
+    @property
+    def brief(self) -> str:
+        return "model file" if self.moved is None else f"outputs moved {100 * self.moved:.3g}%"
+
+    def sentence(self) -> str:
+        lead = f"The model file changed on {self._date()}, and"
+        said = f"its {self.brief} of their size" if self.moved else self.unknown
+        return " ".join([f"{lead} {said}.", *self.circumstances()])
+
+    def as_json(self) -> dict[str, Any]:
+        return {**super().as_json(), "outputs_moved": self.moved}
+
+
 @dataclass(kw_only=True)
 class Change(Event):
-    """A step or drift in latency, error or memory."""
+    """A step, drift or flap in one metric."""
 
     metric: str
     shift: Shift
     stretch: range  # the points from the change before this one to the next
     relative: bool = False  # it shows only in the ratio to the control
     layer: str = ""  # the one that slowed most, in words
+    new_layers: str = ""  # those that a new model file brought, in words
+
+    @property
+    def shown(self) -> Shift:
+        """In the metric's own terms. In `shift`, a rise is always for the worse."""
+        s = self.shift
+        if self.metric != ACCURACY.name:
+            return s
+        return replace(s, old=1 / s.old, new=1 / s.new, low=1 / s.high, high=1 / s.low)
+
+    @property
+    def brief(self) -> str:
+        return f"{self.metric}{' flaps' * (self.shift.kind == 'flap')} {self.shown.ratio - 1:+.1%}"
 
     @cached_property
     def control_ratio(self) -> float | None:
@@ -117,11 +176,16 @@ class Change(Event):
         if self.metric != "latency":
             return None
         pins, times = self.series["control"], self.series["control_ms"]
-        times = np.where(pins == pins[self.reached], times, np.nan)
+        counts = (pins == pins[self.reached]) & (self.relative | ~self.series["throttled"])
+        times = np.where(counts, times, np.nan)
         sides = (
             times[self.stretch.start : self.before + 1],
             times[self.reached : self.stretch.stop],
         )
+        if self.shift.kind == "flap" and not self.relative:
+            slow = self.series["median_ms"] > math.sqrt(self.shift.old * self.shift.new)
+            since = np.arange(len(times)) >= self.before
+            sides = times[since & ~slow], times[since & slow]
         old, new = (side[side > 0] for side in sides)
         if not (len(old) and len(new)):
             return None
@@ -131,7 +195,7 @@ class Change(Event):
     def cause(self) -> str:
         ours, phones = self.suspected(OURS), self.suspected(PHONES)
         if self.relative:
-            return "us"
+            return "us" if ours else "unknown"
         if self.control_ratio is None:
             return "unknown" if ours == phones else "us" if ours else "phone"
         share = math.log(self.control_ratio) / math.log(self.shift.ratio)
@@ -141,8 +205,8 @@ class Change(Event):
         return "unknown" if phones and not ours else "us"
 
     def sentence(self) -> str:
-        shift = self.shift
-        way = {"step": ("fell", "rose"), "drift": ("drifted down", "drifted up")}[shift.kind]
+        shift = self.shown
+        way = WAYS[shift.kind]
         size = _percent(shift.ratio)
         if shift.high / shift.low > 1.001:  # error and memory mostly repeat exactly
             size += f" ({_percent(shift.low)} to {_percent(shift.high)})"
@@ -156,6 +220,8 @@ class Change(Event):
         if self.control_ratio is not None:
             control = f"the pinned control moved {_percent(self.control_ratio)}."
             said.append(f"{CAUSES[self.cause] or 'The cause is unclear'}: {control}")
+        if self.new_layers:
+            said.append(f"New or resized layers: {self.new_layers}.")
         if self.layer:
             said.append(f"The layer that slowed most is {self.layer}.")
         return " ".join([*said, *self.circumstances()])
@@ -165,19 +231,22 @@ class Change(Event):
             **super().as_json(),
             "metric": self.metric,
             "kind": self.shift.kind,
-            "ratio": self.shift.ratio,
-            "low": self.shift.low,
-            "high": self.shift.high,
+            "ratio": self.shown.ratio,
+            "low": self.shown.low,
+            "high": self.shown.high,
             "relative": self.relative,
             "cause": self.cause,
             "control_ratio": self.control_ratio,
             "layer": self.layer,
+            "new_layers": self.new_layers,
         }
 
 
 def amount(metric: str, value: float) -> str:
     if metric == "error":
         return wording.error(value)
+    if metric == ACCURACY.name:
+        return f"{value:.2%}"
     if metric == "memory":
         return f"{wording.figure(value / 2**20)} MiB"
     return f"{wording.figure(value)} ms"

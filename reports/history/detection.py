@@ -2,11 +2,12 @@
 
 Outliers go first, by Hampel's filter. Binary segmentation with Student's t test then cuts the
 series into levels. Drift shows as one or more steps, which a ramp fits better. All of it works on
-logarithms. benchmarks/detection.py measures how soon it reports, and how often in vain.
+logarithms. Large changes that escape this have rules of their own: in the first nights, in a noisy
+series, and flapping. benchmarks/detection.py measures how soon it reports, and how often in vain.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby, pairwise
 
 import numpy as np
@@ -36,6 +37,11 @@ RAMP_GRID = 16  # the nights tried for each end of a ramp
 # A step may lie at any cut that fits within this many variances of the best: about 95% of the time.
 PLACE_DOUBT = 6.0
 NORMAL_MAD = 1.4826
+# A ratio that needs no statistics. One night that was not measured again needs its square.
+LARGE = 1.25
+EARLY_NIGHTS = 3  # too few for a t test
+# A series flaps once it has jumped up so many times, with at most so many nights between them.
+FLAPS, FLAP_GAP = 3, 7
 
 
 @dataclass(frozen=True)
@@ -47,7 +53,7 @@ class Rule:
 
 @dataclass(frozen=True)
 class Shift:
-    kind: str  # "step" or "drift"
+    kind: str  # "step", "drift" or "flap"
     before: int  # the last point that is surely at the old level
     first: int  # the likeliest first changed point
     reached: int  # the first point that is surely at the new level
@@ -60,12 +66,72 @@ class Shift:
     def ratio(self) -> float:
         return self.new / self.old
 
+    def at(self, points: np.ndarray) -> "Shift":
+        """In a longer series, where the values that were searched lie at `points`."""
+        before, first, reached = points[[self.before, self.first, self.reached]].tolist()
+        return replace(self, before=before, first=first, reached=reached)
+
 
 def find_shifts(values: np.ndarray, confirmed: np.ndarray, rule: Rule) -> list[Shift]:
     """Oldest first. `confirmed` marks the values that were measured again in the same night."""
-    if len(values) <= rule.baseline or values.max() < values.min() * (1 + rule.least):
+    if len(values) < 2 or values.max() < values.min() * (1 + rule.least):
         return []
     logs = np.log(values)
+    if early := _early_step(logs, confirmed, rule):
+        rest = np.arange(early.first, len(logs))
+        shifts = [early, *(s.at(rest) for s in find_shifts(values[rest], confirmed[rest], rule))]
+    else:
+        shifts = _level_shifts(logs, confirmed, rule)
+        level = logs[shifts[-1].first if shifts else 0 : -1]
+        if confirmed[-1] and len(level) and logs[-1] - np.median(level) > _large(rule, False):
+            shifts.append(_between("step", len(logs) - 1, level, logs[-1:], rule))
+    if not (flap := _flap(logs, confirmed, rule)):
+        return shifts
+    earlier = [s for s in shifts if s.first < flap.first]
+    beyond = [s for s in shifts if s.first > flap.first and s.new > flap.new * LARGE]
+    return [*earlier, flap, *beyond]
+
+
+def _large(rule: Rule, trusted: np.ndarray | bool) -> np.ndarray:
+    """Outliers are slow, so it is the higher side that must have lasted or been measured again."""
+    return np.log(np.maximum(np.where(trusted, LARGE, LARGE**2), 1 + rule.least))
+
+
+def _between(kind: str, first: int, old: np.ndarray, new: np.ndarray, rule: Rule) -> Shift:
+    """The interval is from the expected noise, since these nights are too few to show their own."""
+    margin = 1.96 * rule.noise * math.sqrt(1 / len(old) + 1 / len(new))
+    was, now = np.median(old), np.median(new)
+    figures = np.exp([was, now, now - was - margin, now - was + margin]).tolist()
+    return Shift(kind, first - 1, first, first, *figures)
+
+
+def _early_step(logs: np.ndarray, confirmed: np.ndarray, rule: Rule) -> Shift | None:
+    """A large step among the nights that would otherwise be the baseline."""
+    for cut in range(1, min(EARLY_NIGHTS, len(logs))):
+        old, new = slice(cut), slice(cut, cut + EARLY_NIGHTS)
+        for low, high in ((old, new), (new, old)):
+            trusted = len(logs[high]) > 1 or bool(confirmed[high].any())
+            if logs[high].min() - logs[low].max() > _large(rule, trusted):
+                return _between("step", cut, logs[old], logs[new], rule)
+    return None
+
+
+def _flap(logs: np.ndarray, confirmed: np.ndarray, rule: Rule) -> Shift | None:
+    """Repeated jumps to a far higher level, until the series stays low for longer than it did."""
+    usual = np.sort(logs[-2 * FLAP_GAP :])[1]
+    high = logs - usual > _large(rule, confirmed)
+    jumps = np.flatnonzero(high[1:] & ~high[:-1]) + 1
+    jumps = jumps[np.flatnonzero(np.diff(jumps, prepend=-FLAP_GAP) > FLAP_GAP).max(initial=0) :]
+    if len(jumps) < FLAPS or not high[-np.diff(jumps).max() - 1 :].any():
+        return None
+    since = slice(jumps[0] - 1, None)
+    sides = logs[since][~high[since]], logs[since][high[since]]
+    return _between("flap", int(jumps[0]), *sides, rule)
+
+
+def _level_shifts(logs: np.ndarray, confirmed: np.ndarray, rule: Rule) -> list[Shift]:
+    if len(logs) <= rule.baseline:
+        return []
     noise = _noise(logs, rule)
     # One last night alone can be a change if it was confirmed, or if the series has no noise.
     alone = bool(confirmed[-1]) or (len(logs) > 2 and not np.median(np.abs(np.diff(logs[:-1]))))
@@ -102,6 +168,8 @@ def is_surprise(values: np.ndarray, level_from: int, rule: Rule) -> bool:
     if len(logs) < 2:
         return False
     level = np.median(logs[min(level_from, len(logs) - 2) : -1])
+    if logs[-1] - min(level, logs[-2]) > _large(rule, True):  # whatever the noise
+        return True
     return abs(logs[-1] - level) > max(math.log1p(rule.least), 2 * _noise(logs[:-1], rule))
 
 

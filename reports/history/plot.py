@@ -33,7 +33,8 @@ def plot(standing: Standing, metric: Metric) -> Plot | None:
     values = np.maximum(series[metric.column], metric.floor / 1000)
     if not (values > 0).any():
         return None
-    x = _across(series["started"].astype(float))
+    times = series["started"].astype(float)
+    x = _across(np.minimum.accumulate(times[::-1])[::-1])  # a date may lie after the next night's
     low = high = control = np.full(len(series), np.nan)
     if metric is LATENCY:
         low, high = series["low_ms"], series["high_ms"]
@@ -50,11 +51,11 @@ def plot(standing: Standing, metric: Metric) -> Plot | None:
     levels = []
     for change in standing.changes:
         if change.metric == metric.name and not change.relative:
-            shift, stretch = change.shift, change.stretch
-            arrived = change.first if shift.kind == "step" else change.reached
+            shift, stretch = change.shown, change.stretch
+            arrived = change.reached if shift.kind == "drift" else change.first
             at = [stretch.start, change.first - 1, arrived, max(stretch.stop - 1, arrived)]
             heights = np.array([shift.old, shift.old, shift.new, shift.new])
-            look = "better" if shift.ratio < 1 else change.state
+            look = "better" if change.shift.ratio < 1 else change.state
             levels.append((points(x[at], heights), look, change.sentence()))
     marks: dict[int, list[str]] = {}
     for mark in series.marks:

@@ -22,6 +22,7 @@ from reports.store import load_columns
 OURS = {
     "model_hash": "model file",
     "input_hash": "input",
+    "dataset": "dataset",
     "shader_hash": "shaders",
     "runtime_hash": "runtime binary",
     "runtime_files_hash": "runtime model, libraries or command",
@@ -30,15 +31,18 @@ OURS = {
     "version": "vkbench version",
 }
 PHONES = {"gpu": "GPU", "driver": "driver", "os_build": "OS build"}
-FIGURES = ("median_ms", "low_ms", "high_ms", "control_ms", "max_rel_error", "memory_bytes")
+# Each of these can change which shaders a plan uses, though nobody edited one.
+_CHOOSE_SHADERS = ("model_hash", "tuning", "profile", "version")
+FIGURES = ("median_ms", "low_ms", "high_ms", "control_ms", "max_rel_error", "memory_bytes", "top1")
 
 _NAMING = ("model", "shape", "device", "serial", *AXES, "precise")
 _KINDS = ("host", "rehearsal", "emulated", "throttled", "quick")
 KEY_COLUMNS = (*_NAMING, *_KINDS)
 _NOTES = ("status", "reason", "commit", "tags", "control", "thresholds", "suite", "job", "run")
 LABELLING = ("synthetic", "gpu_mismatch", "converted_from")
-_OTHERS = ("address", "started", "case", "attempt", "imported")
-_COLUMNS = (*KEY_COLUMNS, *OURS, *PHONES, *FIGURES, *_NOTES, *LABELLING, *_OTHERS)
+_SOURCES = ("suite_id", "shader_source_hash")
+_OTHERS = ("address", "started", "sorts_later_s", "case", "attempt", "imported", "dataset_size")
+_COLUMNS = (*KEY_COLUMNS, *OURS, *PHONES, *FIGURES, *_NOTES, *_SOURCES, *LABELLING, *_OTHERS)
 
 
 @dataclass(frozen=True)
@@ -55,8 +59,7 @@ class Mark:
 class Series:
     """`series["median_ms"]` is a column, with a value for each point, oldest first."""
 
-    ids: list[str]  # its own, then those of the imported series that it continues
-    family: str  # shared with the series of its throttled nights
+    ids: list[str]  # its own, then those of the series that it continues
     latest: ResultRow
     _columns: dict[str, Any]
     _span: slice
@@ -71,6 +74,10 @@ class Series:
 
     def started(self, point: int) -> datetime:
         return self["started"][point].item().replace(tzinfo=UTC)
+
+    def place(self, point: int) -> datetime:
+        """What the points are ordered by: `started`, unless a clock was wrong."""
+        return self["place"][point].item().replace(tzinfo=UTC)
 
     @property
     def id(self) -> str:
@@ -98,7 +105,7 @@ class Series:
 
     @cached_property
     def labels(self) -> list[str]:
-        said = ["throttled nights"] if self.latest.throttled else []
+        said = ["throttled"] if self.latest.throttled else []
         return [*labels(self.latest), *said, *([] if self.latest.suite else ["run by hand"])]
 
     @property
@@ -116,8 +123,13 @@ def load_rows(root: Path) -> pd.DataFrame:
 
 def with_rows(rows: pd.DataFrame | None, more: pd.DataFrame) -> pd.DataFrame:
     """Loaded rows, and those of a results table that is not in the store yet."""
-    more = more[list(_COLUMNS)].astype({"memory_bytes": float})
+    more = more[list(_COLUMNS)].astype({"memory_bytes": float, "dataset_size": float})
     return more if rows is None else pd.concat([rows, more], ignore_index=True)
+
+
+def places(rows: pd.DataFrame) -> np.ndarray:
+    started = rows["started"].dt.tz_localize(None).to_numpy("datetime64[us]")
+    return started + rows["sorts_later_s"].to_numpy("timedelta64[s]")
 
 
 def to_series(rows: pd.DataFrame) -> list[Series]:
@@ -131,7 +143,7 @@ def to_series(rows: pd.DataFrame) -> list[Series]:
         by_hand=rows["suite"] == "",
         **{name: rows[name].astype(float).where(right) for name in FIGURES},
     )
-    key = [*KEY_COLUMNS, "rehearsed", "by_hand"]
+    key = [*(name for name in KEY_COLUMNS if name != "throttled"), "rehearsed", "by_hand"]
     number = rows.groupby(key, observed=True, dropna=False, sort=False).ngroup().to_numpy()
     last_rows = pd.Series(number).drop_duplicates(keep="last").sort_values().index
     examples = _records(rows.iloc[last_rows])
@@ -147,8 +159,8 @@ def to_series(rows: pd.DataFrame) -> list[Series]:
     found = {}
     for start, end, row in zip(starts, ends, latest, strict=True):
         heir = columns["series"][start]
-        family = _id(examples[heir], ignoring="throttled")
-        found[heir] = Series(ids[heir], family, row, columns, slice(start, end))
+        names = [*ids[heir], _id(examples[heir], throttled=True)]
+        found[heir] = Series(names, row, columns, slice(start, end))
     _mark(found, columns, starts)
     _tell_twins_apart(list(found.values()))
     return sorted(found.values(), key=lambda series: series.title)
@@ -163,8 +175,9 @@ def _records(rows: pd.DataFrame) -> list[ResultRow]:
     return schema.records("results", rows[list(_COLUMNS)])
 
 
-def _id(row: ResultRow, ignoring: str = "") -> str:
-    key = [getattr(row, column) for column in KEY_COLUMNS if column != ignoring]
+def _id(row: ResultRow, throttled: bool = False) -> str:
+    """Stored acceptances may name a series' throttled nights by an id of their own."""
+    key = [throttled if column == "throttled" else getattr(row, column) for column in KEY_COLUMNS]
     key += [row.profile if row.rehearsal else "", not row.suite]
     return hashlib.sha256(repr(key).encode()).hexdigest()[:10]
 
@@ -177,7 +190,7 @@ def _heirs(examples: list[ResultRow]) -> np.ndarray:
 
     def outline(row: ResultRow) -> tuple[Any, ...]:
         device = plain_name(row.device)
-        return row.model, device, row.precision, row.rehearsal, row.emulated, row.throttled
+        return row.model, device, row.precision, row.rehearsal, row.emulated
 
     measured = defaultdict(list)
     for number, row in enumerate(examples):
@@ -201,16 +214,18 @@ def _points(rows: pd.DataFrame, series: np.ndarray) -> dict[str, Any]:
     """Columns, by series and time. A night's attempts are one point: their median, or the worst."""
     started = rows["started"].dt.tz_localize(None).to_numpy("datetime64[us]")
     badness = (~rows["right"]).to_numpy(int) + (rows["status"] == "wrong").to_numpy(int)
-    order = np.lexsort((rows["attempt"], badness, started, series))
-    ends = np.append((np.diff(series[order]) != 0) | (np.diff(started[order]) != 0), True)
-    chosen = order[ends]
-    columns: dict[str, Any] = {"row": chosen, "series": series[chosen], "started": started[chosen]}
-    for name in (*OURS, *PHONES, *_NOTES):
+    place = places(rows)
+    order = np.lexsort((rows["attempt"], rows["throttled"], badness, place, series))
+    ends = np.append((np.diff(series[order]) != 0) | (np.diff(place[order]) != 0), True)
+    chosen, point = order[ends], np.cumsum(ends) - ends
+    columns: dict[str, Any] = {"row": chosen, "series": series[chosen]}
+    columns |= {"started": started[chosen], "place": place[chosen]}
+    for name in (*OURS, *PHONES, *_NOTES, *_SOURCES):
         columns[name] = rows[name].astype("category").array[chosen]
-    columns["case"] = rows["case"].to_numpy()[chosen]
-    columns["confirmed"] = rows["attempt"].to_numpy()[chosen] > 0
+    for name in ("case", "throttled"):
+        columns[name] = rows[name].to_numpy()[chosen]
+    columns["confirmed"] = np.bincount(point, rows["attempt"].to_numpy()[order]) > 0
     columns["right"] = right = rows["right"].to_numpy()[chosen]
-    point = np.cumsum(ends) - ends
     repeated = np.bincount(point)[point] > 1
     medians = rows[list(FIGURES)].iloc[order[repeated]].groupby(point[repeated]).median()
     for name in FIGURES:
@@ -232,6 +247,20 @@ def _mark(found: dict[int, Series], columns: dict[str, Any], starts: np.ndarray)
             owner[new], points.tolist(), texts[old].tolist(), texts[new].tolist(), strict=True
         ):
             found[number].marks.append(Mark(point, name, was, now))
+    for series in found.values():
+        chosen_anew = {mark.point for mark in series.marks if mark.column in _CHOOSE_SHADERS}
+        series.marks = [
+            mark
+            for mark in series.marks
+            if mark.column != "shader_hash"
+            or mark.point not in chosen_anew
+            or _shaders_edited(series, mark.point)
+        ]
+
+
+def _shaders_edited(series: Series, point: int) -> bool:
+    *earlier, now = series["shader_source_hash"][: point + 1]
+    return next(filter(None, reversed(earlier)), now) != now
 
 
 def _tell_twins_apart(found: list[Series]) -> None:

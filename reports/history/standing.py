@@ -1,7 +1,7 @@
 """How each series stands: its changes, and which of them still fail a night."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from itertools import pairwise
 from pathlib import Path
@@ -9,26 +9,37 @@ from pathlib import Path
 import numpy as np
 
 from reports.history.acceptance import Acceptance, Accepted, load_acceptances
-from reports.history.changes import Change, Event, Problem
-from reports.history.detection import find_shifts, is_surprise, standing_rises
+from reports.history.answers import new_models
+from reports.history.changes import Change, Event, NewModel, Problem, Unjudged
+from reports.history.detection import LARGE, Rule, find_shifts, is_surprise, standing_rises
 from reports.history.series import OURS, Series, load_series
 from reports.history.slowed_layer import name_slowed_layers
-from reports.history.thresholds import LATENCY, METRICS, Metric, Thresholds, stored_thresholds
+from reports.history.thresholds import (
+    ACCURACY,
+    LATENCY,
+    METRICS,
+    Metric,
+    Thresholds,
+    stored_thresholds,
+)
 from reports.store import IMPORTED
 
 STATES = (
     "wrong",
     "missing",
     "regressed",
+    "unjudged",
     "tolerated",
+    "changed",
     "accepted",
     "improved",
     "steady",
     "new",
     "idle",
 )
-FAILING = STATES[:3]
-RECENT_NIGHTS = 14  # for which a series is still called improved or accepted
+FAILING = STATES[:4]
+RECENT_NIGHTS = 14  # for which a series is still called changed, improved or accepted
+CHANCE_SAMPLES = 2.5  # rounding can tip a sample or two of a dataset either way
 
 
 @dataclass
@@ -37,6 +48,8 @@ class Standing:
     changes: list[Change]  # oldest first
     problem: Problem | None
     idle: bool  # its suite has stopped measuring it
+    unjudged: Unjudged | None
+    new_models: list[NewModel] = field(default_factory=list)  # the recent ones, oldest first
 
     @property
     def open(self) -> list[Event]:
@@ -52,8 +65,12 @@ class Standing:
             return "wrong" if self.problem.status in ("wrong", "imprecise") else "missing"
         if self.open:
             return "regressed"
+        if self.unjudged:
+            return "unjudged"
         if any(change.state == "tolerated" for change in self.changes):
             return "tolerated"
+        if self.new_models:
+            return "changed"
         recent = [c for c in self.changes if c.reached >= len(self.series) - RECENT_NIGHTS]
         if self.problem or (recent and recent[-1].state == "accepted"):
             return "accepted"
@@ -75,8 +92,8 @@ class Standing:
             Acceptance(
                 series=self.series.id,
                 metric=metric,
-                since=self.series.started(event.reached),
-                until=self.series.started(-1),
+                since=self.series.place(event.before if _flaps(event) else event.reached),
+                until=self.series.place(-1),
                 reason=reason,
                 what=f"{self.series.title}: {event.sentence()}",
             )
@@ -86,7 +103,7 @@ class Standing:
     def worth_measuring_again(self) -> bool:
         """Whether the latest night is a surprise, or tips a series into being reported."""
         series = self.series
-        if not series["right"][-1] or series.latest.throttled:
+        if not series["right"][-1]:
             return False
         for metric, relative in _tracks(series):
             values = _values(series, metric, relative)
@@ -95,32 +112,54 @@ class Standing:
             if changes and changes[-1].state == "open" and not series["confirmed"][since:].any():
                 return True
             known = values > 0
-            if known[-1] and known.sum() > metric.baseline:
-                rule = metric.rule(_thresholds(series))
-                if is_surprise(values[known], int(known[:since].sum()), rule):
-                    return True
+            rule = _rule(series, metric)
+            if known[-1] and is_surprise(values[known], int(known[:since].sum()), rule):
+                return True
         return False
 
 
 def load_standings(root: Path) -> list[Standing]:
     standings = judge(load_series(root), load_acceptances(root))
     name_slowed_layers(root, [c for s in standings for c in s.open if isinstance(c, Change)])
-    return standings
+    recent = new_models(root, [standing.series for standing in standings], RECENT_NIGHTS)
+    for standing, events in zip(standings, recent, strict=True):
+        standing.new_models = events
+    return sorted(standings, key=Standing.rank)
 
 
 def judge(found: Sequence[Series], accepted: Accepted) -> list[Standing]:
-    """Worst first."""
-    nights: dict[str, datetime] = {}  # the latest of each suite, and of each family
-    for series in found:
-        for name in (series.latest.suite, series.family):
-            nights[name] = max(nights.get(name, series.latest.started), series.latest.started)
+    nights: dict[tuple[str, str], datetime] = {}  # the latest of each suite
+    for series in sorted(found, key=lambda series: series.place(-1)):
+        nights[series.latest.suite, series.latest.suite_id] = series.place(-1)
     standings = []
     for series in found:
-        suite, last = series.latest.suite, nights[series.family]
-        idle = suite not in ("", IMPORTED) and last < nights[suite]
-        problem = _problem(series, accepted) if series.latest.started == last else None
-        standings.append(Standing(series, _changes(series, accepted), problem, idle))
-    return sorted(standings, key=Standing.rank)
+        suite = series.latest.suite, series.latest.suite_id
+        idle = suite[0] not in ("", IMPORTED) and series.place(-1) < nights[suite]
+        changes, problem = _changes(series, accepted), _problem(series, accepted)
+        standings.append(Standing(series, changes, problem, idle, _unjudged(series)))
+    return standings
+
+
+def _flaps(event: Event) -> bool:
+    return isinstance(event, Change) and event.shift.kind == "flap"
+
+
+def _unjudged(series: Series) -> Unjudged | None:
+    """A throttled time can only be judged against the control. A first night needs no other."""
+    latest, last = series.latest, len(series) - 1
+    if not latest.throttled or latest.emulated or latest.imported or not latest.suite:
+        return None
+    ratios = _values(series, LATENCY, relative=True) > 0
+    if ratios[-1] and (ratios[:-1].any() or not series["right"][:-1].any()):
+        return None
+    return Unjudged(series, last - 1, last, last, "open")
+
+
+def _rule(series: Series, metric: Metric, after_acceptance: bool = False) -> Rule:
+    rule = metric.rule(_thresholds(series), after_acceptance)
+    if metric is ACCURACY and (size := series.latest.dataset_size):
+        return replace(rule, least=max(rule.least, CHANCE_SAMPLES / size))
+    return rule
 
 
 def _thresholds(series: Series) -> Thresholds:
@@ -144,40 +183,37 @@ def _problem(series: Series, accepted: Accepted) -> Problem | None:
     before = int(others[-1]) if len(others) else -1
     first = before + 1 + int((statuses[before + 1 :] == status).argmax())
     for acceptance in _accepted(series, "status", accepted):
-        if acceptance.since == series.started(first):
+        if acceptance.since == series.place(first):
             return Problem(series, before, first, first, "accepted", acceptance.reason)
     return Problem(series, before, first, first, "open")
 
 
 def _tracks(series: Series) -> Iterator[tuple[Metric, bool]]:
-    yield from ((metric, False) for metric in METRICS)
-    # The ratio to the control is free of the phone's moods, but it can only move if we did.
-    if series["control_ms"][-1] > 0 and any(mark.column in OURS for mark in series.marks):
+    timed = not series.latest.emulated
+    yield from ((metric, False) for metric in METRICS if timed or metric is not LATENCY)
+    # The ratio to the control is free of the phone's moods, and the only measure of a warm night.
+    needed = series["throttled"].any() or any(mark.column in OURS for mark in series.marks)
+    if timed and needed and series["control_ms"][-1] > 0:
         yield LATENCY, True
 
 
 def _values(series: Series, metric: Metric, relative: bool) -> np.ndarray:
     values = np.maximum(series[metric.column], metric.floor)
+    if metric is not LATENCY:
+        return 1 / values if metric.inverted else values
     if not relative:
-        return values
+        return np.where(series["throttled"], np.nan, values)
     return np.where(
         series["control"] == series.latest.control, values / series["control_ms"], np.nan
     )
 
 
 def _changes(series: Series, accepted: Accepted) -> list[Change]:
-    if series.latest.throttled:
-        return []  # how hot the phone ran decides these times
     changes: list[Change] = []
     for metric, relative in _tracks(series):
-        if series.latest.emulated and metric is LATENCY:
-            continue
         found = _track(series, metric, relative, _accepted(series, metric.name, accepted))
         plain = [c for c in changes if c.metric == metric.name]
-        for change in found:
-            seen = any(c.before < change.reached and change.before < c.reached for c in plain)
-            if not relative or (change.suspected(OURS) and not seen):
-                changes.append(change)
+        changes += [c for c in found if not relative or _adds_to(plain, c)]
     for change in changes:
         lenient = change.metric == "latency" and not _thresholds(series).fail_on_phone
         if change.state == "open" and lenient and change.cause == "phone":
@@ -185,42 +221,52 @@ def _changes(series: Series, accepted: Accepted) -> list[Change]:
     return sorted(changes, key=lambda change: change.first)
 
 
+def _adds_to(plain: Sequence[Change], change: Change) -> bool:
+    """Whether a change against the control tells more than the plain times do.
+
+    Heat slows variants unequally, so a small one needs a suspect.
+    """
+    for other in plain:
+        overlaps = other.before < change.reached and change.before < other.reached
+        if overlaps and (other.state != "past" or change.state == "past"):
+            return False
+    if change.series["throttled"][change.first : change.reached + 1].any():
+        return bool(change.suspects) or change.shift.ratio > LARGE
+    return change.suspected(OURS)
+
+
 def _track(
     series: Series, metric: Metric, relative: bool, accepted: list[Acceptance]
 ) -> Iterator[Change]:
     """An acceptance closes the record up to its day, and starts a new one at the accepted level."""
-    values, times = _values(series, metric, relative), series["started"]
-    start = 0
+    values, times = _values(series, metric, relative), series["place"]
+    start, earlier = 0, None
     for acceptance in (*accepted, None):
         end = restart = len(series)
         if acceptance:
             restart = int(np.searchsorted(times, _time(acceptance.since)))
             end = int(np.searchsorted(times, _time(acceptance.until), "right"))
         points = start + np.flatnonzero(values[start:end] > 0)
-        rule = metric.rule(_thresholds(series), after_acceptance=start > 0)
-        shifts = [
-            replace(
-                s,
-                before=int(points[s.before]),
-                first=int(points[s.first]),
-                reached=int(points[s.reached]),
-            )
-            for s in find_shifts(values[points], series["confirmed"][points], rule)
-        ]
+        rule = _rule(series, metric, after_acceptance=start > 0)
+        found = find_shifts(values[points], series["confirmed"][points], rule)
+        shifts = [shift.at(points) for shift in found]
         rises = standing_rises(shifts, rule)
         edges = [start, *(shift.first for shift in shifts), end]
         for shift, ((left, _), (_, right)) in zip(shifts, pairwise(pairwise(edges)), strict=True):
             if shift.first <= restart:
-                state = "past" if shift not in rises else "accepted" if acceptance else "open"
+                # An accepted flap goes on into the new record, and passes while it lasts.
+                known = earlier and series.place(shift.first) <= earlier.until
+                by = acceptance or (earlier if known and shift.kind == "flap" else None)
+                state = "past" if shift not in rises else "accepted" if by else "open"
                 yield Change(
                     *(series, shift.before, shift.first, shift.reached, state),
-                    note=acceptance.reason if acceptance else "",
+                    note=by.reason if by else "",
                     metric=metric.name,
                     shift=shift,
                     stretch=range(left, right),
                     relative=relative,
                 )
-        start = max(start, restart)
+        start, earlier = max(start, restart), acceptance
 
 
 def _time(moment: datetime) -> np.datetime64:

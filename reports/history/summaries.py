@@ -7,7 +7,7 @@ from typing import Any
 from xml.etree import ElementTree
 
 from reports import wording
-from reports.history.changes import Event
+from reports.history.changes import Change, Event, NewModel
 from reports.history.standing import STATES, Standing
 from reports.summary import markdown_table, markdown_text
 from reports.tables import Table
@@ -26,15 +26,18 @@ def headline(standings: Sequence[Standing]) -> str:
 def news(standing: Standing) -> list[Event]:
     """What a reader has to know about the series today."""
     tolerated = [change for change in standing.changes if change.state == "tolerated"]
-    return [] if standing.idle else [*standing.open, *tolerated]
+    events = [*standing.open, standing.unjudged, *tolerated, *standing.new_models[-1:]]
+    return [] if standing.idle else [event for event in events if event]
 
 
 def cells(standing: Standing) -> list[str]:
     series = standing.series
-    change = ""
-    if standing.changes:
-        last = next(iter(c for c in standing.changes if c.state == "open"), standing.changes[-1])
-        change = f"{last.metric} {last.shift.ratio - 1:+.1%} {series.started(last.first):%Y-%m-%d}"
+    worse = {c.metric: c for c in standing.changes[::-1] if c.state in ("open", "tolerated")}
+    events: list[Change | NewModel] = [*worse.values(), *standing.new_models[-1:]]
+    change = ", ".join(
+        f"{event.brief} {series.started(event.first):%Y-%m-%d}"
+        for event in events or standing.changes[-1:]
+    )
     median = series["median_ms"][-1]
     return [
         standing.state,
@@ -86,6 +89,8 @@ def junit(standings: Sequence[Standing], errors: Sequence[str] = ()) -> bytes:
         message = " ".join(event.sentence() for event in standing.open)
         skipped = standing.idle or series.latest.status == "unsupported"
         outcome = "failure" if message else "skipped" if skipped else ""
+        if standing.unjudged and not outcome:
+            outcome, message = "error", standing.unjudged.sentence()
         add(series.device, series.title, outcome, message or series.reason or "idle")
     suite.set("tests", str(len(suite)))
     for count, outcome in (("failures", "failure"), ("errors", "error"), ("skipped", "skipped")):
@@ -99,7 +104,13 @@ def junit(standings: Sequence[Standing], errors: Sequence[str] = ()) -> bytes:
 def as_json(standings: Sequence[Standing]) -> dict[str, Any]:
     return {
         "changes": [change.as_json() for one in standings for change in one.changes],
-        "problems": [one.problem.as_json() for one in standings if one.problem and not one.idle],
+        "problems": [
+            event.as_json()
+            for one in standings
+            for event in (one.problem, one.unjudged)
+            if event and not one.idle
+        ],
+        "new_models": [event.as_json() for one in standings for event in one.new_models],
         "series": [
             {
                 "series": one.series.id,

@@ -10,13 +10,14 @@ from reports.statistics import RUN_TO_RUN
 
 
 class Thresholds(BaseModel):
-    """A suite's `[thresholds]`. The first three are shares: 0.03 is 3%."""
+    """A suite's `[thresholds]`. The first four are shares: 0.03 is 3%."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False)
 
     latency: float = Field(default=0.03, gt=0, le=1)
     error: float = Field(default=0.5, gt=0)
     memory: float = Field(default=0.02, gt=0, le=1)
+    accuracy: float = Field(default=0.01, gt=0, le=1)
     max_error: float | None = Field(default=None, gt=0)
     fail_on_phone: bool = True  # whether a slowdown that the control shares fails the night
 
@@ -28,6 +29,7 @@ class Metric:
     noise: float  # between nights
     baseline: int  # nights
     floor: float  # values below it are all the same
+    inverted: bool = False  # less is worse, so its reciprocal is what is tracked
 
     def rule(self, thresholds: Thresholds, after_acceptance: bool = False) -> Rule:
         baseline = 1 if after_acceptance else self.baseline
@@ -35,11 +37,13 @@ class Metric:
 
 
 LATENCY = Metric("latency", "median_ms", RUN_TO_RUN, 3, 1e-6)
+ACCURACY = Metric("accuracy", "top1", 1e-4, 1, 1e-3, inverted=True)
 # Error and memory repeat exactly on most drivers. Under the floor, error is fp32's rounding.
 METRICS = (
     LATENCY,
     Metric("error", "max_rel_error", 1e-4, 1, 2e-6),
     Metric("memory", "memory_bytes", 1e-4, 1, 1),
+    ACCURACY,
 )
 
 

@@ -24,12 +24,15 @@ def noisy(*stretches, seed=0):
     return list(levels * np.random.default_rng(seed).lognormal(0, 0.01, len(levels)))
 
 
-def save_nights(root, *series, start=0):
-    """Each series is a dict of columns. A list has a value a night, and a shorter one ends it."""
+def save_nights(root, *series, start=0, layers=None):
+    """Each series is a dict of columns. A list has a value a night, and a shorter one ends it.
+
+    `layers` are the first series' (name, flops, ms), for each night.
+    """
     lengths = [
         min((len(v) for v in one.values() if isinstance(v, list)), default=1) for one in series
     ]
-    others = [schema.frame(name) for name in ("samples", "rounds", "layers")]
+    others = [schema.frame(name) for name in ("samples", "rounds")]
     for night in range(max(lengths)):
         started = FIRST + timedelta(days=start + night)
         run = store.new_run_id(started)
@@ -42,7 +45,14 @@ def save_nights(root, *series, start=0):
             for case, one in enumerate(series)
             if night < lengths[case]
         ]
-        store.save_run(root, store.Run(run, schema.frame("results", rows), *others))
+        timed = [
+            schema.LayerRow(case=0, layer=n, nodes=[name], kernel="conv", flops=flops, gpu_ms=ms)
+            for n, (name, flops, ms) in enumerate(layers[night] if layers else ())
+        ]
+        store.save_run(
+            root,
+            store.Run(run, schema.frame("results", rows), *others, schema.frame("layers", timed)),
+        )
 
 
 def states(found):

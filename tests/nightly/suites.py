@@ -5,6 +5,8 @@ import json
 from tests.own_code.programs import describe
 
 BUDGET = "[budget]\nquick = true\nseconds = 0.01\n"
+# An emulated time is never judged, so a busy machine cannot fail a night of our own backend.
+UNTIMED = '[variants]\nprecision = "mediump"\nemulate_mediump = true\n'
 
 
 def write_suite(folder, devices, **scripts):

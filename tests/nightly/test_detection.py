@@ -46,6 +46,32 @@ def test_the_baseline_is_the_best_level_that_was_held():
 
 
 @settings(max_examples=100, deadline=None, derandomize=True, database=None)
+@given(st.integers(1, 12), st.floats(1.6, 30), st.integers(0, 1000))
+def test_a_large_change_fails_every_night_from_its_first(quiet, ratio, seed):
+    values = np.tile(noisy((quiet, 10), (8, 10 * ratio), seed=seed), (3, 1)).T
+    assert list(with_remeasuring(values, 0)) == [False] * quiet + [True] * 8
+
+
+def test_an_early_blip_passes_once_it_is_over():
+    assert standing_rises(shifts([10, 30]), RULE)
+    for later in range(1, 9):
+        assert not standing_rises(shifts(noisy((1, 10), (1, 30), (later, 10))), RULE)
+
+
+@pytest.mark.parametrize("period", [2, 3, 7])
+@pytest.mark.parametrize("quiet", [0, 20])
+def test_a_series_that_flaps_fails_until_it_stops(period, quiet):
+    truth = np.array([10] * quiet + ([10] * (period - 1) + [30]) * 8 + [10] * 12)
+    values = truth * np.array(noisy((len(truth), 1)))
+    fails = np.array(list(with_remeasuring(np.tile(values, (3, 1)).T, 0)))
+    assert fails[truth == 30].all()
+    assert fails[quiet + 3 * period : -12].all()
+    assert not fails[-4:].any()
+    (flap,) = shifts(values[:-12])
+    assert (flap.kind, flap.first, round(flap.ratio)) == ("flap", quiet + period - 1, 3)
+
+
+@settings(max_examples=100, deadline=None, derandomize=True, database=None)
 @given(
     st.lists(st.tuples(st.integers(1, 12), st.floats(1e-3, 1e4)), min_size=1, max_size=5),
     st.booleans(),

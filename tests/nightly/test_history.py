@@ -80,11 +80,73 @@ def test_the_control_and_the_marks_say_whose_change_it_is(cli, root):
     }
 
 
+def test_every_metric_that_regressed_is_in_the_table(cli, root):
+    worse = {"memory_bytes": later(1000, 1500), "top1": later(0.8, 0.6), "dataset_size": 100}
+    chance = {"model": "chance", "top1": later(0.8, 0.79), "dataset_size": 100}
+    save_nights(root, {"median_ms": later(10.0, 20.0), **worse}, chance)
+    assert states(cli("history", "--json").json) == {"net": "regressed", "chance": "steady"}
+    row = (root / "history/summary.md").read_text("utf-8").split("| regressed")[1].replace("\\", "")
+    assert all(said in row for said in ("latency +100.0%", "memory +50.0%", "accuracy -25.0%"))
+
+
+def test_a_warm_night_is_judged_against_the_control_or_not_at_all(cli, root):
+    warm = {"throttled": later(False, True), "median_ms": later(10.0, 20.0)}
+    pinned = {**warm, "control": "pin", "control_ms": later(10.0, 20.0)}
+    save_nights(
+        root,
+        {**pinned, "model": "heat"},
+        {**pinned, "model": "slowed", "median_ms": later(10.0, 60.0)},
+        {**pinned, "model": "fatter", "memory_bytes": later(1000, 1500)},
+        {**warm, "model": "rougher", "max_rel_error": later(1e-3, 4e-3)},
+        {**warm, "model": "no control"},
+        {**pinned, "model": "new control", "control": ["old"] * 14 + ["pin"]},
+    )
+    found = cli("history", "--json").json
+    assert states(found) == {
+        "heat": "steady",
+        **dict.fromkeys(("slowed", "fatter", "rougher"), "regressed"),
+        **dict.fromkeys(("no control", "new control"), "unjudged"),
+    }
+    (slowed,) = (one for one in found["changes"] if one["metric"] == "latency")
+    assert (slowed["relative"], round(slowed["ratio"], 6)) == (True, 3)
+    assert ElementTree.parse(root / "history/junit.xml").getroot()[0].get("errors") == "2"
+
+
+def test_an_accepted_flap_passes_until_it_gets_worse(cli, root):
+    save_nights(root, {"median_ms": [10.0] * 4 + [30.0, 10.0] * 3})
+    assert states(cli("history", "--json").json) == {"net": "regressed"}
+    cli("accept", "--all")
+    save_nights(root, {"median_ms": [30.0, 10.0, 30.0]}, start=10)
+    assert states(cli("history", "--json").json) == {"net": "accepted"}
+    save_nights(root, {"median_ms": [90.0], "attempt": 1}, start=13)
+    assert states(cli("history", "--json").json) == {"net": "regressed"}
+
+
+def test_a_new_model_is_blamed_for_its_layers_and_only_edited_shaders_for_theirs(cli, root):
+    both = {"median_ms": STEP, "model_hash": later("a", "b"), "shader_hash": later("a", "b")}
+    # The new layer takes an old one's name, as when an exporter numbers them.
+    old = [("conv0", 100, 1.0), ("conv1", 200, 2.0)]
+    new = [("conv0", 100, 1.5), ("conv1", 900, 9.0), ("conv2", 200, 2.0)]
+    save_nights(
+        root,
+        {**both, "shader_source_hash": "a"},
+        {**both, "model": "edited", "shader_source_hash": later("a", "b")},
+        {**both, "model": "faster", "median_ms": later(10.0, 5.0)},
+        layers=later(old, new),
+    )
+    found = cli("history", "--json").json
+    changes = {one["model"]: one for one in found["changes"]}
+    assert changes["net"]["suspects"] == ["model file"]
+    assert changes["edited"]["suspects"] == ["model file", "shaders"]
+    assert changes["net"]["new_layers"] == "conv1 (conv), with 9.00 ms in all"
+    assert changes["net"]["layer"] == ""
+    assert states(found)["faster"] == "changed"
+
+
 def test_other_kinds_of_result_never_join_a_phones_series(cli, root):
     save_nights(root, {"median_ms": FLAT})
     slow = {"median_ms": [30.0] * 5}
     kinds = [
-        {"throttled": True},
         {"emulated": True},
         {"quick": True},
         {"suite": ""},
@@ -93,7 +155,7 @@ def test_other_kinds_of_result_never_join_a_phones_series(cli, root):
     ]
     save_nights(root, *(slow | kind for kind in kinds), start=15)
     found = cli("history", "--json").json
-    assert sorted(one["nights"] for one in found["series"]) == [5] * 6 + [15]
+    assert sorted(one["nights"] for one in found["series"]) == [5] * 5 + [15]
     assert found["changes"] == []
 
 

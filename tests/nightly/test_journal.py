@@ -16,7 +16,7 @@ root, run = Path("bench-results"), invent(three(), rounds=3)
 
 
 def night(suite):
-    with open_journal(root, suite, "basis", fresh=False) as journal:
+    with open_journal(root, suite, "id", "basis", fresh=False) as journal:
         while len(journal.done) < 2:
             name = secrets.token_hex(6)
             journal.add(name, replace(run, results=run.results.assign(job=name)))

@@ -1,12 +1,19 @@
 """Whole nights on the host. Outside programs print the times, so no test depends on a clock."""
 
 import subprocess
+from datetime import timedelta
 from pathlib import Path
 
+import numpy as np
+import onnx
+import onnx.parser
+import pytest
+
 import reports
+from harness.nightly.suite import load_suite
 from tests.measure.small_models import save_conv
 from tests.nightly.nights import states
-from tests.nightly.suites import BUDGET, write_suite
+from tests.nightly.suites import BUDGET, UNTIMED, write_suite
 
 
 def git(*arguments):
@@ -24,7 +31,7 @@ def test_an_outside_runtime_is_tracked_from_a_quiet_night_to_an_accepted_regress
     assert [(one["variant"], one["nights"]) for one in quiet["series"]] == [("runtime=net", 3)]
 
     # It is slow only until the night's first job has been kept.
-    kept = f"ls {root.absolute()}/nights/suite/runs | grep -q ."
+    kept = f"ls {root.absolute()}/nights/suite-*/runs | grep -q ."
     blip = night(f"if {kept}; then echo took 10 ms; else echo took 20 ms; fi", "d")
     assert (blip["measured_again"], states(blip)) == (1, {"net": "steady"})
 
@@ -39,7 +46,7 @@ def test_an_outside_runtime_is_tracked_from_a_quiet_night_to_an_accepted_regress
 
 
 def test_the_control_stays_pinned_while_the_model_changes(cli, root):
-    variants = '[variants]\nprecision = "fp32"\n'
+    variants = UNTIMED
     Path("suite.toml").write_text(f'devices = "host"\nmodels = "net.onnx"\n{variants}{BUDGET}')
     save_conv(Path("net.onnx"))
     git("init", "-q")
@@ -49,7 +56,7 @@ def test_the_control_stays_pinned_while_the_model_changes(cli, root):
     cli("nightly", "suite.toml", "--tag", "extra")
     save_conv(Path("net.onnx"), scale=0.31)
     cli("nightly", "suite.toml")
-    old, new = reports.load(root).itertuples()
+    old, new = reports.load(root).query("attempt == 0").itertuples()
     assert old.commit == new.commit == git("rev-parse", "HEAD")
     assert (old.tags, new.tags) == ("v1,extra", "v1,dirty")
     assert old.model_hash != new.model_hash
@@ -71,6 +78,68 @@ def test_a_wrong_result_fails_its_first_night(cli, root):
     for file, line in (("net.toml", 'outputs = "out.bin"'), ("suite.toml", 'path = "net.onnx"')):
         Path(file).write_text(f"{Path(file).read_text()}\n{line}\n")
     assert states(cli("nightly", "suite.toml", "--json", expect=1).json) == {"net": "wrong"}
+
+
+def test_rows_from_the_future_do_not_hide_tonight(cli, root):
+    write_suite(Path(), "host", net="echo took 10 ms")
+    cli("nightly", "suite.toml")
+    rows = reports.load(root)
+    rows.assign(started=rows["started"] + timedelta(hours=9)).to_parquet("ahead.parquet")
+    assert cli("import", "ahead.parquet", "--json").json["added"] == 1
+    write_suite(Path(), "host", net="echo took 30 ms")
+    for nights in (3, 4):
+        (series,) = cli("nightly", "suite.toml", "--json", expect=1).json["series"]
+        assert (series["state"], series["nights"]) == ("regressed", nights)
+    cli("accept", "--all")
+    assert states(cli("nightly", "suite.toml", "--json").json) == {"net": "accepted"}
+
+
+def test_suites_of_one_name_keep_apart_and_one_that_moves_goes_on(cli):
+    for folder, script in (("a", {"seg": "exit 7"}), ("b", {"det": "echo took 1 ms"})):
+        Path(folder).mkdir()
+        write_suite(Path(folder), "host", **script)
+    cli("nightly", "a/suite.toml", expect=3)
+    cli("nightly", "b/suite.toml")
+    assert states(cli("history", "--json").json) == {"seg": "missing", "det": "new"}
+    Path("b").rename("c")
+    assert cli("nightly", "c/suite.toml", "--json").json["series"][0]["nights"] == 2
+    write_suite(Path("a"), "host", det="echo took 1.0 ms")
+    assert "models.name" in cli("nightly", "a/suite.toml", expect=3).stderr
+
+
+def test_a_suite_is_the_same_in_every_clone(root):
+    def suite_id(folder, origin):
+        git("init", "-q", folder)
+        git("-C", folder, "remote", "add", "origin", origin)
+        write_suite(Path(folder), "host", net="echo took 1 ms")
+        return load_suite(Path(folder, "suite.toml")).id
+
+    first = suite_id("a", "git@example.com:team/models.git")
+    assert first == suite_id("b", "https://example.com/team/models")
+    assert first != suite_id("c", "https://example.com/team/others")
+
+
+def test_a_new_model_file_is_measured_by_its_outputs_and_gated_on_its_accuracy(cli):
+    def night(weights, expect=0):
+        model = onnx.parser.parse_model(
+            '<ir_version: 9, opset_import: ["": 17]> '
+            "g (float[4, 4] x) => (float[4, 4] y) { y = MatMul(x, w) }"
+        )
+        model.graph.initializer.append(onnx.numpy_helper.from_array(weights, "w"))
+        onnx.save(model, "net.onnx")
+        return cli("nightly", "suite.toml", "--json", expect=expect).json
+
+    eye, labels = np.eye(4, dtype="f"), np.arange(40) % 4
+    np.savez("samples.npz", x=eye[labels], labels=labels)
+    table = '[[models]]\npath = "net.onnx"\ndataset = "samples.npz"\n'
+    Path("suite.toml").write_text(f'devices = "host"\n{UNTIMED}{BUDGET}{table}')
+    night(eye)
+    scaled = night(eye * 1.5)
+    assert states(scaled) == {"net": "changed"}
+    assert scaled["new_models"][0]["outputs_moved"] == pytest.approx(0.5)
+    (change,) = night(eye[[1, 0, 2, 3]], expect=1)["changes"]
+    assert (change["metric"], change["suspects"]) == ("accuracy", ["model file"])
+    assert "from 100.00% to 50.00%" in change["sentence"]
 
 
 def test_a_variant_that_stops_appearing_is_missing_until_it_is_retired(cli):

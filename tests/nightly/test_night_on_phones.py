@@ -2,6 +2,7 @@
 
 import reports
 from tests.lab import wait_until
+from tests.lab.phone import thermal
 from tests.nightly.cluster import start_cluster
 from tests.nightly.suites import write_suite
 
@@ -44,6 +45,14 @@ def test_a_killed_night_resumes_and_a_dead_phone_fails_alone(bench, cli, lab):
     }
     for page in bench.results.glob("history/*"):
         assert not [word for word in ("127.0.0.1", "LAB600") if word in page.read_text("utf-8")]
+
+
+def test_a_warm_night_without_a_control_does_not_pass(bench, lab):
+    lab.phone("Pixel 9").set_dumpsys("thermalservice", thermal(status=1))
+    write_suite(bench.folder, "pixel9", a=QUICK)
+    suite = bench.folder / "suite.toml"
+    suite.write_text(suite.read_text().replace("[budget]", "[budget]\nmax_wait = 0"))
+    assert "could not be judged" in bench("nightly", "suite.toml", expect=3).stderr
 
 
 def test_a_killed_dask_worker_loses_only_its_phones_unfinished_jobs(bench, lab):

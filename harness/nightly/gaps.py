@@ -1,0 +1,37 @@
+"""What keeps a night from passing though nothing failed: work of its own that was not judged."""
+
+from collections.abc import Iterator, Sequence
+
+from reports.history.series import Series
+from reports.history.standing import Standing
+from reports.store import Run
+
+_MEASURED = ("model_hash", "shader_source_hash", "runtime_hash", "runtime_files_hash")
+
+
+def not_judged(run: Run, standings: Sequence[Standing], own: Sequence[Standing]) -> Iterator[str]:
+    """`own` are the standings whose latest night is `run`."""
+    for (model, device, _), rows in run.results.groupby(
+        ["model", "device", "serial"], dropna=False
+    ):
+        if (rows["status"] == "unsupported").all():
+            yield f"Nothing ran of {model}: {device} supports none of its variants."
+    if not own or len(own) < sum(run.id in one.series["run"] for one in standings):
+        yield "The night could not be judged: its run is unreadable, or later rows came in."
+    if warm := sum(one.unjudged is not None for one in own):
+        yield f"The times of {warm} series could not be judged, since the phone was throttled."
+    for one in own:
+        if _shared_with_namesake(one.series):
+            yield (
+                f"{one.series.subject} could not be judged: another suite of this name last "
+                "measured other files under that model's name. Give each its own models.name."
+            )
+
+
+def _shared_with_namesake(series: Series) -> bool:
+    """A suite that has only moved measures the same files as before, and goes on."""
+
+    def differs(column: str) -> bool:
+        return len(set(series[column][-2:]) - {""}) > 1
+
+    return differs("suite_id") and not differs("suite") and any(map(differs, _MEASURED))
