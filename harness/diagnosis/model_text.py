@@ -8,8 +8,8 @@ from rich.console import Console
 
 from harness import terminal
 from harness.diagnosis.hunt import Check, Culprit, Diagnosis
-from harness.diagnosis.patterns import ROUNDING
 from harness.diagnosis.session import DEFAULT_REPEATS
+from harness.layers.patterns import ROUNDING
 from harness.variants import axis_values
 from reports import wording
 
