@@ -6,6 +6,7 @@ import numpy as np
 import onnx
 
 from harness.accuracy.cpu import NO_WEIGHTS, Arrays, run_on_cpu
+from harness.accuracy.labels import label_outputs
 from harness.accuracy.noisy_graph import Arithmetic, NoisyGraph
 from harness.accuracy.survey import TensorFacts
 
@@ -28,6 +29,10 @@ BORROWING = 12
 # The largest of a few errors at this gain is about MARGIN standard deviations.
 FLIP_GAIN = 6
 HALF_A_STEP = 0.5  # integers that no trial moves must be equal
+ANY_LABEL = 2.0**64
+# Collapses are rare, so they are looked for only when there are trials enough to accuse.
+FEWEST_TRIALS_FOR_COLLAPSES = 8
+COLLAPSE_MARGIN = 2
 
 
 def simulate(
@@ -40,31 +45,39 @@ def simulate(
     trials: int,
     weights: Arrays = NO_WEIGHTS,
 ) -> dict[str, np.ndarray]:
-    graph, gain = NoisyGraph(proto, facts, arithmetic), GAIN[arithmetic]
+    """Each element's bound. It is infinite where rounding can reach a pole, as of log(0)."""
+    graph = NoisyGraph(proto, facts, arithmetic, trials >= FEWEST_TRIALS_FOR_COLLAPSES)
+    gain = GAIN[arithmetic]
     controls = [graph.controls(0, 0, truncate=True)]
     controls += [graph.controls(seed, gain) for seed in range(trials)]
     decided = graph.exactness.decided.intersection(reference)
     if decided:  # in opposite pairs, so that a near tie is pushed both ways
         controls += [graph.controls(n // 2, (-1) ** n * FLIP_GAIN) for n in range(trials + 1)]
-    drift, squares, flips = ({o: np.zeros(a.shape) for o, a in reference.items()} for _ in range(3))
+    first_collapse = len(controls)
+    if graph.fragile:
+        controls += [graph.controls(n, min(n, 1), collapse=True) for n in range(trials // 2)]
+    drift, squares, flips, collapses = (
+        {output: np.zeros(array.shape) for output, array in reference.items()} for _ in range(4)
+    )
     results = run_on_cpu(name, graph.proto, ({**inputs, **more} for more in controls), weights)
     for trial, result in enumerate(results):
         for output, noisy in graph.outputs.items():
-            # A trial that overflows excuses nothing.
             error = np.abs(result[noisy].astype(np.float64) - reference[output])
-            error = np.nan_to_num(error, nan=0, posinf=0)
+            if trial >= first_collapse:
+                error = np.where(np.isfinite(error), error, np.inf)
+                collapses[output] = np.maximum(collapses[output], error)
+                continue
+            error = np.nan_to_num(error, nan=0, posinf=0)  # one that overflows excuses nothing
             if trial == 0:
                 drift[output] = error
             elif trial <= trials:
                 squares[output] += error**2
             elif output in decided:
                 flips[output] = np.maximum(flips[output], error)
-    bounds = {}
+    bounds, labels = {}, label_outputs(proto, reference)
     for output, expected in reference.items():
-        if output in graph.exactness.ranked:  # how far apart two classes' numbers are means nothing
-            bound = np.where(flips[output], np.inf, HALF_A_STEP)
-        elif expected.dtype.kind != "f":
-            bound = flips[output] + HALF_A_STEP
+        if expected.dtype.kind != "f":
+            bound = np.maximum(flips[output], collapses[output]) + HALF_A_STEP
         else:
             bound = (
                 MARGIN / gain * _steadied(squares[output] / trials, trials)
@@ -73,8 +86,19 @@ def simulate(
                 + arithmetic.unit * np.abs(expected, dtype=np.float64)
                 + (arithmetic.smallest or np.finfo(np.float32).smallest_normal)
             )
+            bound = np.maximum(bound, COLLAPSE_MARGIN * collapses[output])
+        if output in labels:
+            flipped = np.maximum(flips[output], collapses[output]) > HALF_A_STEP
+            bound = np.where(flipped, ANY_LABEL, bound)
         bounds[output] = np.asarray(bound)
     return bounds
+
+
+def bound_ratios(output: np.ndarray, expected: np.ndarray, bound: np.ndarray) -> np.ndarray:
+    """Each error over its bound. Only a pole explains a value that is not finite."""
+    with np.errstate(invalid="ignore"):
+        ratios = np.abs(output.astype(np.float64) - expected) / bound
+    return np.where(np.isinf(bound), 0, np.where(np.isnan(ratios), np.inf, ratios))
 
 
 def _steadied(variance: np.ndarray, trials: int) -> np.ndarray:

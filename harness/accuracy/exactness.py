@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 import onnx
 
+from backend.tensor import SMALLEST_HALF
 from harness.accuracy.survey import TensorFacts
 
 # These only move or choose values.
@@ -18,17 +19,19 @@ EXACT = {
 # (1 - mask) would be multiplied by -1e38, and then excuse anything.
 EXACT_ON_WHOLE = EXACT | {"Add", "Cast", "CastLike", "Mul", "ReduceSum", "Sub", "Sum"}
 WHOLE_RESULTS = {"Ceil", "Floor", "Round", "Sign"}
-RANKINGS = {"ArgMax", "ArgMin"}
 # Their results jump. So does any op's that turns floats into integers or booleans.
 JUMPS = WHOLE_RESULTS | {"Hardmax", "Mod", "Shrink", "ThresholdedRelu"}
 NEVER_FLIP = {"IsInf", "IsNaN", "Shape", "Size"}
+# Near zero, these make much of a small error in the operand at this place.
+STEEP = {"Div": 1, "Log": 0, "Pow": 0, "Reciprocal": 0, "ReduceLogSum": 0, "Sqrt": 0}
 
 
 @dataclass
 class Exactness:
     rounded: set[str] = field(default_factory=set)  # these add an error of their own
     decided: set[str] = field(default_factory=set)  # at or after a jump on inexact values
-    ranked: set[str] = field(default_factory=set)  # integers at or after an ArgMax of such values
+    deciding: set[str] = field(default_factory=set)  # the results of such jumps
+    inexact: set[str] = field(default_factory=set)  # floats with an error, their own or handed down
 
 
 def exactness(graph: onnx.GraphProto, facts: Mapping[str, TensorFacts]) -> Exactness:
@@ -37,19 +40,17 @@ def exactness(graph: onnx.GraphProto, facts: Mapping[str, TensorFacts]) -> Exact
 
     inputs = (port.name for port in graph.input if is_float(port.name))
     found = Exactness({name for name in inputs if facts[name].varies and not facts[name].whole})
-    inexact = set(found.rounded)  # floats with an error, their own or one handed down
+    inexact = found.inexact = set(found.rounded)
     for node in graph.node:
         op, result = node.op_type, node.output[0]
         if result not in facts or not facts[result].varies:
             continue
         fed_inexact = bool(inexact.intersection(node.input))
-        if found.decided.intersection(node.input) or (
-            fed_inexact and op not in NEVER_FLIP and (op in JUMPS or not is_float(result))
-        ):
+        if fed_inexact and op not in NEVER_FLIP and (op in JUMPS or not is_float(result)):
+            found.deciding.add(result)
+        if result in found.deciding or found.decided.intersection(node.input):
             found.decided.update(node.output)
         if not is_float(result):
-            if (op in RANKINGS and fed_inexact) or found.ranked.intersection(node.input):
-                found.ranked.update(node.output)
             continue
         all_whole = all(facts[name].whole for name in (*node.input, result) if is_float(name))
         if op in WHOLE_RESULTS:
@@ -63,3 +64,21 @@ def exactness(graph: onnx.GraphProto, facts: Mapping[str, TensorFacts]) -> Exact
         if not exact or (fed_inexact and op not in WHOLE_RESULTS):
             inexact.update(node.output)
     return found
+
+
+def fragile(graph: onnx.GraphProto, facts: Mapping[str, TensorFacts], found: Exactness) -> set[str]:
+    """The tensors in which a value that becomes zero may matter far more than its size.
+
+    One that a tiny epsilon keeps from zero is not among them: a runtime has to keep that.
+    """
+    epsilons = {n for n, it in facts.items() if not it.varies and 0 < it.peak < SMALLEST_HALF}
+    for node in graph.node:
+        if node.op_type in EXACT | {"Add", "Cast", "Sqrt"} and epsilons.intersection(node.input):
+            epsilons.update(node.output)
+    feeding: set[str] = set()
+    for node in reversed(graph.node):
+        if node.output[0] in found.deciding or feeding.intersection(node.output):
+            feeding.update(node.input)
+        elif node.op_type in STEEP:
+            feeding.add(node.input[STEEP[node.op_type]])
+    return (feeding & found.rounded) - epsilons

@@ -9,6 +9,9 @@ After an inexact node, y becomes `y * keep + gain * size * (wave + offset)`:
 - `offset` is shared by a whole channel, like the error of its rounded weights.
 - `keep` is just under 1 to model stores that round toward zero.
 
+Two things are no small error. Before a jump, each value also errs on its own, which breaks ties.
+And in a trial of *collapses*, what rounding may make zero is zero, and what it may make equal is.
+
 The rewrite knows ONNX and nothing of the backend, so it cannot inherit the backend's faults.
 """
 
@@ -21,7 +24,7 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
-from harness.accuracy.exactness import EXACT, exactness
+from harness.accuracy.exactness import EXACT, exactness, fragile
 from harness.accuracy.survey import TensorFacts
 
 FLOAT = onnx.TensorProto.FLOAT
@@ -45,6 +48,7 @@ LEAST_BLENDED_CHANNELS = 5  # with fewer, it saves nothing
 SHORTEST_SWINGING_KERNEL = 5  # rows. In a smaller one the margin covers the swing.
 # Masks of -inf and the like have no finite square, and are left undisturbed.
 HUGE = 1e15
+COLLAPSE = 3  # a value may be zero if it is within this many roundings of the values that made it
 
 PRODUCTS = {"Conv", "ConvTranspose", "Gemm", "MatMul"}
 POOLS = {"AveragePool", "GlobalAveragePool", "ReduceMean", "ReduceSum"}
@@ -68,7 +72,11 @@ class Arithmetic:
 
 class NoisyGraph:
     def __init__(
-        self, proto: onnx.ModelProto, facts: Mapping[str, TensorFacts], arithmetic: Arithmetic
+        self,
+        proto: onnx.ModelProto,
+        facts: Mapping[str, TensorFacts],
+        arithmetic: Arithmetic,
+        collapses: bool = False,
     ) -> None:
         self.proto = onnx.ModelProto()
         self.proto.CopyFrom(proto)
@@ -80,8 +88,11 @@ class NoisyGraph:
         # Underflow, in the units of `size` before it is scaled by the unit roundoff.
         self._flush = (arithmetic.smallest / 3 / (ROUNDING_RMS * arithmetic.unit)) ** 2
         self._keep = self._input("vkbench/keep", ())
+        self._collapse = self._input("vkbench/collapse", ())
+        self._nudges: dict[str, tuple[int, ...]] = {}
 
         self.exactness = exactness(proto.graph, facts)
+        self.fragile = fragile(proto.graph, facts, self.exactness) if collapses else set()
         for port in proto.graph.input:
             if port.name in self.exactness.rounded:
                 self._disturb(port.name, None)
@@ -91,31 +102,54 @@ class NoisyGraph:
             node.input[:] = [self._noisy.get(name, name) for name in node.input]
             if node.op_type in ("Sqrt", "Log"):  # noise must not push a variance below zero
                 node.input[0] = self._op("Abs", node.input[0])
-            self._graph.node.append(node)
+            if node.output[0] in self.exactness.deciding:
+                self._decide(node, original)
+            else:
+                self._graph.node.append(node)
             if node.output[0] in self.exactness.rounded:
                 self._disturb(node.output[0], None if node.op_type in EXACT else original)
         self.outputs = {o.name: self._noisy.get(o.name, o.name) for o in proto.graph.output}
         self._graph.output.extend(onnx.ValueInfoProto(name=n) for n in self.outputs.values())
 
-    def controls(self, seed: int, gain: float, truncate: bool = False) -> dict[str, np.ndarray]:
+    def controls(
+        self, seed: int, gain: float, truncate: bool = False, collapse: bool = False
+    ) -> dict[str, np.ndarray]:
         """The extra inputs of one trial."""
         random = np.random.default_rng(seed)
         amplitude = gain * ROUNDING_RMS * self._arithmetic.unit
         values: dict[str, Any] = {
-            self._keep: 1 - truncate * TRUNCATION_MEAN * self._arithmetic.unit
+            self._keep: 1 - truncate * TRUNCATION_MEAN * self._arithmetic.unit,
+            self._collapse: collapse,
         }
         for site, shape, shared in self._sites:
             values[site + "/frequency"] = random.uniform(*FREQUENCIES)
             values[site + "/phase"] = random.uniform(0, 2 * math.pi, shape)
             values[site + "/wave"] = amplitude * math.sqrt(2)
             values[site + "/offset"] = amplitude * shared * random.standard_normal(shape)
+        for nudge, shape in self._nudges.items():
+            values[nudge] = 1 + amplitude * random.standard_normal(shape, np.float32)
         return {name: np.asarray(value, np.float32) for name, value in values.items()}
+
+    def _decide(self, node: onnx.NodeProto, original: onnx.NodeProto) -> None:
+        op, (result, *_) = self._op, node.output
+        first = next(name for name in original.input if name in self.exactness.inexact)
+        nudge = self._input(f"vkbench/nudge{len(self._nudges)}", self._facts[first].shape)
+        self._nudges[nudge] = self._facts[first].shape
+        nudged = self._as_type_of(first, op("Mul", self._float(first), nudge))
+        node.input[list(original.input).index(first)] = nudged
+        self._graph.node.append(node)
+        if node.op_type == "Equal":  # noise alone parts values, and never joins them
+            a, b = map(self._float, original.input)
+            reach = op("Mul", op("Abs", a), 2 * COLLAPSE * self._arithmetic.unit)
+            near = op("Less", op("Abs", op("Sub", a, b)), op("Mul", reach, self._collapse))
+            self._noisy[result] = op("Or", result, near)
 
     def _disturb(self, tensor: str, node: onnx.NodeProto | None) -> None:
         facts, op = self._facts[tensor], self._op
         y = self._float(tensor)
         square = op("Mul", y, y)
         variance, steps = self._variance(node, square) if node else (square, 1)
+        rounding = variance
         if self._flush:
             # Each step may lose a subnormal, but no more can be lost than there is.
             everything = op("Mul", variance, 1 / (steps * self._arithmetic.unit**2))
@@ -143,9 +177,13 @@ class NoisyGraph:
         if not facts.peak < HUGE:
             error = op("Where", op("Less", op("Abs", error), math.inf), error, 0.0)
         noisy = op("Add", op("Mul", y, self._keep), error)
-        if facts.dtype != np.float32:
-            noisy = op("Cast", noisy, to=helper.np_dtype_to_tensor_dtype(facts.dtype))
-        self._noisy[tensor] = noisy
+        if tensor in self.fragile and facts.peak < HUGE:
+            reach = op("Mul", op("Sqrt", rounding), COLLAPSE * self._arithmetic.unit)
+            reach = op("Mul", op("Add", reach, self._arithmetic.smallest), self._collapse)
+            noisy = op(
+                "Mul", noisy, op("Cast", op("Not", op("Less", op("Abs", y), reach)), to=FLOAT)
+            )
+        self._noisy[tensor] = self._as_type_of(tensor, noisy)
 
     def _variance(self, node: onnx.NodeProto, square: str) -> tuple[str, int]:
         """The sum of the squares of the values that `node` rounds, and how many they are."""
@@ -255,6 +293,10 @@ class NoisyGraph:
     def _float(self, tensor: str) -> str:
         name = self._noisy.get(tensor, tensor)
         return name if self._facts[tensor].dtype == np.float32 else self._op("Cast", name, to=FLOAT)
+
+    def _as_type_of(self, tensor: str, value: str) -> str:
+        kind = helper.np_dtype_to_tensor_dtype(self._facts[tensor].dtype)
+        return value if kind == FLOAT else self._op("Cast", value, to=kind)
 
     def _square(self, tensor: str) -> str:
         x = self._float(tensor)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
@@ -16,10 +16,13 @@ import onnx
 from backend.cache import cached_file
 from backend.errors import InputError
 from harness.accuracy import metrics
-from harness.accuracy.bounds import HALF, SINGLE, simulate
+from harness.accuracy.bounds import HALF, SINGLE, bound_ratios, simulate
 from harness.accuracy.composite import unfolded
 from harness.accuracy.cpu import REFERENCE_VERSION, Arrays, run_on_cpu, runnable
+from harness.accuracy.exact import run_exactly
+from harness.accuracy.labels import label_outputs
 from harness.accuracy.noisy_graph import Arithmetic
+from harness.accuracy.overflow import overflow_note
 from harness.accuracy.survey import TensorFacts, survey
 
 if TYPE_CHECKING:
@@ -29,12 +32,15 @@ DEFAULT_BUDGET = 5e-2
 # A few trials clear an output that is well inside its bound. Only many can call one wrong.
 QUICK_TRIALS, THOROUGH_TRIALS = 3, 24
 CLEARLY_INSIDE = 0.5
-LARGEST_HALF = 65504
+SEVERITY = ("ok", "imprecise", "wrong")
 
 
 @dataclass(frozen=True)
 class Accuracy:
-    """A verdict and its measures. With several outputs, each measure is the worst one's."""
+    """A verdict and its measures. With several outputs, each measure is the worst one's.
+
+    Class ids, masks and indices count only in `top1_agreement`.
+    """
 
     status: Literal["ok", "imprecise", "wrong"]
     reason: str = ""
@@ -73,44 +79,82 @@ class Reference:
         for name, expected in self.outputs.items():
             if name not in outputs or outputs[name].shape != expected.shape:
                 return Accuracy("wrong", f"no output '{name}' of shape {expected.shape} came back")
+        quick = self._verdict(outputs, self.outputs, precision, budget, QUICK_TRIALS)
+        if quick.status == "ok" and quick.bound_ratio <= CLEARLY_INSIDE:
+            return quick
+        # onnxruntime rounds too, so float64 speaks first. But some models count on fp32's
+        # rounding, as when a mask of -1e9 swallows a score, so either answer may be the right one.
+        for trials in (QUICK_TRIALS, THOROUGH_TRIALS):
+            verdicts = [
+                self._verdict(outputs, answer, precision, budget, trials)
+                for answer in (self.exact_outputs, self.outputs)
+            ]
+            best = min(verdicts, key=lambda verdict: SEVERITY.index(verdict.status))
+            if best.bound_ratio <= CLEARLY_INSIDE:
+                break
+        if best.status == "wrong" and precision != "fp32":
+            return replace(best, reason=best.reason + overflow_note(self._model.graph, self._facts))
+        return best
+
+    @cached_property
+    def exact_outputs(self) -> Arrays:
+        """As `outputs`, but worked out in float64, where that gives finite values."""
+        model, inputs = self._model, self._inputs
+        exact = self._cached(
+            "references",
+            "exact",
+            lambda: run_exactly(model.name, self._proto, inputs, model.weights),
+        )
+        return {n: np.where(np.isfinite(it), it, self.outputs[n]) for n, it in exact.items()}
+
+    @cached_property
+    def labels(self) -> set[str]:
+        """The outputs that hold class ids, masks or indices."""
+        return label_outputs(self._proto, self.outputs)
+
+    def _verdict(
+        self, outputs: Arrays, answer: Arrays, precision: str, budget: float, trials: int
+    ) -> Accuracy:
         pairs = {
             name: (outputs[name].astype(np.float64), expected.astype(np.float64))
-            for name, expected in self.outputs.items()
-            if expected.size
+            for name, expected in answer.items()
         }
-        non_finite = sum(int((~np.isfinite(output)).sum()) for output, _ in pairs.values())
-        if non_finite:
-            reason = f"{non_finite} values are not finite{self._overflow(precision)}"
-            return Accuracy("wrong", reason, non_finite=non_finite)
+        amounts = [pair for name, pair in pairs.items() if name not in self.labels]
+        shares = {name: float(np.mean(np.equal(*pairs[name]))) for name in sorted(self.labels)}
+        same = all(np.array_equal(*pair) for pair in pairs.values())
+        ratio, worst = (0.0, "") if same else self._worst(pairs, precision, trials)
 
-        error = max(metrics.max_rel_error(*pair) for pair in pairs.values())
-        ratio, worst = self._worst(pairs, precision, QUICK_TRIALS) if error else (0.0, "")
-        if ratio > CLEARLY_INSIDE:
-            ratio, worst = self._worst(pairs, precision, THOROUGH_TRIALS)
+        if non_finite := sum(int((~np.isfinite(output)).sum()) for output, _ in pairs.values()):
+            reason = f"{non_finite} values are not finite"
+            if ratio > 1:
+                return Accuracy("wrong", reason, non_finite=non_finite, bound_ratio=ratio)
+            reason += (
+                f", as {precision} explains: a divisor or a logarithm's operand rounds to zero"
+            )
+            return Accuracy("imprecise", reason, math.inf, non_finite=non_finite, bound_ratio=ratio)
+
+        error = max((metrics.max_rel_error(*pair) for pair in amounts), default=math.nan)
+        excesses = [f"the error of {error:.1e}"] if error > budget else []
+        excesses += [
+            f"that {np.sum(np.not_equal(*pairs[name]))} of the {pairs[name][0].size} values of "
+            f"'{name}' flip within rounding"
+            for name, share in shares.items()
+            if 1 - share > budget
+        ]
         status: Literal["ok", "imprecise", "wrong"] = "ok"
         reason = ""
-        discrete = [name for name in pairs if self.outputs[name].dtype.kind != "f"]
-        agreements = [
-            np.mean(np.equal(*pair)) if name in discrete else metrics.top1_agreement(*pair)
-            for name, pair in pairs.items()
-        ]
         if ratio > 1:
-            status, reason = "wrong", worst + self._overflow(precision)
-        elif error > budget:
+            status, reason = "wrong", worst
+        elif excesses:
             status = "imprecise"
-            reason = f"{precision} explains the error of {error:.1e}, but the budget is {budget:g}"
-            reason += "".join(
-                f"; {np.sum(output != expected)} of the {output.size} values of '{name}' flip "
-                "within rounding"
-                for name, (output, expected) in pairs.items()
-                if name in discrete and np.any(output != expected)
-            )
+            reason = f"{precision} explains {' and '.join(excesses)}, but the budget is {budget:g}"
+        agreements = [*shares.values(), *(metrics.top1_agreement(*pair) for pair in amounts)]
         return Accuracy(
             status,
             reason,
             max_rel_error=error,
-            snr_db=min(metrics.snr_db(*pair) for pair in pairs.values()),
-            cosine=min(metrics.cosine(*pair) for pair in pairs.values()),
+            snr_db=min((metrics.snr_db(*pair) for pair in amounts), default=math.nan),
+            cosine=min((metrics.cosine(*pair) for pair in amounts), default=math.nan),
             top1_agreement=float(np.fmin.reduce(np.array(agreements))),
             bound_ratio=ratio,
         )
@@ -130,17 +174,21 @@ class Reference:
         """The largest ratio of an error to its bound, and a description of that element."""
         bounds, found = self._bounds_for(precision, trials), []
         for name, (output, expected) in pairs.items():
-            ratios = np.abs(output - expected) / bounds[name]
+            ratios = bound_ratios(output, expected, bounds[name])
             at = np.unravel_index(ratios.argmax(), ratios.shape)
-            is_float = self.outputs[name].dtype.kind == "f"
-            bound = float(bounds[name][at])
-            explained = f"{bound:.1e}" if is_float else int(min(bound, 2**63))
-            description = (
-                f"'{name}'{[int(i) for i in at]} is {output[at]:.7g} instead of {expected[at]:.7g},"
-                f" where {precision} explains an error of {explained}"
-                f" ({np.sum(ratios > 1)} of {ratios.size} values are beyond their bound)"
+            bound, beyond = float(bounds[name][at]), f"{np.sum(ratios > 1)} of {ratios.size} values"
+            if name in self.labels:
+                why = f"and rounding in {precision} cannot change it ({beyond} differ in this way)"
+            else:
+                size = (
+                    f"{bound:.1e}" if self.outputs[name].dtype.kind == "f" else f"{bound // 1:.0f}"
+                )
+                why = f"where {precision} explains an error of {size}"
+                why += f" ({beyond} are beyond their bound)"
+            what = (
+                f"'{name}'{[int(i) for i in at]} is {output[at]:.7g} instead of {expected[at]:.7g}"
             )
-            found.append((float(ratios[at]), description))
+            found.append((float(ratios[at]), f"{what}, {why}"))
         return max(found)
 
     def _bounds_for(self, precision: str, trials: int) -> Arrays:
@@ -176,18 +224,6 @@ class Reference:
         key = hashlib.sha256(f"{self._identity} {about}".encode()).hexdigest()
         with np.load(cached_file(kind, f"{key}.npz", write)) as saved:
             return dict(zip(names, saved.values(), strict=True))
-
-    def _overflow(self, precision: str) -> str:
-        """The likeliest cause of a wild result, if the model leaves half's range."""
-        if precision != "fp32":
-            makers = {out: node.name for node in self._proto.graph.node for out in node.output}
-            for tensor, facts in self._facts.items():
-                if facts.dtype.kind == "f" and facts.peak > LARGEST_HALF:
-                    return (
-                        f"; '{makers.get(tensor) or tensor}' reaches {facts.peak:.3g}, "
-                        f"and half precision ends at {LARGEST_HALF}"
-                    )
-        return ""
 
     @cached_property
     def _steps(self) -> onnx.ModelProto:

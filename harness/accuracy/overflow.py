@@ -1,0 +1,44 @@
+"""Names the nodes at which a model leaves half's range."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+from backend.tensor import LARGEST_HALF, is_wide
+from harness.accuracy.survey import TensorFacts
+
+if TYPE_CHECKING:
+    from backend.graph import Graph
+
+MOST_NAMED = 3
+
+
+def overflow_note(graph: Graph, facts: Mapping[str, TensorFacts]) -> str:
+    """The end of a reason, if values that half cannot hold are stored in it."""
+    if not (peaks := _overflowing(graph, facts)):
+        return ""
+    first, *others = peaks
+    note = f"; '{first}' reaches {peaks[first]:.3g}, and half precision ends at {LARGEST_HALF:.0f}"
+    if others:
+        note += ". Also past it: " + ", ".join(f"'{name}'" for name in others[:MOST_NAMED])
+    if len(others) > MOST_NAMED:
+        note += f" and {len(others) - MOST_NAMED} more"
+    return note
+
+
+def _overflowing(graph: Graph, facts: Mapping[str, TensorFacts]) -> dict[str, float]:
+    """Peaks by node. What the backend keeps wide, such as a square, is no cause: see lowering."""
+    stored, wide = [(port.name, port) for port in graph.inputs], set()
+    for op in graph.ops:
+        fed = [t.name in wide if t.value is None else is_wide(t.value) for t in op.inputs]
+        if op.makes_wide(fed):
+            wide.add(op.output.name)
+        elif op.nodes:
+            stored.append((op.nodes[-1], op.output))
+    found = {}
+    for node, tensor in stored:
+        known = facts.get(graph.known_as.get(tensor.name, tensor).name)
+        if known and tensor.is_float and known.peak > LARGEST_HALF:
+            found[node] = known.peak
+    return found
