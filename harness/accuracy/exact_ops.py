@@ -63,7 +63,8 @@ class _Window:
         return np.pad(image, [(0, n) for n in (0, 0, *overhang)]) if overhang.any() else image
 
     def unpadded(self, image: Array) -> Array:
-        return image[..., *map(slice, self.before, self.before + self._sizes)]
+        inside: Any = (..., *map(slice, self.before, self.before + self._sizes))
+        return image[inside]
 
     def taps(self) -> Iterator[tuple[Any, Any]]:
         """Where each tap lies in the kernel, and all the places that it meets in a padded image."""

@@ -33,9 +33,9 @@ def label_outputs(proto: onnx.ModelProto, outputs: Arrays) -> set[str]:
     for name, values in outputs.items():
         kind = kinds.get(name, _Kind.REAL if values.dtype.kind == "f" else _Kind.LABEL)
         if kind is _Kind.STEPS:
-            is_label = np.isin(values, (-1, 0, 1)).all()  # as a rounded probability is
+            is_label = bool(np.isin(values, (-1, 0, 1)).all())  # as a rounded probability is
         else:
-            is_label = kind is _Kind.LABEL and np.all(values % 1 == 0)
+            is_label = kind is _Kind.LABEL and not np.any(values % 1)
         if is_label:
             found.add(name)
     return found

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import TYPE_CHECKING
 
 from backend.tensor import LARGEST_HALF, is_wide
@@ -12,11 +12,13 @@ if TYPE_CHECKING:
     from backend.graph import Graph
 
 MOST_NAMED = 3
+# The nodes that the backend was told to keep in fp32. None if another runtime ran the model.
+Precise = Collection[str] | None
 
 
-def overflow_note(graph: Graph, facts: Mapping[str, TensorFacts]) -> str:
+def overflow_note(graph: Graph, facts: Mapping[str, TensorFacts], precise: Precise) -> str:
     """The end of a reason, if values that half cannot hold are stored in it."""
-    if not (peaks := _overflowing(graph, facts)):
+    if not (peaks := _overflowing(graph, facts, precise)):
         return ""
     first, *others = peaks
     note = f"; '{first}' reaches {peaks[first]:.3g}, and half precision ends at {LARGEST_HALF:.0f}"
@@ -27,18 +29,20 @@ def overflow_note(graph: Graph, facts: Mapping[str, TensorFacts]) -> str:
     return note
 
 
-def _overflowing(graph: Graph, facts: Mapping[str, TensorFacts]) -> dict[str, float]:
+def _overflowing(
+    graph: Graph, facts: Mapping[str, TensorFacts], precise: Precise
+) -> dict[str, float]:
     """Peaks by node. What the backend keeps wide, such as a square, is no cause: see lowering."""
     stored, wide = [(port.name, port) for port in graph.inputs], set()
     for op in graph.ops:
         fed = [t.name in wide if t.value is None else is_wide(t.value) for t in op.inputs]
-        if op.makes_wide(fed):
+        if precise is not None and op.makes_wide(fed):
             wide.add(op.output.name)
         elif op.nodes:
             stored.append((op.nodes[-1], op.output))
     found = {}
     for node, tensor in stored:
         known = facts.get(graph.known_as.get(tensor.name, tensor).name)
-        if known and tensor.is_float and known.peak > LARGEST_HALF:
+        if known and tensor.is_float and known.peak > LARGEST_HALF and node not in (precise or ()):
             found[node] = known.peak
     return found

@@ -22,7 +22,7 @@ from harness.accuracy.cpu import REFERENCE_VERSION, Arrays, run_on_cpu, runnable
 from harness.accuracy.exact import run_exactly
 from harness.accuracy.labels import label_outputs
 from harness.accuracy.noisy_graph import Arithmetic
-from harness.accuracy.overflow import overflow_note
+from harness.accuracy.overflow import Precise, overflow_note
 from harness.accuracy.survey import TensorFacts, survey
 
 if TYPE_CHECKING:
@@ -75,7 +75,9 @@ class Reference:
                     "cannot be checked. Give an input that suits the model with --input FILE.npz."
                 )
 
-    def judge(self, outputs: Arrays, precision: str, budget: float = DEFAULT_BUDGET) -> Accuracy:
+    def judge(
+        self, outputs: Arrays, precision: str, budget: float = DEFAULT_BUDGET, precise: Precise = ()
+    ) -> Accuracy:
         for name, expected in self.outputs.items():
             if name not in outputs or outputs[name].shape != expected.shape:
                 return Accuracy("wrong", f"no output '{name}' of shape {expected.shape} came back")
@@ -93,7 +95,8 @@ class Reference:
             if best.bound_ratio <= CLEARLY_INSIDE:
                 break
         if best.status == "wrong" and precision != "fp32":
-            return replace(best, reason=best.reason + overflow_note(self._model.graph, self._facts))
+            note = overflow_note(self._model.graph, self._facts, precise)
+            return replace(best, reason=best.reason + note)
         return best
 
     @cached_property

@@ -169,7 +169,8 @@ class Hunt:
         self.found.cost = self._session.race(self._locator.plan, plan, self._workload.inputs)
 
     def _judge(self, recipe: Recipe, outputs: Arrays) -> Accuracy:
-        return self._workload.reference.judge(outputs, recipe.variant.precision, self._budget)
+        reference, variant = self._workload.reference, recipe.variant
+        return reference.judge(outputs, variant.precision, self._budget, variant.precise)
 
     def _is_bad(self, recipe: Recipe, outputs: Arrays) -> bool:
         """Rounding past the budget is bad too, except while a fault of the driver is hunted."""

@@ -1,5 +1,6 @@
 """The diagnosis of a model, as JSON and for people."""
 
+import math
 from dataclasses import asdict
 from typing import Any
 
@@ -175,7 +176,7 @@ def _show_workaround(cure: dict[str, Any], device: str, to: Console) -> None:
     terminal.paragraph(f"Workaround: {', and '.join(cure['changes'])}.", style="bold", to=to)
     cost = f" On {device} it changes the time by {cure['time']['words']}." if cure["time"] else ""
     verdict = "right" if cure["status"] == "ok" else cure["status"]
-    error = "an error of " * (cure["max_rel_error"] is not None) + _accuracy(cure)
+    error = "an error of " * (not _has_only_labels(cure)) + _accuracy(cure)
     terminal.paragraph(f"It was {verdict} in {cure['runs']} runs ({error}).{cost}", to=to)
     if cure.get("profile"):
         to.print(f"These profile lines apply it, and are in {cure['profile']}:")
@@ -189,8 +190,12 @@ def _runs(row: dict[str, Any]) -> str:
     return f"{row['wrong_runs']} wrong of {row['runs']}" if row["wrong_runs"] else str(row["runs"])
 
 
+def _has_only_labels(row: dict[str, Any]) -> bool:
+    return math.isnan(row["max_rel_error"]) and not math.isnan(row["top1_agreement"])
+
+
 def _accuracy(row: dict[str, Any]) -> str:
-    if row["max_rel_error"] is None:
+    if _has_only_labels(row):
         return f"{wording.share(row['top1_agreement'])} agree"
     return _error(row["max_rel_error"])
 

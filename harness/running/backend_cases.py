@@ -67,7 +67,7 @@ def plan_case(
         case.error = error
         return case
     columns["shader_hash"] = shader_hash(plan)
-    check = OutputCheck(workload.reference, variant.precision, options.max_error)
+    check = OutputCheck(workload.reference, variant.precision, options.max_error, variant.precise)
     case.subject = PlanSubject(plan, workload, check if checked else None, setup.runner)
     case.diagnose = command_line(
         "diagnose",

@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 
 from harness.accuracy import DEFAULT_BUDGET, Accuracy, Reference
+from harness.accuracy.overflow import Precise
+from harness.accuracy.reference import SEVERITY
 from harness.accuracy.silence import silent_outputs
 from harness.arrays import arrays_hash
 
-SEVERITY = ("ok", "imprecise", "wrong")
 MEASURES = ("status", "max_rel_error", "snr_db", "cosine", "top1_agreement", "non_finite")
 Outputs = dict[str, np.ndarray]
 
@@ -19,6 +20,7 @@ class OutputCheck:
     reference: Reference
     precision: str
     budget: float | None
+    precise: Precise = None
     worst: Accuracy | None = None  # of the timed input
     worst_outputs: Outputs | None = None
     _statuses: dict[str, str] = field(default_factory=dict)  # by the outputs' hash
@@ -58,7 +60,8 @@ class OutputCheck:
         return row
 
     def _judge(self, reference: Reference, outputs: Outputs) -> Accuracy:
-        accuracy = reference.judge(outputs, self.precision, self.budget or DEFAULT_BUDGET)
+        budget = self.budget or DEFAULT_BUDGET
+        accuracy = reference.judge(outputs, self.precision, budget, self.precise)
         if accuracy.status != "wrong":
             silent = silent_outputs(reference, outputs, self.precision)
             self._silent.setdefault(reference, set()).update(silent)
@@ -78,4 +81,5 @@ class OutputCheck:
 
 
 def _badness(accuracy: Accuracy) -> tuple[int, float]:
-    return SEVERITY.index(accuracy.status), accuracy.max_rel_error
+    error, flipped = accuracy.max_rel_error, 1 - accuracy.top1_agreement
+    return SEVERITY.index(accuracy.status), flipped if np.isnan(error) else error

@@ -15,9 +15,10 @@ from backend.plan import Plan
 from backend.planner import make_plan
 from backend.runner.client import Loaded, Runner
 from backend.variant import Variant
+from harness.accuracy.reference import SEVERITY
 from harness.progress import Line
 from harness.running.cases import Setup
-from harness.running.output_check import SEVERITY, OutputCheck
+from harness.running.output_check import OutputCheck
 from harness.tuning.files import Picks, read_record, write_record
 from harness.tuning.journal import FINALISTS, Journal
 from harness.tuning.layer_timing import LayerTimer
@@ -66,7 +67,8 @@ class Search:
         return make_plan(self._workload.model, self.variant, target)
 
     def new_check(self) -> OutputCheck:
-        return OutputCheck(self._workload.reference, self.variant.precision, None)
+        variant = self.variant
+        return OutputCheck(self._workload.reference, variant.precision, None, variant.precise)
 
     def judge(self, check: OutputCheck) -> None:
         """A candidate may not buy its speed with an error that the default does not have."""
