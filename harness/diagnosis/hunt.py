@@ -14,7 +14,8 @@ from harness.diagnosis.session import Recipe, Session, Trial
 from harness.diagnosis.shrinking import Failure, shrink
 from harness.diagnosis.workarounds import Change, changed, find_workaround
 from harness.layers import patterns
-from harness.layers.patterns import Comparison, Pattern, name_pattern
+from harness.layers.comparison import Comparison
+from harness.layers.patterns import Pattern, name_pattern
 from harness.layers.stages import Stage
 from harness.workloads import Workload
 from reports.statistics import Ratio

@@ -9,9 +9,9 @@ from backend.planner import make_plan
 from backend.readouts import exposing
 from harness.accuracy.cpu import Arrays
 from harness.diagnosis.session import Recipe, Session
-from harness.layers.check import CLEARLY_OUTSIDE, is_fault
+from harness.layers.check import is_fault
+from harness.layers.comparison import Comparison
 from harness.layers.expectation import Expectation
-from harness.layers.patterns import Comparison
 from harness.layers.stages import CpuGraph, Stage, tensors_of
 
 
@@ -49,9 +49,9 @@ class Locator:
                 self.readings.append(Reading(stage, own, total.relative_error))
 
     def first_wrong(self) -> Reading | None:
-        wrong = [reading for reading in self.readings if reading.own.ratio > 1]
-        clear = [reading for reading in wrong if reading.own.ratio > CLEARLY_OUTSIDE]
-        return next(iter(clear or wrong), None)
+        clear = (reading for reading in self.readings if reading.own.clearly_wrong)
+        barely = (reading for reading in self.readings if reading.own.ratio > 1)
+        return next(clear, None) or next(barely, None)
 
     def first_faulty(self) -> Reading | None:
         """A layer that no limit of its precision excuses, whatever becomes of the outputs."""

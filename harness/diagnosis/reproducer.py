@@ -21,7 +21,7 @@ from harness.devices.phone import Phone
 from harness.diagnosis.session import Recipe, Session
 from harness.diagnosis.shrinking import Failure
 from harness.files import save_arrays
-from harness.layers.patterns import MASK
+from harness.layers.comparison import MASK
 
 FILES = Path(__file__).with_name("reproducer_files")
 MOST_CHECKED = 4096  # values; a phone's shell compares them one at a time

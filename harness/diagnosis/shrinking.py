@@ -10,8 +10,8 @@ from backend.plan import Plan
 from backend.planner import make_plan
 from harness.accuracy.cpu import Arrays
 from harness.diagnosis.session import Recipe, Session
+from harness.layers.comparison import Comparison
 from harness.layers.expectation import Expectation
-from harness.layers.patterns import Comparison
 from harness.layers.stages import CpuGraph, Stage
 
 LENGTHS = (1, 2, 4, 16, 64)  # in stages; each costs a load

@@ -10,11 +10,10 @@ from backend.readouts import exposing
 from backend.runner.client import Runner
 from harness.accuracy.cpu import Arrays, cpu_pool
 from harness.arrays import arrays_hash
-from harness.layers.patterns import LARGEST_HALF, Comparison, name_pattern
+from harness.layers.comparison import LARGEST_HALF, Comparison
+from harness.layers.patterns import name_pattern
 from harness.layers.stages import CpuGraph, Stage, tensors_of
 
-# Healthy layers stay within their bounds. Twice that leaves room for GPUs that we have not met.
-CLEARLY_OUTSIDE = 2
 REPEATS, REPEAT_S = 32, 2.0  # for a fault that comes and goes
 
 
@@ -26,12 +25,14 @@ class Fault:
 
     def __str__(self) -> str:
         stage, worst = self.stage, self.comparison.worst()
+        why = f"where rounding explains an error of {worst['allowed']:.1e}"
+        if self.comparison.ratio <= 1:
+            why = "and rounding does not put so many that far off"
         return (
             f"layer {', '.join(stage.names)} ({stage.kernel} kernel) is "
             f"{'right at first, but later ' * self.late}wrong on the values that it was given: "
             f"{name_pattern(self.comparison).detail}. '{stage.output}'{worst['index']} is "
-            f"{worst['actual']:.5g} instead of {worst['expected']:.5g}, where rounding explains "
-            f"an error of {worst['allowed']:.1e}"
+            f"{worst['actual']:.5g} instead of {worst['expected']:.5g}, {why}"
         )
 
 
@@ -90,10 +91,10 @@ def find_fault(
 
 def is_fault(stage: Stage, comparison: Comparison, half: bool) -> bool:
     """Whether a layer is off by more than any limit of its precision excuses."""
-    if comparison.ratio <= CLEARLY_OUTSIDE:
+    if not comparison.clearly_wrong:
         return False
-    wrong = np.abs(comparison.expected[comparison.ratios > 1].astype(float))
-    return not (half and (stage.may_overflow or wrong.max() > LARGEST_HALF))
+    wrong = np.abs(comparison.expected[comparison.error > comparison.allowed].astype(float))
+    return not (half and (stage.may_overflow or wrong.max(initial=0) > LARGEST_HALF))
 
 
 def _repeats(history: History, plan: Plan, tensors: Arrays, for_other: Arrays) -> bool:
@@ -116,7 +117,7 @@ def _first_outside(
             return None
         expectation = cpu.expect_stage(stage, tensors)
         comparison = expectation.compare(stage.output, tensors[stage.output], half, hasty=True)
-        if comparison.ratio > CLEARLY_OUTSIDE:
+        if comparison.clearly_wrong:
             return Fault(stage, comparison)
         cpu.cleared.add(key)
         return None

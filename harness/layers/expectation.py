@@ -13,7 +13,7 @@ from harness.accuracy.exact import run_exactly
 from harness.accuracy.noisy_graph import Arithmetic
 from harness.accuracy.reference import CLEARLY_INSIDE, QUICK_TRIALS, THOROUGH_TRIALS
 from harness.accuracy.survey import TensorFacts, survey
-from harness.layers.patterns import Comparison
+from harness.layers.comparison import Comparison
 
 # How many trials make a bound, and the share of it within which no more are needed.
 CAREFUL = ((QUICK_TRIALS, CLEARLY_INSIDE), (THOROUGH_TRIALS, 1.0))
@@ -47,10 +47,10 @@ class Expectation:
         half = half or any(facts.dtype == np.float16 for facts in self._facts.values())
         for trials, enough in HASTY if hasty else CAREFUL:
             comparison = Comparison(actual, expected, self._bound(half, trials)[name])
-            if comparison.ratio <= enough:
+            if comparison.ratio <= enough and not comparison.widely_off:
                 return comparison
         exactly = Comparison(actual, self._exact[name], comparison.bound)
-        return min(comparison, exactly, key=lambda it: it.ratio)
+        return min(comparison, exactly, key=lambda it: (it.clearly_wrong, it.ratio))
 
     @cached_property
     def _exact(self) -> Arrays:

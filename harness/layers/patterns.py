@@ -1,18 +1,17 @@
 """Names the way in which a tensor is wrong."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from math import prod
 
 import numpy as np
+
+from harness.layers.comparison import LARGEST_HALF, Comparison
 
 OFFSET, SCALE, ZEROS = "constant offset", "scale", "zeros"
 NOT_FINITE, OVERFLOW, ROUNDING = "NaN or Inf", "half overflow", "ordinary rounding"
 CHANNELS, SWAPPED, EDGES = "some channels", "swapped channels", "edges"
 UNSTEADY, UNSTRUCTURED = "differs between runs", "unstructured"
 
-LARGEST_HALF = float(np.finfo(np.float16).max)
-MASK = -1e9  # below this, a value stands for minus infinity, as in attention
 # Of the elements that a pattern must explain. An activation after the fault distorts the rest.
 NEARLY_ALL, MOST = 0.9, 0.5
 WIDEST_EDGE = 3  # a 7x7 window's padding
@@ -25,49 +24,6 @@ class Pattern:
     detail: str
 
 
-@dataclass(frozen=True)
-class Comparison:
-    """A tensor from the device, what it should be, and the error that its precision explains."""
-
-    actual: np.ndarray
-    expected: np.ndarray
-    bound: np.ndarray
-
-    @property
-    def error(self) -> np.ndarray:
-        """Infinite for a NaN. Zero where even the CPU has no finite answer to hold it to."""
-        with np.errstate(invalid="ignore", over="ignore"):
-            error = np.abs(np.subtract(self.actual, self.expected, dtype=_wide(self.expected)))
-        error = np.where(np.isnan(error), np.inf, error)
-        masked = (self.expected <= MASK) & (self.actual <= -LARGEST_HALF)
-        return np.where(np.isfinite(self.expected) & ~masked, error, 0)
-
-    @property
-    def ratios(self) -> np.ndarray:
-        with np.errstate(over="ignore"):
-            return self.error / self.bound
-
-    @cached_property
-    def ratio(self) -> float:
-        """The worst error over its bound. Above 1, the tensor is wrong."""
-        return float(self.ratios.max(initial=0))
-
-    @property
-    def relative_error(self) -> float:
-        scale = np.abs(self.expected[np.isfinite(self.expected)].astype(float)).max(initial=0)
-        error = float(self.error.max(initial=0))
-        return error / float(scale) if scale else error
-
-    def worst(self) -> dict[str, object]:
-        at = np.unravel_index(self.ratios.argmax(), self.expected.shape)
-        return {
-            "index": [int(i) for i in at],
-            "expected": float(self.expected[at]),
-            "actual": float(self.actual[at]),
-            "allowed": float(self.bound[at]),
-        }
-
-
 def name_pattern(comparison: Comparison, leaves_half: bool = False) -> Pattern:
     """`leaves_half`: a half variant of the layer may meet a value that half cannot hold."""
     shape = _as_nchw(comparison.expected.shape)
@@ -76,8 +32,8 @@ def name_pattern(comparison: Comparison, leaves_half: bool = False) -> Pattern:
         for array in (
             comparison.actual.astype(float),
             comparison.expected.astype(float),
-            comparison.bound,
-            comparison.ratios > 1,
+            comparison.allowed,
+            comparison.error > comparison.allowed,
         )
     )
     count = f"{bad.sum():,} of {bad.size:,} values"
@@ -114,10 +70,6 @@ def _as_nchw(shape: tuple[int, ...]) -> tuple[int, int, int, int]:
     if len(shape) < 4:  # rows of features, as in a classifier or a transformer
         return prod(shape[:-1]), prod(shape[-1:]), 1, 1
     return shape[0], shape[1], prod(shape[2:-1]), shape[-1]
-
-
-def _wide(array: np.ndarray) -> np.dtype:
-    return np.result_type(array, np.float32)
 
 
 def _values(

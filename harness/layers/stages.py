@@ -13,8 +13,8 @@ from backend.plan import LayerInfo, Plan
 from harness.accuracy.cpu import Arrays, run_on_cpu, runnable
 from harness.accuracy.noisy_graph import HUGE
 from harness.accuracy.survey import survey
+from harness.layers.comparison import LARGEST_HALF
 from harness.layers.expectation import Expectation
-from harness.layers.patterns import LARGEST_HALF
 
 # These kernels' partial sums can be this many times larger than anything that the model shows.
 SUMMING, HEADROOM = ("conv", "depthwise", "matmul", "separable", "winograd"), 4

@@ -5,7 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from harness.layers.patterns import Comparison, name_pattern
+from harness.layers.comparison import Comparison
+from harness.layers.patterns import name_pattern
 
 
 def at(index, change):

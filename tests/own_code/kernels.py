@@ -34,5 +34,14 @@ def make_incorrect(folder):
     _start_with(folder, "if (gl_LocalInvocationIndex % 2u == 1u) return;")
 
 
+def spoil_result(folder, code):
+    """`code` changes `v`, a finished sum at `pixel` and `slice`, but not in fp32."""
+    text, call = (folder / KERNEL).read_text(), "finish(sums[r] + bias, pixel, slice);"
+    assert text.count(call) == 1, f"{KERNEL} no longer has '{call}'"
+    half = f"\n#ifndef PRECISION_FP32\n{code}\n#endif\n"
+    spoiled = f"{{ real4 v = sums[r] + bias; {half} finish(v, pixel, slice); }}"
+    (folder / KERNEL).write_text(text.replace(call, spoiled))
+
+
 def make_invalid(folder):
     return _start_with(folder, "undeclared_name = 1;")

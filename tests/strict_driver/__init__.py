@@ -22,6 +22,7 @@ Settings are those in gpus.py, and:
                             or the one just before ("just_read"), or that has "no_barrier"
       spare_first=N         not the first N such dispatches of a load
       share_of_runs=P       only in this share of the submits, chosen at random
+      stop_after=N          only in the first N submits after a load. Then they do not run
     statistics=1            report registers and spills; with fault="statistics", crash when asked
     memory_limit=BYTES      run out of memory
     timestamp_gain=X        its clock ticks X times as fast as it says

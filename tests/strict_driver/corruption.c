@@ -20,7 +20,7 @@ typedef struct {
 /* What is known of the command buffer that is being recorded. */
 static struct { Pipeline *pipeline; Set *set, *earlier[MOST]; long count, chosen; bool fenced; } now;
 /* A recorded dispatch cannot be undone, but an indirect one can be given no groups. */
-typedef struct { VkDispatchIndirectCommand *live, groups; } Switch;
+typedef struct { VkDispatchIndirectCommand *live, groups; long age; } Switch;
 static Switch switches[MOST];
 static long switch_count;
 
@@ -135,7 +135,7 @@ static VkBuffer add_switch(VkDevice device, VkDispatchIndirectCommand groups) {
 }
 
 void dispatch_perhaps_wrongly(VkCommandBuffer commands, uint32_t x, uint32_t y, uint32_t z) {
-  bool due = wanted() && is_due(), sometimes = setting("share_of_runs");
+  bool due = wanted() && is_due(), sometimes = setting("share_of_runs"), tires = setting("stop_after");
   if (setting("slow_workgroup") && now.pipeline->code.size &&
       now.pipeline->constants[0] == number("slow_workgroup", 0))
     for (int i = 0; i < SLOWDOWN; i++) real.CmdDispatch(commands, x, y, z);
@@ -143,7 +143,7 @@ void dispatch_perhaps_wrongly(VkCommandBuffer commands, uint32_t x, uint32_t y, 
   if (due) {
     VkDevice device = now.pipeline->device;
     real.CmdBindPipeline(commands, VK_PIPELINE_BIND_POINT_COMPUTE, twin_of(now.pipeline));
-    if (sometimes) RECORD(CmdDispatchIndirect, add_switch(device, (VkDispatchIndirectCommand){x, y, z}), 0);
+    if (sometimes || tires) RECORD(CmdDispatchIndirect, add_switch(device, (VkDispatchIndirectCommand){x, y, z}), 0);
     else real.CmdDispatch(commands, x, y, z);
   }
   if (now.count < MOST) now.earlier[now.count++] = now.set;
@@ -153,6 +153,8 @@ void dispatch_perhaps_wrongly(VkCommandBuffer commands, uint32_t x, uint32_t y, 
 void roll_the_dice(void) {
   static unsigned short seed[3] = {6, 5, 4};
   bool on = erand48(seed) < number("share_of_runs", 0);
-  for (Switch *it = switches; it < switches + switch_count; it++)
+  for (Switch *it = switches; it < switches + switch_count; it++) {
+    if (setting("stop_after")) on = it->age++ < number("stop_after", 0);
     *it->live = on ? it->groups : (VkDispatchIndirectCommand){0};
+  }
 }

@@ -1,0 +1,84 @@
+"""A tensor from the device beside what it should be."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+LARGEST_HALF = float(np.finfo(np.float16).max)
+MASK = -1e9  # below this, a value stands for minus infinity, as in attention
+# Healthy values stay within their bounds. Twice that leaves room for GPUs that we have not met.
+CLEARLY_OUTSIDE = 2
+# A bound is for the worst of millions of values. Over many, the root mean square of healthy errors
+# is at most a twelfth of the bounds'.
+MOST_ON_AVERAGE = 0.25
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """A tensor from the device, what it should be, and the error that its precision explains."""
+
+    actual: np.ndarray
+    expected: np.ndarray
+    bound: np.ndarray
+
+    @cached_property
+    def error(self) -> np.ndarray:
+        """Infinite for a NaN. Zero where even the CPU has no finite answer to hold it to."""
+        with np.errstate(invalid="ignore", over="ignore"):
+            error = np.abs(np.subtract(self.actual, self.expected, dtype=_wide(self.expected)))
+        error = np.where(np.isnan(error), np.inf, error)
+        masked = (self.expected <= MASK) & (self.actual <= -LARGEST_HALF)
+        return np.where(np.isfinite(self.expected) & ~masked, error, 0)
+
+    @property
+    def ratios(self) -> np.ndarray:
+        with np.errstate(over="ignore"):
+            return self.error / self.bound
+
+    @cached_property
+    def ratio(self) -> float:
+        """The worst error over its bound. Above 1, the tensor is wrong."""
+        return float(self.ratios.max(initial=0))
+
+    @cached_property
+    def widely_off(self) -> bool:
+        """Whether the values as a whole are further off than rounding leaves them."""
+        with np.errstate(over="ignore", invalid="ignore"):
+            average = np.linalg.norm(self.error.ravel()) / np.linalg.norm(self.bound.ravel())
+        if not average > MOST_ON_AVERAGE:
+            return False
+        # Equal values err together, and a few large bounds outweigh the rest.
+        distinct = np.unique(self.expected, return_index=True)[1]
+        squares = np.square(self.bound.ravel()[distinct], dtype=float)
+        count = squares.sum() ** 2 / np.square(squares).sum()
+        return bool(average > MOST_ON_AVERAGE + CLEARLY_OUTSIDE / np.sqrt(count))
+
+    @property
+    def clearly_wrong(self) -> bool:
+        return self.ratio > CLEARLY_OUTSIDE or self.widely_off
+
+    @property
+    def allowed(self) -> np.ndarray:
+        """The bound beyond which a value takes part in the fault."""
+        only_on_average = self.ratio <= CLEARLY_OUTSIDE and self.widely_off
+        return self.bound * MOST_ON_AVERAGE if only_on_average else self.bound
+
+    @property
+    def relative_error(self) -> float:
+        scale = np.abs(self.expected[np.isfinite(self.expected)].astype(float)).max(initial=0)
+        error = float(self.error.max(initial=0))
+        return error / float(scale) if scale else error
+
+    def worst(self) -> dict[str, object]:
+        at = np.unravel_index(self.ratios.argmax(), self.expected.shape)
+        return {
+            "index": [int(i) for i in at],
+            "expected": float(self.expected[at]),
+            "actual": float(self.actual[at]),
+            "allowed": float(self.bound[at]),
+        }
+
+
+def _wide(array: np.ndarray) -> np.dtype:
+    return np.result_type(array, np.float32)
