@@ -40,7 +40,7 @@ def test_small_faults_in_half_are_wrong_and_name_their_layer(bench, tmp_path):
 def test_a_layer_that_stops_running_shows_though_a_clean_check_is_remembered(bench, tmp_path):
     """With no memory reused, the stale values are the right ones for the timed input."""
     model, profile = save_model(tmp_path / "m.onnx"), tmp_path / "apart.toml"
-    profile.write_text('inherits = "generic"\nreuse_memory = false\n')
+    profile.write_text('inherits = "generic"\nreuse_memory = false\nfuse = false\n')
     options = (model, *RUN, "--precision=mediump", "--profile", profile)
     cache = {"VKBENCH_CACHE": tmp_path / "cache"}
     healthy = strict_driver.install(tmp_path / "healthy") | cache
