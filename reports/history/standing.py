@@ -215,7 +215,9 @@ def _changes(series: Series, accepted: Accepted) -> list[Change]:
         plain = [c for c in changes if c.metric == metric.name]
         changes += [c for c in found if not relative or _adds_to(plain, c)]
     for change in changes:
-        lenient = change.metric == "latency" and not _thresholds(series).fail_on_phone
+        # Until a series has shown its noise, a move that nothing explains may be the phone's usual.
+        early = change.first < LATENCY.baseline and not change.suspects
+        lenient = change.metric == "latency" and (early or not _thresholds(series).fail_on_phone)
         if change.state == "open" and lenient and change.cause == "phone":
             change.state = "tolerated"
     return sorted(changes, key=lambda change: change.first)

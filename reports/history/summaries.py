@@ -32,7 +32,8 @@ def news(standing: Standing) -> list[Event]:
 
 def cells(standing: Standing) -> list[str]:
     series = standing.series
-    worse = {c.metric: c for c in standing.changes[::-1] if c.state in ("open", "tolerated")}
+    by_weight = sorted(standing.changes, key=lambda c: (c.state == "open", c.shift.ratio))
+    worse = {c.metric: c for c in by_weight if c.state in ("open", "tolerated")}
     events: list[Change | NewModel] = [*worse.values(), *standing.new_models[-1:]]
     change = ", ".join(
         f"{event.brief} {series.started(event.first):%Y-%m-%d}"

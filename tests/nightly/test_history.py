@@ -112,6 +112,18 @@ def test_a_warm_night_is_judged_against_the_control_or_not_at_all(cli, root):
     assert ElementTree.parse(root / "history/junit.xml").getroot()[0].get("errors") == "2"
 
 
+def test_a_second_night_fails_unless_the_control_moved_with_it_for_no_known_reason(cli, root):
+    slow = {"median_ms": [10.0, 30.0], "control": "pin", "control_ms": [10.0, 30.0]}
+    save_nights(
+        root,
+        {**slow, "model": "busy"},
+        {**slow, "model": "driver", "driver": ["1", "2"]},
+        {**slow, "model": "ours", "control_ms": 10.0},
+    )
+    found = states(cli("history", "--json").json)
+    assert found == {"busy": "tolerated", "driver": "regressed", "ours": "regressed"}
+
+
 def test_an_accepted_flap_passes_until_it_gets_worse(cli, root):
     save_nights(root, {"median_ms": [10.0] * 4 + [30.0, 10.0] * 3})
     assert states(cli("history", "--json").json) == {"net": "regressed"}
