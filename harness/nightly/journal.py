@@ -15,8 +15,11 @@ from pydantic import AwareDatetime, BaseModel, ValidationError
 
 from backend.errors import ToolError
 from harness.files import make_folder, name_part
+from harness.terminal import err
 from reports import store
+from reports.findings import findings
 from reports.store import Run, StoreError
+from reports.summary import markdown
 
 # Later than this it is the next night, and what was finished would pass for fresh.
 RESUME_WITHIN = timedelta(hours=18)
@@ -41,7 +44,11 @@ class Journal:
                 shutil.rmtree(folder / "runs" / name)
 
     def add(self, name: str, run: Run) -> None:
-        store.save_run(self._folder, replace(run, id=name))
+        try:
+            store.save_run(self._folder, replace(run, id=name))
+        except StoreError:  # as on a full disk: the log is then the only copy
+            err.print(markdown(self.head.id, findings(run)))
+            raise
         self.done[name] = run
 
     def finish(self, *more: Run, sorts_later_s: int = 0) -> Run | None:

@@ -82,13 +82,12 @@ def test_mixed_precision_meets_the_budget(diagnose, here, tmp_path, gains, shift
 def test_rounding_is_blamed_on_a_layer_that_the_fix_keeps_and_emulation_is_not_timed(
     here, tmp_path
 ):
-    # The first layer rounds away the detail, which shows only once the offset is taken out again.
-    body = "a = Conv(x, w, up); b = Conv(a, w); c = Conv(b, w, down); y = Conv(c, w)"
-    weights = {"w": np.eye(8).reshape(8, 8, 1, 1), "up": [100.0] * 8, "down": [-100.0] * 8}
-    model = save_model(tmp_path / "m.onnx", body, x=(1, 8, 6, 6), **weights)
-    outcome = here("diagnose", model, "--max-error=0.005", "--emulate-mediump", "--json", expect=1)
+    # The long sum rounds, and its error passes the budget only in the softmax.
+    body = "a = Conv(x, w, k); y = Softmax<axis=1>(a)"
+    model = save_model(tmp_path / "m.onnx", body, x=(1, 512, 4, 4), w=(8, 512, 1, 1), k=[8.0] * 8)
+    outcome = here("diagnose", model, "--max-error=0.0022", "--emulate-mediump", "--json", expect=1)
     bad, cure = outcome.json["first_bad"], outcome.json["workaround"]
-    assert bad["pattern"] == "ordinary rounding" and {*bad["nodes"]} <= {*cure["precise"]}
+    assert bad["pattern"] == "ordinary rounding" and bad["nodes"] == cure["precise"] == ["make_a"]
     assert cure["time"] is None and "changes the time" not in outcome.stderr
     assert "First bad" not in outcome.stderr
 

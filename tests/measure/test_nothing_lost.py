@@ -55,13 +55,28 @@ def test_a_closed_pipe_stops_nothing(tmp_path):
     assert reports.load(tmp_path)["status"].tolist() == ["ok", "ok"]
 
 
-def test_on_a_full_disk_the_figures_are_printed(tmp_path):
-    (tmp_path / "small").mkdir()
+def on_a_full_disk(folder, *arguments):
+    (folder / "small").mkdir()
     script = 'mount -t tmpfs -o size=16k tmpfs small && exec "$@"'
-    command = ["unshare", "--map-root-user", "--mount", "sh", "-c", script, "sh", *BENCH, "run"]
-    command += [save_conv(tmp_path / "m.onnx"), *QUICK, "--results=small", "--json"]
-    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
+    command = ["unshare", "--map-root-user", "--mount", "sh", "-c", script, "sh", *BENCH]
+    command += [*arguments, "--results=small", "--json"]
+    done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
     assert done.returncode == 3, done.stderr
+    return done
+
+
+def test_on_a_full_disk_a_night_prints_the_job_that_it_cannot_keep(tmp_path):
+    save_conv(tmp_path / "m.onnx")
+    (tmp_path / "suite.toml").write_text(
+        'devices = ["host"]\nvariants.precision = ["fp32"]\n'
+        'budget = {quick = true, control = false}\nmodels = [{path = "m.onnx"}]\n'
+    )
+    done = on_a_full_disk(tmp_path, "nightly", "suite.toml")
+    assert "No space left" in json.loads(done.stdout)["error"] and "| fp32 | ok |" in done.stderr
+
+
+def test_on_a_full_disk_the_figures_are_printed(tmp_path):
+    done = on_a_full_disk(tmp_path, "run", save_conv(tmp_path / "m.onnx"), *QUICK)
     printed = json.loads(done.stdout)
     assert printed["run"] is None and printed["results"][0]["median_ms"] > 0
     assert "No space left" in printed["errors"][0] and "median ms" in done.stderr

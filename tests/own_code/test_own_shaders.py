@@ -44,7 +44,7 @@ def test_edited_kernels_are_variants_with_their_own_code_layers_and_verdicts(ben
     # Times on a test machine prove nothing, so these are put in.
     run = open_run(bench.results)
     run.results = run.results[run.results["shaders"].isin(["builtin", "slow"])]
-    run.samples["wall_ms"] = 1.0 + (run.samples["case"] == slow["case"])
+    run.samples["wall_ms"] = run.samples["gpu_ms"] = 1.0 + (run.samples["case"] == slow["case"])
     edited = run.layers["nodes"].map(lambda nodes: kernels.LAYER in " ".join(nodes))
     run.layers["gpu_ms"] = 0.1 + (edited & (run.layers["case"] == slow["case"]))
     found = Findings(*groups(run))
