@@ -94,11 +94,13 @@ def simulate(
     return bounds
 
 
-def bound_ratios(output: np.ndarray, expected: np.ndarray, bound: np.ndarray) -> np.ndarray:
-    """Each error over its bound. Only a pole explains a value that is not finite."""
-    with np.errstate(invalid="ignore"):
-        ratios = np.abs(output.astype(np.float64) - expected) / bound
-    return np.where(np.isinf(bound), 0, np.where(np.isnan(ratios), np.inf, ratios))
+def bound_ratios(error: np.ndarray, bound: np.ndarray) -> np.ndarray:
+    """Each error over its bound. Only a pole explains one that is not finite."""
+    with np.errstate(invalid="ignore", over="ignore"):
+        ratios = np.asarray(error / bound)
+    if (unknown := np.isnan(ratios)).any():
+        ratios[unknown] = np.where(np.isinf(bound), 0, np.inf)[unknown]
+    return ratios
 
 
 def _steadied(variance: np.ndarray, trials: int) -> np.ndarray:

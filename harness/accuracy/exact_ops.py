@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,7 @@ from backend.tensor import Tensor
 from harness.accuracy.cpu import Arrays
 
 Array = np.ndarray
+POOLS_MENDED = 22  # before this opset, ONNX's shapes count a last window that starts in the padding
 
 
 @dataclass(frozen=True)
@@ -106,7 +107,8 @@ def _conv_transpose(call: Call, x: Array, w: Array, bias: Array | None = None) -
 
 
 def _average_pool(call: Call, x: Array) -> Array:
-    window = _Window(call, tuple(call.get("kernel_shape")), call.result_shape[2:], x.shape[2:])
+    shape = replace(call, opset=max(call.opset, POOLS_MENDED)).result_shape
+    window = _Window(call, tuple(call.get("kernel_shape")), shape[2:], x.shape[2:])
     counted = window.padded(np.ones_like(x[:1, :1]), call.get("count_include_pad", 0))
     x, places = window.padded(x), [places for _, places in window.taps()]
     return np.divide(sum(x[at] for at in places), sum(counted[at] for at in places))

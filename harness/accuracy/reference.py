@@ -177,7 +177,7 @@ class Reference:
         """The largest ratio of an error to its bound, and a description of that element."""
         bounds, found = self._bounds_for(precision, trials), []
         for name, (output, expected) in pairs.items():
-            ratios = bound_ratios(output, expected, bounds[name])
+            ratios = bound_ratios(np.abs(output - expected), bounds[name])
             at = np.unravel_index(ratios.argmax(), ratios.shape)
             bound, beyond = float(bounds[name][at]), f"{np.sum(ratios > 1)} of {ratios.size} values"
             if name in self.labels:

@@ -5,6 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
+from harness.accuracy.bounds import bound_ratios
+
 LARGEST_HALF = float(np.finfo(np.float16).max)
 MASK = -1e9  # below this, a value stands for minus infinity, as in attention
 # Healthy values stay within their bounds. Twice that leaves room for GPUs that we have not met.
@@ -33,8 +35,7 @@ class Comparison:
 
     @property
     def ratios(self) -> np.ndarray:
-        with np.errstate(over="ignore"):
-            return self.error / self.bound
+        return bound_ratios(self.error, self.bound)
 
     @cached_property
     def ratio(self) -> float:

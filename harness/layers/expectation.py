@@ -62,5 +62,7 @@ class Expectation:
             graph = self._name, self._proto, self._facts, self._inputs, self.values
             with np.errstate(invalid="ignore", over="ignore"):
                 made = simulate(*graph, *key, self._weights)
-            self._bounds[key] = {name: np.nan_to_num(bound, nan=1) for name, bound in made.items()}
+            self._bounds[key] = {
+                name: np.nan_to_num(bound, nan=1, posinf=np.inf) for name, bound in made.items()
+            }
         return self._bounds[key]
