@@ -46,7 +46,8 @@ class Comparison:
     def widely_off(self) -> bool:
         """Whether the values as a whole are further off than rounding leaves them."""
         with np.errstate(over="ignore", invalid="ignore"):
-            average = np.linalg.norm(self.error.ravel()) / np.linalg.norm(self.bound.ravel())
+            errors, bounds = (np.square(it, dtype=float).sum() for it in (self.error, self.bound))
+            average = np.sqrt(errors / bounds)
         if not average > MOST_ON_AVERAGE:
             return False
         # Equal values err together, and a few large bounds outweigh the rest.
