@@ -10,7 +10,7 @@ import pyarrow as pa
 from reports import schema, store
 from reports.exchange.sheet import CHECKED, REQUIRED, check_value, read_sheet
 from reports.files import read_parquet
-from reports.history import acceptance
+from reports.history import acceptance, answers
 from reports.identity import IDENTITY, identities
 from reports.store import IMPORTED, Run, StoreError, StoreWarning
 
@@ -49,7 +49,7 @@ def import_store(root: Path, source: Path) -> Imported:
             _save_rows(root, fresh)
         done.added += bool(len(fresh))
         done.known += not len(fresh)
-    for folder in (acceptance.FOLDER, store.CONTROLS):
+    for folder in (acceptance.FOLDER, answers.FOLDER, store.CONTROLS):
         for path in (source / folder).glob("[!.]*"):
             if path.is_file() and not (root / folder / path.name).exists():
                 store.save_file(root / folder / path.name, path.read_bytes())
