@@ -16,6 +16,10 @@ def not_judged(run: Run, standings: Sequence[Standing], own: Sequence[Standing])
     ):
         if (rows["status"] == "unsupported").all():
             yield f"Nothing ran of {model}: {device} supports none of its variants."
+        # An outside program may give no outputs at all, which its suite asked for knowingly.
+        silent = rows[(rows["status"] == "unchecked") & (rows["runtime"] == "builtin")]
+        for reason in silent["reason"][:1]:
+            yield f"The outputs of {model} on {device} could not be judged: {reason}"
     if not own or len(own) < sum(run.id in one.series["run"] for one in standings):
         yield "The night could not be judged: its run is unreadable, or later rows came in."
     if warm := sum(one.unjudged is not None for one in own):

@@ -152,3 +152,13 @@ def test_a_variant_that_stops_appearing_is_missing_until_it_is_retired(cli):
     cli("accept", "--all")
     (series,) = cli("nightly", "suite.toml", "--json").json["series"]
     assert (series["variant"], series["nights"]) == ("runtime=renamed", 2)
+
+
+def test_a_night_whose_outputs_say_nothing_does_not_pass(cli, root):
+    text = "g (float[4,8] x) => (float[4,8] y) { k = Constant<value_float=1e-9>() y = Mul(x, k) }"
+    model = onnx.parser.parse_model(f'<ir_version: 9, opset_import: ["": 18]> {text}')
+    onnx.save(model, "net.onnx")
+    variants = '[variants]\nprecision = "mediump"\n'
+    Path("suite.toml").write_text(f'devices = "host"\nmodels = "net.onnx"\n{variants}{BUDGET}')
+    (error,) = cli("nightly", "suite.toml", "--json", expect=3).json["errors"]
+    assert "could not be judged" in error and "a constant answer would pass" in error
