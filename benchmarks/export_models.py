@@ -21,6 +21,7 @@ from torch.nn import functional
 from benchmarks import pretrained
 
 TEXT = "Phones drift and throttle by more than most shader variants differ. "
+SENTENCE = "Phones slow down when they get warm, so we measure them many times."  # 16 tokens
 
 
 def photograph(side: int) -> Tensor:
@@ -94,6 +95,7 @@ def main(folder: Path) -> None:
             [TEXT * (length // 24) or "Hello"], padding="max_length", max_length=length
         )
         np.savez(folder / f"minilm_{length}.npz", **tokens)
+    np.savez(folder / "minilm_sentence.npz", **tokenizer([SENTENCE]))
 
     dino = transformers.AutoModel.from_pretrained(
         "facebook/dinov2-small", attn_implementation="eager"

@@ -46,7 +46,7 @@ class Screen:
         with np.errstate(invalid="ignore"):
             for name, right in expected.items():
                 if right.dtype.kind != "f":
-                    unequal += np.count_nonzero(outputs[name] != right)
+                    unequal += int(np.count_nonzero(outputs[name] != right))
                     continue
                 rows = size if right.shape[:1] == (size,) else 1
                 error = np.abs(outputs[name].astype(float) - right).reshape(rows, -1).max(1)
