@@ -3,10 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING
 
+from backend.cache import cached_file
 from harness.accuracy import Reference
 from harness.accuracy.cpu import Arrays
+from harness.arrays import arrays_hash
+from harness.files import save_arrays
 from harness.running.cases import Columns
 from harness.running.output_check import OutputCheck
 from reports.task import beyond_chance, percent
@@ -17,16 +22,22 @@ if TYPE_CHECKING:
 
 def judged_score(
     task: Task, check: OutputCheck, infer: Callable[[Arrays], Arrays], tick: Callable[[str], object]
-) -> Columns:
-    """The samples that stand out are shown to `check`, whose verdict then covers them too."""
+) -> tuple[Columns, Path | None]:
+    """The samples that stand out are shown to `check`, whose verdict then covers them too.
+
+    Returns the variant's columns, and a file with the inputs of a wrong batch if there is one.
+    """
     single = check.precision == "fp32"
     # Two scores can each be off by their bound.
     tie = 2 * float(check.reference.quick_bounds("fp32")[task.scores.name].max()) if single else 0
     score = task.score(infer, tick, tie)
+    culprit = None
     for batch in score.screen.suspects():
         tick(f"judging {batch.name}")
         reference = Reference(task.model, batch.inputs)
         if check.see_sample(batch.name, reference, batch.outputs).status == "wrong":
+            name = f"{arrays_hash(batch.inputs)}.npz"
+            culprit = cached_file("inputs", name, partial(save_arrays, arrays=batch.inputs))
             break
     row, lost = score.columns(), score.lost - score.lost_ties
     if (
@@ -42,4 +53,4 @@ def judged_score(
         judged = check.columns()
         reason += f"; {judged['reason']}" if judged["status"] == "wrong" else ""
         row |= {"status": "wrong", "reason": reason}
-    return row
+    return row, culprit

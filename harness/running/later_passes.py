@@ -1,5 +1,6 @@
 """What our own backend does after its timed rounds. Each pass returns the errors that it met."""
 
+import shlex
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -52,7 +53,11 @@ class LaterPasses:
         return self._for_each("checking every layer", PlanSubject.check_layers)
 
     def score_dataset(self) -> list[ToolError]:
-        return self._for_each("scoring", lambda subject: subject.score_dataset(self._tick))
+        errors = self._for_each("scoring", lambda subject: subject.score_dataset(self._tick))
+        for case, subject in self._finished():
+            if subject.wrong_input:
+                case.diagnose += " " + shlex.join(["--input", str(subject.wrong_input)])
+        return errors
 
     def _for_each(self, status: str, work: Callable[[PlanSubject], None]) -> list[ToolError]:
         errors = []

@@ -70,7 +70,7 @@ class OutputCheck:
     def _unchecked(self, worst: Accuracy, silent: set[str]) -> dict[str, str]:
         name, expected = min(silent), self.reference.outputs[min(silent)]
         reason = (
-            f"on this input the right values of '{name}' run from {expected.min():.3g} "
+            f"on this input the CPU's values of '{name}' run from {expected.min():.3g} "
             f"to {expected.max():.3g}, and in {self.precision} a constant answer would pass. "
             "Give an input that the model responds to, with --input FILE.npz"
         ) + ("" if self.precision == "fp32" else ", or run fp32 too")

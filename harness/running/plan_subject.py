@@ -1,6 +1,7 @@
 """One variant of one model on our own backend, as something that the scheduler can drive."""
 
 from collections.abc import Callable, Mapping
+from pathlib import Path
 
 import numpy as np
 
@@ -24,6 +25,7 @@ class PlanSubject:
     ) -> None:
         self.plan = plan
         self.check = check
+        self.wrong_input: Path | None = None  # a dataset's batch that shows a fault
         self._workload = workload
         self._shared = shared
         self._startup: Columns = {}  # of the first process: later ones find the caches full
@@ -90,7 +92,8 @@ class PlanSubject:
         if self.check and self._workload.task:
             if not self.loaded:
                 self.load()
-            self._score = judged_score(self._workload.task, self.check, self._infer, tick)
+            task = self._workload.task
+            self._score, self.wrong_input = judged_score(task, self.check, self._infer, tick)
 
     def _infer(self, inputs: Mapping[str, np.ndarray]) -> Outputs:
         self._loaded.set_inputs(inputs)

@@ -1,5 +1,7 @@
 """--dataset: every sample counts toward the status."""
 
+import shlex
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -21,7 +23,7 @@ def judged(folder, x, precision, infer, batch=1):
     task = Task(Dataset(folder / "set.npz"), passing(folder, batch=batch))
     check = OutputCheck(Reference(task.model, task.first_inputs), precision, None)
     check.see({"y": infer(task.first_inputs["x"])})
-    score = judged_score(task, check, lambda inputs: {"y": infer(inputs["x"])}, lambda _: None)
+    score, _ = judged_score(task, check, lambda inputs: {"y": infer(inputs["x"])}, lambda _: None)
     return check.columns() | score
 
 
@@ -45,6 +47,8 @@ def test_a_kernel_that_clips_only_later_samples_is_wrong(bench, tmp_path):
     healthy, broken = done.json["results"]
     assert (healthy["status"], broken["status"]) == ("ok", "wrong")
     assert "beyond chance; on sample " in broken["reason"]
+    _, *arguments = shlex.split(broken["diagnose"])
+    assert "Gemm" in bench(*arguments, "--no-workaround", "--no-reproducer", expect=1).text
 
 
 @settings(derandomize=True, deadline=None, database=None, max_examples=6)
