@@ -2,7 +2,7 @@
 
 from itertools import groupby
 
-from backend.onnx_nodes import EXPANDED, OLDEST_OPSET
+from backend.onnx_import.nodes import EXPANDED, OLDEST_OPSET
 from backend.ops import LIMITS
 
 PAGE = """\

@@ -10,12 +10,12 @@ import argparse
 from collections import Counter
 from collections.abc import Sequence
 
-from backend.layer import Target
-from backend.lowering import lower
+from backend.ir.layer import Target
+from backend.ir.tensor import Tensor
 from backend.onnx_import import load_model
 from backend.plan import Buffer, Image, Plan
-from backend.planner import plan_steps
-from backend.tensor import Tensor
+from backend.planning.lowering import lower
+from backend.planning.planner import plan_steps
 from backend.variant import Variant
 from benchmarks.peer_models import model_path
 from device_profiles import load_profile

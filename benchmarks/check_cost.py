@@ -11,7 +11,7 @@ from pathlib import Path
 from unittest import mock
 
 import harness
-from harness.running.plan_subject import PlanSubject
+from harness.subjects.plan_subject import PlanSubject
 
 
 def timed_run(results: Path) -> tuple[float, float]:

@@ -35,7 +35,7 @@ import sys, time
 from pathlib import Path
 from backend.gpu import Gpu
 from backend.onnx_import import load_model
-from backend.planner import Target, make_plan
+from backend.planning.planner import Target, make_plan
 from backend.variant import Variant
 for name in sys.argv[1:]:
     start = time.process_time()

@@ -10,7 +10,7 @@ import tempfile
 from pathlib import Path
 
 import harness
-from backend.shader_sources import read_sources, write_sources
+from backend.compiling.shader_sources import read_sources, write_sources
 from reports import layers
 from reports.cases import groups
 from reports.comparison import compare_variants

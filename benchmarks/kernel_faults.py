@@ -16,15 +16,15 @@ import numpy as np
 
 import harness
 from backend.onnx_import import Model, load_model
-from backend.planner import make_plan
-from backend.readouts import exposing
+from backend.planning.planner import make_plan
+from backend.planning.readouts import exposing
 from backend.runner.local import start_local
 from backend.variant import Variant
 from benchmarks.planted_faults import FAULTS, Fault
 from device_profiles import load_profile
 from harness.accuracy.cpu import Arrays
 from harness.models import model_inputs, npz_shapes
-from harness.variants import target_for
+from harness.request.variants import target_for
 
 TARGET = 0.95
 INPUTS = {"minilm": "minilm_sentence.npz"}

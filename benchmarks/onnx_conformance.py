@@ -21,7 +21,7 @@ from onnx.backend.test.loader import load_model_tests
 
 from backend.errors import InputError
 from backend.onnx_import import Model, model_from_proto
-from backend.planner import Target, make_plan
+from backend.planning.planner import Target, make_plan
 from backend.runner.client import Runner
 from backend.runner.local import start_local
 from backend.variant import STORAGES, Variant

@@ -9,8 +9,8 @@ import numpy as np
 
 from backend.cache import cache_dir
 from backend.onnx_import import load_model
-from backend.plan_cache import cached_plan
-from backend.planner import Target
+from backend.planning.plan_cache import cached_plan
+from backend.planning.planner import Target
 from backend.runner.local import start_local
 from backend.variant import Variant
 from benchmarks.peer_entrants import Contest, Entrant

@@ -25,7 +25,7 @@ import numpy as np
 from backend.errors import InputError, ToolError
 from backend.gpu import Gpu
 from backend.onnx_import import Model, load_model
-from backend.planner import Target, make_plan
+from backend.planning.planner import Target, make_plan
 from backend.runner.local import start_local
 from backend.variant import STORAGES
 from benchmarks.peer_entrants import PEERS, Contest, Entrant

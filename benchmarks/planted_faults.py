@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from backend.shader_sources import read_sources
+from backend.compiling.shader_sources import read_sources
 
 Edit = tuple[str, str, str]  # a file, some text in it, and what replaces that text
 

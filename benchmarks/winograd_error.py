@@ -15,17 +15,17 @@ from pathlib import Path
 import numpy as np
 
 from backend.onnx_import import Model, load_model
-from backend.planner import Target, make_plan
-from backend.readouts import exposing
+from backend.planning.planner import Target, make_plan
+from backend.planning.readouts import exposing
 from backend.runner.client import Runner
 from backend.runner.local import start_local
 from backend.variant import Variant
 from harness.accuracy import Reference
 from harness.accuracy.cpu import Arrays
-from harness.diagnosis.cases import preferring
 from harness.layers.stages import CpuGraph, tensors_of
 from harness.models import builtin_path, model_inputs, resolve_model
-from harness.running.shared_runner import computes_in_half
+from harness.session.shared_runner import computes_in_half
+from harness.workflows.diagnose.cases import preferring
 from tests.accuracy.judged_models import awkward_convolutions, vgg
 
 LARGE = 100  # beside such outputs, 0.5 is ordinary rounding

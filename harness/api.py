@@ -8,11 +8,9 @@ from typing import Any
 
 import pandas as pd
 
-from harness.comparing import compare_named
 from harness.datasets import Dataset, parse_dataset
-from harness.diagnosis import diagnose as diagnosis
 from harness.measuring.budget import QUICK
-from harness.options import (
+from harness.request.options import (
     DEFAULT_MAX_WAIT_S,
     DEFAULT_RESULTS,
     Choice,
@@ -24,7 +22,9 @@ from harness.options import (
     parse_shapes,
     parse_tunings,
 )
-from harness.running.benchmark import benchmark
+from harness.workflows.compare import compare_named
+from harness.workflows.diagnose import diagnose as diagnosis
+from harness.workflows.run.benchmark import benchmark
 from reports.history.standing import load_standings
 from reports.history.summaries import as_json
 

@@ -1,5 +1,5 @@
 #version 450
-// The most that a GPU can do; see backend/ceiling_probe.py. With COPY it only moves memory, and
+// The most that a GPU can do; see backend/probes/ceilings.py. With COPY it only moves memory, and
 // without it only multiplies and adds.
 
 #include "precision.glsl"

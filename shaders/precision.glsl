@@ -40,7 +40,7 @@ precision highp int;
 #define wide4 vec4
 #endif
 
-// How a tensor is stored, numbered as in backend/lowering.py.
+// How a tensor is stored, numbered as in backend/planning/lowering.py.
 #define HALF 1
 #define FLOAT 2
 #define INT 3

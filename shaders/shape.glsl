@@ -1,4 +1,4 @@
-// Where a tensor's values are; backend/tensor.py describes the layout.
+// Where a tensor's values are; backend/ir/tensor.py describes the layout.
 //
 // An address is the sum of a pixel's and a slice's, so loops can hoist either part. In a buffer
 // only its x is used.

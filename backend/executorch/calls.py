@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from backend.onnx_rules import MOST_ELEMENTS
+from backend.onnx_import.rules import MOST_ELEMENTS
 
 ALIAS = "alias"  # passes a value into or out of a delegate
 

@@ -4,10 +4,10 @@ from functools import reduce
 
 import numpy as np
 
+from backend.ir.tensor import BOOL, INT, Tensor
 from backend.ops.activation import Activation, Kind
 from backend.ops.base import Node, NodeError, reads
 from backend.ops.elementwise import Operation, emit_elementwise
-from backend.tensor import BOOL, INT, Tensor
 
 LARGEST = float(np.finfo(np.float32).max)
 # Booleans are the integers 0 and 1.

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from backend.layer import Layer, Target
-from backend.tensor import Tensor, constant
+from backend.ir.layer import Layer, Target
+from backend.ir.tensor import Tensor, constant
 from backend.variant import Variant
 
 

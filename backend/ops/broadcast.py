@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from math import prod
 
-from backend.tensor import Tensor
+from backend.ir.tensor import Tensor
 
 MOST_AXES = 5  # the length of `axes`
 

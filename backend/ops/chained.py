@@ -6,13 +6,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from backend.choice import Choice
-from backend.layer import Layer, Target
+from backend.ir.choice import Choice
+from backend.ir.layer import Layer, Target
+from backend.ir.tensor import ceil_div
 from backend.ops import tiles
 from backend.ops.base import Op
 from backend.ops.conv import Conv
 from backend.ops.tunable import Tunable, in_turns, workgroups
-from backend.tensor import ceil_div
 from backend.variant import Variant
 
 FUSED = "fused"

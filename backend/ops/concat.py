@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from math import prod
 
-from backend.layer import Layer, Target, fit_grid
+from backend.ir.layer import Layer, Target, fit_grid
+from backend.ir.tensor import Tensor
 from backend.ops.base import Node, Op, reads
-from backend.tensor import Tensor
 from backend.variant import Variant
 
 MOST_INPUTS = 3  # with the output, the four storage buffers that every GPU allows

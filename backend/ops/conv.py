@@ -5,15 +5,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from backend.choice import Choice
-from backend.layer import Layer, Target, fit_grid
+from backend.ir.choice import Choice
+from backend.ir.layer import Layer, Target, fit_grid
+from backend.ir.tensor import Tensor, ceil_div, pad_axis
 from backend.ops import tiles, winograd
 from backend.ops.activation import NO_EPILOGUE, Epilogue
 from backend.ops.base import Node, NodeError, Op, reads
 from backend.ops.remap import emit_layout
 from backend.ops.tunable import Tunable, in_turns, workgroups
 from backend.ops.window import Window, read_window
-from backend.tensor import Tensor, ceil_div, pad_axis
 from backend.variant import Variant
 
 # The input rows that a depthwise invocation may hold in registers.

@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from backend.ir.tensor import Tensor, ceil_div, pad_axis
 from backend.ops.base import Node, NodeError, reads
 from backend.ops.conv import Conv
 from backend.ops.remap import emit_layout, emit_reshape, emit_slice, emit_transpose
 from backend.ops.window import Pair, Window, pair, read_window
-from backend.tensor import Tensor, ceil_div, pad_axis
 
 
 @reads("ConvTranspose", limits="1D and 2D; constant weights")

@@ -6,12 +6,12 @@ from enum import IntEnum
 
 import numpy as np
 
-from backend.layer import Layer, Target, fit_grid
+from backend.ir.layer import Layer, Target, fit_grid
+from backend.ir.tensor import Tensor
 from backend.ops.activation import NO_ACTIVATION, Activation
 from backend.ops.base import Node, NodeError, Op
 from backend.ops.broadcast import MOST_AXES, pixel_axes
 from backend.ops.remap import emit_reshape
-from backend.tensor import Tensor
 from backend.variant import Variant
 
 # Numbered as in shaders/operations.glsl.

@@ -6,10 +6,10 @@ from math import prod
 
 import numpy as np
 
-from backend.layer import Layer, Target, fit_grid
+from backend.ir.layer import Layer, Target, fit_grid
+from backend.ir.tensor import Tensor
 from backend.ops.base import Node, NodeError, Op, reads
 from backend.ops.remap import emit_layout, emit_reshape, emit_slice
-from backend.tensor import Tensor
 from backend.variant import Variant
 
 

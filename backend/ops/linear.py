@@ -4,12 +4,12 @@ from math import prod
 
 import numpy as np
 
+from backend.ir.tensor import Tensor
 from backend.ops.base import Node, NodeError, reads
 from backend.ops.conv import Conv
 from backend.ops.elementwise import Operation, emit_elementwise
 from backend.ops.matmul import MatMul
 from backend.ops.remap import emit_expand, emit_layout, emit_reshape, emit_transpose
-from backend.tensor import Tensor
 
 
 def emit_product(node: Node, left: Tensor, right: Tensor) -> Tensor:

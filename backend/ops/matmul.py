@@ -10,13 +10,13 @@ from math import prod
 
 import numpy as np
 
-from backend.choice import Choice
-from backend.layer import Layer, Target
+from backend.ir.choice import Choice
+from backend.ir.layer import Layer, Target
+from backend.ir.tensor import Tensor, ceil_div
 from backend.ops import tiles
 from backend.ops.matrices import Place, Shape, find_place, whole_tensor
 from backend.ops.remap import Remap
 from backend.ops.tunable import Tunable, workgroups
-from backend.tensor import Tensor, ceil_div
 from backend.variant import Variant
 
 OUTPUT, LEFT, RIGHT = range(3)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from backend.tensor import Layout
+from backend.ir.tensor import Layout
 
 Shape = tuple[int, ...]  # two batch axes, rows and columns
 

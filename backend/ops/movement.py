@@ -4,10 +4,10 @@ from itertools import accumulate
 
 import numpy as np
 
+from backend.ir.tensor import Tensor
 from backend.ops.base import Node, NodeError, reads
 from backend.ops.gather import emit_gather
 from backend.ops.remap import emit_expand, emit_reshape, emit_slice, emit_transpose
-from backend.tensor import Tensor
 
 
 @reads("Reshape", "Flatten", "Squeeze", "Unsqueeze", "Identity")

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from backend.layer import Layer, Target
+from backend.ir.layer import Layer, Target
+from backend.ir.tensor import Tensor, pad_axis
 from backend.ops.base import Node, NodeError, Op, reads
 from backend.ops.broadcast import pixel_axes
 from backend.ops.conv import Conv
 from backend.ops.elementwise import Operation, emit_elementwise
 from backend.ops.remap import emit_layout, emit_reshape
 from backend.ops.rows import emit_rows, row_grid
-from backend.tensor import Tensor, pad_axis
 from backend.variant import Variant
 
 

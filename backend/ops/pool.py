@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
-from backend.layer import Layer, Target, fit_grid
+from backend.ir.layer import Layer, Target, fit_grid
+from backend.ir.tensor import Tensor
 from backend.ops.base import Node, Op, reads
 from backend.ops.remap import emit_layout
 from backend.ops.window import Window, read_window
-from backend.tensor import Tensor
 from backend.variant import Variant
 
 

@@ -7,12 +7,12 @@ from math import prod
 
 import numpy as np
 
-from backend.layer import DEFAULT_GROUP, Grid, Layer, Target
+from backend.ir.layer import DEFAULT_GROUP, Grid, Layer, Target
+from backend.ir.tensor import INT, Tensor
 from backend.ops.base import Node, NodeError, Op, reads
 from backend.ops.elementwise import Operation, emit_elementwise
 from backend.ops.remap import emit_reshape
 from backend.ops.rows import emit_rows, row_grid, split_of
-from backend.tensor import INT, Tensor
 from backend.variant import Variant
 
 LONGEST_CUMSUM = 2048  # its work grows with the square of this

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from backend.layer import Layer, Target, fit_grid
+from backend.ir.layer import Layer, Target, fit_grid
+from backend.ir.tensor import Tensor, to_int32
 from backend.ops.base import Node, NodeError, Op
-from backend.tensor import Tensor, to_int32
 from backend.variant import Variant
 
 MOST_AXES = 6  # the length of `axes` in shaders/remap.comp

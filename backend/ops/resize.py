@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from backend.ir.tensor import Tensor
 from backend.ops.base import Node, NodeError, reads
 from backend.ops.gather import emit_blend, emit_gather
-from backend.tensor import Tensor
 
 ROUNDINGS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "round_prefer_floor": lambda at: np.ceil(at - 0.5),

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from math import prod
 
-from backend.layer import DEFAULT_GROUP, Grid
+from backend.ir.layer import DEFAULT_GROUP, Grid
+from backend.ir.tensor import Tensor
 from backend.ops.base import Node
 from backend.ops.remap import emit_layout, emit_reshape, emit_transpose
-from backend.tensor import Tensor
 
 TEXELS_A_PART = 4  # an invocation reads about this many before the work is split further
 

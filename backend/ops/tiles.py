@@ -4,9 +4,9 @@ from dataclasses import dataclass, replace
 from itertools import product
 from math import log2
 
-from backend.choice import Choice
-from backend.layer import Grid, Target, fit_grid
-from backend.tensor import ceil_div
+from backend.ir.choice import Choice
+from backend.ir.layer import Grid, Target, fit_grid
+from backend.ir.tensor import ceil_div
 
 # Past these, adding up the parts and reading weights for few pixels cost more than a split gains.
 MOST_SPLIT = 32

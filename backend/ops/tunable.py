@@ -4,9 +4,9 @@ from abc import abstractmethod
 from dataclasses import dataclass, replace
 from itertools import zip_longest
 
-from backend.choice import Choice
 from backend.errors import UnsupportedError
-from backend.layer import Target
+from backend.ir.choice import Choice
+from backend.ir.layer import Target
 from backend.ops.base import Op
 from backend.variant import Variant
 

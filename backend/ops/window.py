@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from backend.ir.tensor import ceil_div
 from backend.ops.base import Node, NodeError
-from backend.tensor import ceil_div
 
 Pair = tuple[int, int]  # height, width
 

@@ -9,11 +9,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from backend.layer import Layer, Target, fit_grid
+from backend.ir.layer import Layer, Target, fit_grid
+from backend.ir.tensor import ceil_div, pad_axis
 from backend.ops.activation import Epilogue
 from backend.ops.base import Op
 from backend.ops.window import Window
-from backend.tensor import ceil_div, pad_axis
 from backend.variant import Variant
 
 PLACES = 16

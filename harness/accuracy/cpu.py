@@ -10,7 +10,7 @@ import numpy as np
 import onnx
 
 from backend.errors import InputError
-from backend.onnx_weights import with_weights_as_inputs
+from backend.onnx_import.weights import with_weights_as_inputs
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read when the library loads
 

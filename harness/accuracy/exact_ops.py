@@ -9,8 +9,8 @@ import numpy as np
 import onnx
 from onnx import helper
 
-from backend import onnx_rules
-from backend.tensor import Tensor
+from backend.ir.tensor import Tensor
+from backend.onnx_import import rules as onnx_rules
 from harness.accuracy.cpu import Arrays
 
 Array = np.ndarray

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import onnx
 
-from backend.tensor import SMALLEST_HALF
+from backend.ir.tensor import SMALLEST_HALF
 from harness.accuracy.survey import TensorFacts
 
 # These only move or choose values.

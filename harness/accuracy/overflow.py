@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping
 from typing import TYPE_CHECKING
 
-from backend.tensor import LARGEST_HALF, is_wide
+from backend.ir.tensor import LARGEST_HALF, is_wide
 from harness.accuracy.survey import TensorFacts
 
 if TYPE_CHECKING:
-    from backend.graph import Graph
+    from backend.ops.graph import Graph
 
 MOST_NAMED = 3
 # The nodes that the backend was told to keep in fp32. None if another runtime ran the model.

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from backend.errors import InputError
-from backend.tensor import Tensor
+from backend.ir.tensor import Tensor
 from harness.datasets.choice import Dataset
 from harness.datasets.samples import MOST_SAMPLES, Classes, Sample, chosen
 from harness.models.inputs import as_input, describe

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from backend.errors import InputError
-from backend.tensor import Tensor
+from backend.ir.tensor import Tensor
 from backend.user_files import check_text
 from harness.datasets.choice import Dataset
 from harness.datasets.images import ImageReader

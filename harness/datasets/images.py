@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
 
 from backend.errors import InputError
-from backend.tensor import Tensor
+from backend.ir.tensor import Tensor
 from backend.user_files import GIB, check_file
 from harness.datasets.choice import STRETCH, Dataset
 from harness.models.inputs import describe

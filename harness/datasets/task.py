@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from backend.errors import InputError
+from backend.ir.tensor import Tensor
 from backend.onnx_import import Model
-from backend.tensor import Tensor
 from harness.accuracy.cpu import Arrays, run_on_cpu, runnable
 from harness.datasets.arrays import ArraySamples
 from harness.datasets.choice import Dataset

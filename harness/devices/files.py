@@ -7,10 +7,10 @@ from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
 
-from backend.cache_space import Entry, surplus
+from backend.cache.space import Entry, surplus
 from backend.errors import ToolError
 from harness.devices.link import Link
-from harness.files import file_hash
+from harness.support.files import file_hash
 
 FOLDER = "/data/local/tmp/vkbench"
 LOCK_FILE = f"{FOLDER}/lock"

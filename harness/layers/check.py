@@ -6,13 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from backend.plan import Plan
-from backend.readouts import exposing
+from backend.planning.readouts import exposing
 from backend.runner.client import Runner
 from harness.accuracy.cpu import Arrays, cpu_pool
-from harness.arrays import arrays_hash
 from harness.layers.comparison import LARGEST_HALF, Comparison
 from harness.layers.patterns import name_pattern
 from harness.layers.stages import CpuGraph, Stage, tensors_of
+from harness.support.arrays import arrays_hash
 
 REPEATS, REPEAT_S = 32, 2.0  # for a fault that comes and goes
 

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 if TYPE_CHECKING:
+    from backend.ir.tensor import Tensor
     from backend.onnx_import import Model
-    from backend.tensor import Tensor
 
 Inputs = dict[str, np.ndarray]
 

@@ -14,8 +14,8 @@ from harness.models.generated import generated_inputs
 from harness.models.npz import Header, npz_headers, open_npz
 
 if TYPE_CHECKING:
+    from backend.ir.tensor import Tensor
     from backend.onnx_import import Model
-    from backend.tensor import Tensor
 
 
 def npz_shapes(npz: Path) -> dict[str, tuple[int, ...]]:

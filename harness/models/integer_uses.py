@@ -4,11 +4,11 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from backend.graph import Graph
 from backend.ops.base import Op
 from backend.ops.concat import Concat
 from backend.ops.elementwise import Elementwise, Operation
 from backend.ops.gather import Gather
+from backend.ops.graph import Graph
 from backend.ops.remap import Remap
 
 COMPARING = (Operation.EQUAL, Operation.LESS, Operation.LESS_OR_EQUAL)

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from backend.cache import cached_file
-from harness.files import file_hash
 from harness.runtimes.runtime import MODEL_NAME, Runtime
+from harness.support.files import file_hash
 from harness.workloads import Workload
 
 PLACEHOLDER = re.compile(r"\{(\w+)\}")

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from backend.tensor import Tensor
+from backend.ir.tensor import Tensor
 from harness.devices.device import Ended, ending
 from harness.models.npz import read_header
 from harness.runtimes.runtime import Runtime, Sign

@@ -11,8 +11,8 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationErr
 from backend.errors import InputError
 from backend.user_files import check_file
 from device_profiles.toml_file import named_path, read_toml
-from harness.files import name_part
-from harness.options import BUILTIN
+from harness.request.options import BUILTIN
+from harness.support.files import name_part
 from harness.workloads import Workload
 
 PRESETS = Path(__file__).with_name("presets")

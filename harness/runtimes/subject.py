@@ -8,12 +8,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from backend.errors import ToolError
-from harness.files import file_hash
-from harness.running.cases import Case, Columns, Setup
-from harness.running.output_check import OutputCheck
 from harness.runtimes import reading
 from harness.runtimes.program import Program
 from harness.runtimes.reading import UnusableError
+from harness.session.output_check import OutputCheck
+from harness.subjects.cases import Case, Columns, Setup
+from harness.support.files import file_hash
 from reports.schema import AXES
 
 MAX_WARMUP = 1000  # inferences in a launch, of which a program may print every one

@@ -5,7 +5,7 @@ import onnx
 from onnx import helper, numpy_helper
 
 from backend.onnx_import import load_model
-from backend.planner import Target, make_plan
+from backend.planning.planner import Target, make_plan
 from backend.variant import Variant
 
 # lavapipe really computes the last two in half.

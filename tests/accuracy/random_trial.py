@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from backend.onnx_import import model_from_proto
-from backend.planner import Target, make_plan
+from backend.planning.planner import Target, make_plan
 from backend.variant import Variant
 from harness.accuracy import Reference
 from harness.layers import CpuGraph, find_fault

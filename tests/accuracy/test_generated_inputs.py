@@ -11,9 +11,9 @@ from onnx import numpy_helper
 
 from backend.onnx_import import model_from_proto
 from harness.accuracy import Reference
-from harness.arrays import arrays_hash
-from harness.running.output_check import OutputCheck
-from harness.seeded import seeded_inputs
+from harness.session.output_check import OutputCheck
+from harness.support.arrays import arrays_hash
+from harness.workloads.seeded import seeded_inputs
 
 PADDED = [[1] * 48 + [0] * 16]
 TABLE = np.random.default_rng(1).standard_normal((300, 4)).astype("f4")

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from judged_models import VARIANTS, awkward_convolutions, run_on_gpu
 
-from backend.planner import Target
+from backend.planning.planner import Target
 from harness.accuracy import Reference
-from harness.diagnosis.cases import preferring
+from harness.workflows.diagnose.cases import preferring
 
 
 @pytest.mark.parametrize("name", ["corner kernel, noise", "centre kernel, spike", "large input"])

@@ -9,7 +9,7 @@ import onnx
 from onnx import TensorProto, helper, numpy_helper
 from PIL import Image
 
-from harness.tuning.files import Key, Tuning
+from harness.tunings.files import Key, Tuning
 
 TESTS = Path(__file__).parents[1]
 STORED = "bench-results/runs/20270102-174944-222-52ec2e"

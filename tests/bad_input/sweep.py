@@ -26,9 +26,18 @@ from tests.bad_input.trial import fault
 from tests.lab import ListingServer
 
 LOADED_ONCE = (
-    *("harness.running.benchmark", "harness.running.summary", "harness.datasets.task"),
-    *("harness.nightly.night", "harness.nightly.printing", "harness.tuning.tuner"),
-    *("harness.diagnosis.diagnose", "backend.executorch", "reports.html", "onnx.reference"),
+    *("harness.workflows.run.benchmark", "harness.cli.printing.run", "harness.datasets.task"),
+    *(
+        "harness.workflows.nightly.night",
+        "harness.cli.printing.standings",
+        "harness.workflows.tune.tuner",
+    ),
+    *(
+        "harness.workflows.diagnose.diagnose",
+        "backend.executorch",
+        "reports.html",
+        "onnx.reference",
+    ),
     *("reports.history.dashboard", "reports.exchange.importing", "reports.exchange.exporting"),
     *("pyarrow.pandas_compat", "PIL.PngImagePlugin"),
 )

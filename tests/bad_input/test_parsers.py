@@ -18,11 +18,11 @@ import pytest
 from backend.errors import InputError, ToolError
 from backend.executorch import translate_pte
 from backend.gpu import Limits
+from backend.ir.tensor import Tensor
 from backend.plan import Plan, Port
 from backend.runner.client import HEADER, MAGIC, Reply, Runner
-from backend.tensor import Tensor
 from harness.measuring.conditions import SEPARATOR, parse_conditions
-from harness.options import parse_axes, parse_shapes
+from harness.request.options import parse_axes, parse_shapes
 from harness.runtimes import reading
 from reports.exchange.sheet import read_sheet
 from reports.store import StoreError

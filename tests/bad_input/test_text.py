@@ -4,7 +4,7 @@ from xml.etree import ElementTree
 
 from rich.text import Text
 
-from harness import terminal
+from harness.cli import terminal
 from harness.datasets import Dataset
 from harness.datasets.samples import Classes
 from reports.charts import canvas

@@ -8,8 +8,8 @@ import pytest
 
 import shaders
 from harness.layers.patterns import OVERFLOW
-from harness.tuning.files import Tuning, write_tuning
-from harness.tuning.space import space_for
+from harness.tunings.files import Tuning, write_tuning
+from harness.tunings.space import space_for
 from tests import strict_driver
 from tests.diagnosis.faults import DEPTHWISE, FAULTS, Fault, save_chain, save_network
 from tests.engine.graphs import save_model

@@ -10,7 +10,7 @@ import onnx.parser
 from onnx import numpy_helper
 
 from backend.onnx_import import load_model
-from backend.planner import Target, make_plan
+from backend.planning.planner import Target, make_plan
 from backend.variant import Variant
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"

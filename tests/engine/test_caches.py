@@ -12,12 +12,12 @@ import pytest
 from onnx import helper
 
 from backend.cache import cache_dir
-from backend.choice import Choice
+from backend.compiling.shader_sources import read_sources
 from backend.gpu import Gpu
+from backend.ir.choice import Choice
 from backend.onnx_import import load_model
-from backend.plan_cache import cached_plan
-from backend.planner import Target, make_plan
-from backend.shader_sources import read_sources
+from backend.planning.plan_cache import cached_plan
+from backend.planning.planner import Target, make_plan
 from harness.accuracy.cpu import run_on_cpu
 from harness.accuracy.survey import survey
 from tests.engine.graphs import save_model, variant

@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from backend import dispatching, memory
 from backend.errors import UnsupportedError
 from backend.plan import Buffer, Image
-from backend.planner import Target, make_plan
+from backend.planning import dispatching, memory
+from backend.planning.planner import Target, make_plan
 from backend.variant import STORAGES
 from tests.engine.graphs import variant
 

@@ -7,7 +7,7 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from backend.ops import READERS
-from backend.planner import Target, make_plan, tuning_candidates
+from backend.planning.planner import Target, make_plan, tuning_candidates
 from backend.variant import PRECISIONS, STORAGES
 from tests.engine.cases import CASES, NORM, SAME_SIZE
 from tests.engine.graphs import variant

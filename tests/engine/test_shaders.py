@@ -5,11 +5,11 @@ import subprocess
 import pytest
 
 import shaders
-from backend import precision_probe
+from backend.compiling.shader_build import Shader, compile_shaders
 from backend.errors import ToolError
 from backend.gpu import Gpu
-from backend.planner import Target, write_shaders
-from backend.shader_build import Shader, compile_shaders
+from backend.planning.planner import Target, write_shaders
+from backend.probes import precision as precision_probe
 from backend.variant import STORAGES
 from tests.engine.graphs import variant
 

@@ -5,8 +5,8 @@ import onnx
 import pytest
 
 from backend.onnx_import import model_from_proto
-from backend.planner import Target, make_plan, plan_shaders
-from backend.readouts import exposing
+from backend.planning.planner import Target, make_plan, plan_shaders
+from backend.planning.readouts import exposing
 from tests.engine.cases import CASES
 from tests.engine.graphs import reference, variant
 

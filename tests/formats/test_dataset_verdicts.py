@@ -7,12 +7,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from backend.shader_sources import read_sources
+from backend.compiling.shader_sources import read_sources
 from harness.accuracy import Reference
 from harness.datasets import Dataset
 from harness.datasets.task import Task
-from harness.running.dataset_check import judged_score
-from harness.running.output_check import OutputCheck
+from harness.session.dataset_check import judged_score
+from harness.session.output_check import OutputCheck
 from tests.formats.classifiers import passing
 
 X = np.random.default_rng(0).standard_normal((200, 8)).astype("f4")

@@ -9,7 +9,7 @@ from PIL import Image
 from scipy.stats import binomtest
 
 from backend.errors import InputError
-from backend.tensor import Tensor
+from backend.ir.tensor import Tensor
 from harness.datasets import Dataset, parse_dataset
 from harness.datasets.images import ImageReader
 from harness.datasets.task import Task

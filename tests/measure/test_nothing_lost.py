@@ -11,7 +11,7 @@ import pytest
 
 import harness
 import reports
-from harness.running import benchmark
+from harness.workflows.run import benchmark
 from tests.measure.small_models import save_conv
 
 QUICK = ("--device=host", "--quick", "--precision=fp32")

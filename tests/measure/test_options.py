@@ -5,8 +5,8 @@ import pytest
 from backend.errors import InputError
 from backend.gpu import Gpu
 from device_profiles import load_profile
-from harness.options import parse_axes, parse_shapes
-from harness.variants import expand, file_name
+from harness.request.options import parse_axes, parse_shapes
+from harness.request.variants import expand, file_name
 
 GPU = Gpu("any", robust_buffer_access=True)
 
@@ -84,7 +84,8 @@ def test_help_has_examples_and_imports_nothing_heavy(bench):
 
 
 def test_a_bug_of_ours_does_not_exit_as_a_regression(bench):
-    code = "import harness.commands.models as m; m.command = lambda: 1 / 0; import harness.__main__"
+    code = "import harness.cli.commands.models as m; m.command = lambda: 1 / 0"
+    code += "; import harness.__main__"
     running = bench.python(code, "models")
     _, said = running.communicate()
     assert (running.returncode, "ZeroDivisionError" in said, "a bug" in said) == (3, True, True)

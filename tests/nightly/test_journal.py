@@ -9,7 +9,7 @@ KILLED_NIGHTS = """
 import os, secrets, signal, sys, time
 from dataclasses import replace
 from pathlib import Path
-from harness.nightly.journal import open_journal
+from harness.workflows.nightly.journal import open_journal
 from tests.reporting.invented import invent, three
 
 root, run = Path("bench-results"), invent(three(), rounds=3)

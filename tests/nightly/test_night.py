@@ -10,7 +10,7 @@ import onnx.parser
 import pytest
 
 import reports
-from harness.nightly.suite import load_suite
+from harness.workflows.nightly.suite import load_suite
 from tests.measure.small_models import save_conv
 from tests.nightly.nights import states
 from tests.nightly.suites import BUDGET, UNTIMED, write_suite

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from harness.nightly.suite import load_suite
+from harness.workflows.nightly.suite import load_suite
 from tests.measure.small_models import save_conv
 
 MODELS = 'models = ["net.onnx"]\n'

@@ -2,8 +2,8 @@
 
 import tomlkit
 
-from harness.options import Options, parse_axes, parse_budget
-from harness.running.benchmark import measure
+from harness.request.options import Options, parse_axes, parse_budget
+from harness.workflows.run.benchmark import measure
 from reports import schema
 
 

@@ -5,11 +5,11 @@ import shutil
 
 import pytest
 
+from backend.compiling.shader_build import Shader, compile_shaders
+from backend.compiling.shader_sources import read_sources, write_sources
 from backend.errors import InputError
-from backend.shader_build import Shader, compile_shaders
-from backend.shader_sources import read_sources, write_sources
-from harness.options import parse_axes
-from harness.variants import shaders_name
+from harness.request.options import parse_axes
+from harness.request.variants import shaders_name
 from reports.cases import groups
 from reports.findings import Findings
 from reports.store import open_run

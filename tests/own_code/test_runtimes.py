@@ -13,8 +13,8 @@ from onnx import TensorProto, helper
 
 import reports
 from backend.errors import InputError
-from harness.running.benchmark import measure
-from harness.running.jobs import load_jobs
+from harness.workflows.run.benchmark import measure
+from harness.workflows.run.jobs import load_jobs
 from tests.lab import wait_until
 from tests.measure.small_models import save_conv
 from tests.own_code.programs import describe, options, results

@@ -3,7 +3,7 @@
 import functools
 
 from backend.onnx_import import load_model
-from backend.planner import Target, make_plan
+from backend.planning.planner import Target, make_plan
 from harness.accuracy import Reference
 from harness.models import model_inputs
 from harness.models.network import Network

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from backend.plan import Binding, Buffer, Dispatch, Pipeline, Plan, Port
-from backend.precision_probe import PROBE_INPUTS, computed_in_half, probe_plan
+from backend.probes.precision import PROBE_INPUTS, computed_in_half, probe_plan
 from backend.variant import Variant
 from tests import strict_driver
 from tests.runner.networks import judged

@@ -5,7 +5,7 @@ import onnx.parser
 import pytest
 
 from backend.onnx_import import model_from_proto
-from backend.planner import Target, make_plan
+from backend.planning.planner import Target, make_plan
 from backend.variant import Variant
 
 X = np.random.default_rng(0).integers(-99, 99, (8, 64, 124)).astype(np.float32)

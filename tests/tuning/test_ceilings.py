@@ -5,10 +5,11 @@ import uuid
 
 import pytest
 
-from backend import ceiling_probe, precision_probe
 from backend.errors import ToolError
+from backend.probes import ceilings as ceiling_probe
+from backend.probes import precision as precision_probe
 from backend.runner.local import start_local
-from harness.running.benchmark import measure
+from harness.workflows.run.benchmark import measure
 from reports import layers, tables
 from reports.findings import findings
 from tests import strict_driver

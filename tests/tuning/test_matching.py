@@ -9,15 +9,15 @@ import pytest
 import shaders
 from backend.errors import InputError
 from device_profiles import load_profile
-from harness.diagnosis.workarounds import profile_text
-from harness.nightly.job import files_digest
-from harness.nightly.suite import load_suite
-from harness.options import parse_axes, parse_tunings
-from harness.running.backend_cases import backend_variants
-from harness.tuning.files import Tuning, read_tunings, write_tuning
-from harness.tuning.matching import apply_tunings
-from harness.tuning.space import space_for
-from harness.variants import with_storage
+from harness.request.options import parse_axes, parse_tunings
+from harness.request.variants import with_storage
+from harness.subjects.backend_cases import backend_variants
+from harness.tunings.files import Tuning, read_tunings, write_tuning
+from harness.tunings.matching import apply_tunings
+from harness.tunings.space import space_for
+from harness.workflows.diagnose.workarounds import profile_text
+from harness.workflows.nightly.job import files_digest
+from harness.workflows.nightly.suite import load_suite
 from tests.tuning.tuned_models import options_for, prepare, save_two_layers
 
 BOTH = {"precision": "highp,mediump"}

@@ -5,7 +5,7 @@ from itertools import product
 
 import pytest
 
-from harness.tuning.journal import Journal
+from harness.workflows.tune.journal import Journal
 
 CHOICES = [f"tile={tile} group={group}" for tile, group in product(range(5), range(4))]
 LABELS = {f"layer {number}": CHOICES for number in range(12)}

@@ -9,9 +9,9 @@ import pytest
 import reports
 from backend.cache import cache_dir
 from harness.measuring.budget import QUICK
-from harness.tuning import search
-from harness.tuning.files import read_tuning, read_tunings
-from harness.tuning.matching import apply_tunings
+from harness.tunings.files import read_tuning, read_tunings
+from harness.tunings.matching import apply_tunings
+from harness.workflows.tune import search
 from tests import strict_driver
 from tests.tuning.tuned_models import options_for, prepare, save_two_layers, tune, use_driver
 

@@ -2,14 +2,14 @@
 
 from contextlib import closing
 
+from harness.cli.progress import live_progress, new_line
 from harness.devices import Host
 from harness.measuring.budget import QUICK
-from harness.options import Options, parse_axes
-from harness.progress import live_progress, new_line
-from harness.running.backend_cases import backend_variants
-from harness.running.device_run import set_up
-from harness.running.shared_runner import SharedRunner
-from harness.tuning.tuner import Tuner
+from harness.request.options import Options, parse_axes
+from harness.session.shared_runner import SharedRunner
+from harness.subjects.backend_cases import backend_variants
+from harness.workflows.run.device_run import set_up
+from harness.workflows.tune.tuner import Tuner
 from harness.workloads import load_workloads
 from tests import strict_driver
 from tests.engine.graphs import save_model

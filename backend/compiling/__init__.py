@@ -1,0 +1,1 @@
+"""From GLSL sources to SPIR-V."""

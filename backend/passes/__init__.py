@@ -1,0 +1,1 @@
+"""Rewrites of a graph of ops that leave its result as it is."""

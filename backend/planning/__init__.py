@@ -1,0 +1,1 @@
+"""From a graph of ops and a recipe to a plan."""

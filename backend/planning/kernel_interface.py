@@ -1,0 +1,56 @@
+"""What a step's kernel is compiled with and reads about its tensors; see shaders/tensors.glsl."""
+
+import struct
+
+from backend.compiling.shader_build import Shader
+from backend.ir.tensor import Tensor
+from backend.planning.lowering import Step, weights_format
+from backend.planning.memory import align
+from backend.planning.resources import Resources, Tiles
+from backend.variant import Variant
+
+ROLES = ("DST", "SRC", "OTHER", "THIRD")
+SHAPE_FIELDS = 12
+
+
+def shader_of(step: Step, variant: Variant, resources: Resources) -> Shader:
+    """Only what differs from the usual is defined, so most steps share a few shaders."""
+    layer = step.layer
+    tensors = dict(zip(ROLES, (layer.output, *layer.inputs), strict=False))
+    texture = any(tensor.name in resources.tiles for tensor in tensors.values() if tensor)
+    defines = {"TEXTURE": int(texture), **layer.defines}
+    for (role, tensor), kind in zip(tensors.items(), step.formats, strict=True):
+        if tensor is None:
+            continue
+        if role in ROLES[2:]:
+            defines[role] = 1
+        if texture and tensor.name not in resources.tiles:
+            defines[f"{role}_BUFFER"] = 1
+        if kind != weights_format(step):
+            defines[f"{role}_FORMAT"] = int(kind)
+    tiles = resources.tiles.get(layer.inputs[0].name) if layer.windowed else None
+    if tiles and tiles.width != layer.inputs[0].layout.width:
+        defines["SRC_WRAPPED"] = 1
+    emulated = variant.emulated and variant.relaxed and step.precision == variant.precision
+    return Shader(layer.kernel, step.precision, tuple(defines.items()), emulated, variant.shaders)
+
+
+def meta_block(step: Step, resources: Resources) -> bytes:
+    tensors = (step.layer.output, *step.layer.inputs, None, None, None)[: len(ROLES)]
+    fields = [number for tensor in tensors for number in _shape(tensor, resources)]
+    block = b"".join(
+        struct.pack("<f" if isinstance(value, float) else "<i", value)
+        for value in (*fields, *step.layer.parameters)
+    )
+    return block.ljust(align(len(block), 16), b"\0")  # drivers read whole vec4s
+
+
+def _shape(tensor: Tensor | None, resources: Resources) -> tuple[int, ...]:
+    if tensor is None:
+        return (0,) * SHAPE_FIELDS
+    layout, tiles = tensor.layout, resources.tiles.get(tensor.name, Tiles())
+    return (
+        *(layout.batch, layout.channels, layout.height, layout.width),
+        *(layout.slices, layout.pixels, layout.inner, tensor.size),
+        *(tiles.width, tiles.height, tiles.fold, 0),
+    )

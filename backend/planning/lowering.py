@@ -1,0 +1,164 @@
+"""Turn a graph into the steps of one variant, each with the precision that it needs.
+
+In a half variant, a value that may leave half's range is *wide*, and stays in fp32: a mask's huge
+constant, a tiny epsilon, a square, a power, a long sum, and what is made from those until an op
+such as a softmax or a norm brings it back.
+"""
+
+from dataclasses import dataclass, replace
+from enum import IntEnum
+
+import numpy as np
+
+from backend.ir.layer import Layer, Target, fit_grid
+from backend.ir.tensor import PORT_TYPES, Tensor, ceil_div, is_wide
+from backend.ops.base import Op
+from backend.ops.graph import Graph
+from backend.variant import Variant
+
+
+class Format(IntEnum):
+    """How values are stored. The same numbers as in shaders/precision.glsl."""
+
+    HALF = 1
+    FLOAT = 2
+    INT = 3
+
+
+DTYPES: dict[Format, np.dtype] = {
+    Format.HALF: np.dtype("<f2"),
+    Format.FLOAT: np.dtype("<f4"),
+    Format.INT: np.dtype("<i4"),
+}
+
+
+@dataclass(frozen=True)
+class Step:
+    layer: Layer
+    precision: str  # of its arithmetic: the variant's, fp32 or int
+    formats: tuple[Format, ...]  # of its output, then of each input
+    nodes: tuple[str, ...]  # the model's nodes that it computes, or the input or output it moves
+    port: Tensor | None = None  # that input or output
+    reads: tuple[str, ...] = ()  # the model's names for its inputs
+    value: Tensor | None = None  # and its output, as the model knows it
+    tuning_key: str | None = None
+    readout: "Step | None" = None  # copies that value out, when a check asks for it
+
+
+def weights_format(step: Step) -> Format:
+    return Format.FLOAT if step.precision == "fp32" else Format.HALF
+
+
+def convert(array: np.ndarray, kind: Format) -> np.ndarray:
+    if kind is Format.INT:  # a constant past 32 bits stands for "no limit"
+        array = np.clip(array.astype(np.int64), -(2**31), 2**31 - 1)
+    with np.errstate(over="ignore"):  # past half's range it is infinite, and judged wrong
+        return np.ascontiguousarray(array, DTYPES[kind])
+
+
+def lower(graph: Graph, variant: Variant, target: Target) -> list[Step]:
+    """The steps in running order."""
+    lowering = _Lowering(graph, variant, target)
+    for tensor in graph.inputs:
+        lowering.add_input(tensor)
+    for op in graph.ops:
+        lowering.add_op(op)
+    steps = [replace(step, readout=lowering.readout_step(step)) for step in lowering.steps]
+    return steps + [lowering.output_step(name, tensor) for name, tensor in graph.outputs.items()]
+
+
+class _Lowering:
+    def __init__(self, graph: Graph, variant: Variant, target: Target) -> None:
+        self.steps: list[Step] = []
+        self._graph, self._variant, self._target = graph, variant, target
+        self._views: dict[str, str] = {}  # to the tensor whose memory each one shares
+        self._makers: dict[str, int] = {}  # the step that stores each tensor
+        self._wide: set[str] = set()
+
+    def add_input(self, tensor: Tensor) -> None:
+        grid = fit_grid(tensor.layout.pixels, tensor.layout.slices, self._target)
+        kind = PORT_TYPES[tensor.dtype.name]
+        layer = Layer("pack", grid, (), tensor, constants=(kind,), integer=not tensor.is_float)
+        precise = tensor.name in self._variant.precise
+        self._add(replace(self._step(layer, (tensor.name,), precise, precise), port=tensor))
+
+    def add_op(self, op: Op) -> None:
+        known_as = self._graph.known_as
+        for part in op.settle(self._variant, self._target):
+            named = part if part.nodes else op  # a part may be no node's whole work
+            precise = not self._variant.precise.isdisjoint(named.nodes)
+            reads = tuple(known_as[t.name].name for t in named.inputs if t.name in known_as)
+            layer = part.lower(self._variant, self._target)
+            if layer is None:
+                self._add_view(self._stored(part.inputs[0]), part.output)
+                continue
+            layer = replace(layer, inputs=tuple(map(self._stored, layer.inputs)))
+            wide = [self._is_wide(tensor) for tensor in layer.inputs]
+            if part.output.is_float and part.makes_wide(wide):
+                self._wide.add(part.output.name)
+            in_fp32 = precise or part.computes_wide(wide)
+            step = self._step(
+                layer, named.nodes, in_fp32, precise or part.output.name in self._wide
+            )
+            self._add(replace(step, reads=reads, tuning_key=op.tuning_key))
+
+    def output_step(self, name: str, tensor: Tensor) -> Step:
+        source = self._stored(tensor)
+        words = ceil_div(tensor.size * min(tensor.dtype.itemsize, 4), 4)
+        layer = Layer(
+            "unpack",
+            fit_grid(words, 1, self._target),
+            (source,),
+            None,
+            constants=(PORT_TYPES[tensor.dtype.name],),
+            integer=not tensor.is_float,
+        )
+        in_fp32 = source.value is not None or self._format_of(source, False) is Format.FLOAT
+        step = self._step(layer, (name,), in_fp32, False)
+        return replace(step, port=Tensor(name, tensor.shape, tensor.dtype), reads=(name,))
+
+    def readout_step(self, step: Step) -> Step | None:
+        """The value leaves in the type that it is stored in, which loses nothing."""
+        value, stored = step.value, step.layer.output
+        if value is None or stored is None or value.name in self._graph.outputs:
+            return None
+        dtype = DTYPES[step.formats[0]]
+        return self.output_step(value.name, replace(value, name=stored.name, dtype=dtype))
+
+    def _add(self, step: Step) -> None:
+        assert step.layer.output is not None
+        self._makers[step.layer.output.name] = len(self.steps)
+        self.steps.append(replace(step, value=self._graph.known_as.get(step.layer.output.name)))
+
+    def _add_view(self, source: Tensor, view: Tensor) -> None:
+        self._views[view.name] = source.name
+        maker = self._makers[source.name]
+        if self.steps[maker].value is None:  # the model knows the value only in this shape
+            self.steps[maker] = replace(
+                self.steps[maker], value=self._graph.known_as.get(view.name)
+            )
+
+    def _step(self, layer: Layer, nodes: tuple[str, ...], in_fp32: bool, stores_fp32: bool) -> Step:
+        precision = "int" if layer.integer else "fp32" if in_fp32 else self._variant.precision
+        formats = [self._format_of(layer.output, stores_fp32) if layer.output else Format.FLOAT]
+        formats += [self._format_of(tensor, in_fp32) for tensor in layer.inputs]
+        step = Step(layer, precision, tuple(formats), nodes)
+        if layer.weights is None:
+            return step
+        # At once, so that a half variant never holds all its weights in fp32 too.
+        weights = convert(layer.weights, weights_format(step))
+        return replace(step, layer=replace(layer, weights=weights))
+
+    def _format_of(self, tensor: Tensor, in_fp32: bool) -> Format:
+        """What a tensor is stored as, or else what it is to be stored as."""
+        if tensor.name in self._makers:
+            return self.steps[self._makers[tensor.name]].formats[0]
+        if not tensor.is_float:
+            return Format.INT
+        return Format.HALF if self._variant.half_storage and not in_fp32 else Format.FLOAT
+
+    def _stored(self, tensor: Tensor) -> Tensor:
+        return replace(tensor, name=self._views.get(tensor.name, tensor.name))
+
+    def _is_wide(self, tensor: Tensor) -> bool:
+        return tensor.name in self._wide if tensor.value is None else is_wide(tensor.value)

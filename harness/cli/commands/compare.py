@@ -1,0 +1,64 @@
+"""bench compare"""
+
+from typing import Annotated
+
+import typer
+
+from harness.cli.commands import shared_options as shared
+from harness.request.options import DEFAULT_RESULTS
+
+EXAMPLES = """\b
+Examples:
+  bench compare highp mediump
+  bench compare workgroup=32 workgroup=64
+  bench compare highp mediump --run previous
+  bench compare builtin my-kernels
+  bench compare previous latest
+"""
+
+
+def command(
+    a: Annotated[str, typer.Argument(metavar="A", help="The baseline: a variant or a run.")],
+    b: Annotated[str, typer.Argument(metavar="B", help="What is compared with it.")],
+    run: Annotated[
+        str | None,
+        typer.Option(
+            "--run", metavar="RUN", help="The run that holds the two variants. Default: the latest."
+        ),
+    ] = None,
+    results: shared.Results = DEFAULT_RESULTS,
+    json_output: shared.Json = False,
+) -> None:
+    """Compare two variants, or two runs.
+
+    Gives B's time over A's, its 95% interval, a verdict and the cost in accuracy. Separate runs
+    did not take turns, so they get a wider interval. Exits 1 if either side gave a wrong answer.
+    """
+    from harness.cli import terminal
+    from harness.workflows.compare import compare_named
+    from reports.cases import labels
+
+    compared = compare_named(a, b, results, run)
+    console = terminal.console(json_output)
+    heading = ""
+    for comparison, layer in compared:
+        case, times = comparison.case_b, comparison.times
+        above, heading = heading, f"{case.model} ({case.shape}) on {case.device}"
+        if heading != above:
+            terminal.paragraph(heading, style="bold", to=console)
+        terminal.paragraph(comparison.sentence(), indent=2, to=console)
+        facts = [comparison.verdict]
+        if times and not comparison.emulated:
+            interval = f"{times.low:.3f} to {times.high:.3f}" if times.bounded else "no interval"
+            facts.append(f"ratio {times.ratio:.3f} ({interval}), {comparison.rounds} rounds")
+        if not comparison.interleaved:
+            facts.append("separate runs, so the interval is wider")
+        if comparison.changed:
+            facts.append(f"changed: {', '.join(comparison.changed)}")
+        facts += dict.fromkeys(labels(comparison.case_a) + labels(case))
+        terminal.paragraph("; ".join(facts), indent=4, to=console)
+        if layer:
+            terminal.paragraph(layer.sentence(), indent=4, to=console)
+    if json_output:
+        terminal.print_json({"comparisons": [one.as_json() for one in compared]})
+    raise typer.Exit(int(any(one.comparison.verdict == "wrong" for one in compared)))

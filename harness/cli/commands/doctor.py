@@ -1,0 +1,61 @@
+"""bench doctor"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from harness.cli.commands import shared_options as shared
+
+EXAMPLES = """\b
+Examples:
+  bench doctor                      this machine's tools, and its phones
+  bench doctor --device pixel10     each step on that phone, with a report
+"""
+REPORT = Path("vkbench-doctor.txt")
+
+
+def command(
+    device: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME", help="Try each step on this device: a profile name, a serial or host."
+        ),
+    ] = None,
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help=f"The report's file. With --device: {REPORT}."),
+    ] = None,
+    json_output: shared.Json = False,
+) -> None:
+    """Say what is there, what is missing, and how to get it."""
+    from harness.cli import terminal
+    from harness.workflows.doctor import (
+        Checkup,
+        check_device,
+        check_machine,
+        check_somewhere_to_run,
+    )
+    from harness.workflows.doctor.checkup import DETAIL_COLUMN
+
+    def show(text: str) -> None:
+        for line in text.splitlines():
+            terminal.paragraph(line, hang=DETAIL_COLUMN, to=console)
+
+    console = terminal.console(json_output)
+    checkup = Checkup(show)
+    check_machine(checkup)
+    if device is None:
+        check_somewhere_to_run(checkup)
+    else:
+        check_device(checkup, device)
+        out = out or REPORT
+    console.print(f"\n{checkup.conclusion()}")
+    if out:
+        checkup.write(out)
+        terminal.paragraph(
+            f"Wrote {out}, with no serial numbers: attach it to a bug report.", to=console
+        )
+    if json_output:
+        terminal.print_json({"checks": [vars(check) for check in checkup.checks], "report": out})
+    raise typer.Exit(checkup.exit_status())

@@ -1,0 +1,58 @@
+"""bench import"""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from backend.errors import InputError
+from harness.cli.commands import shared_options as shared
+from harness.request.options import DEFAULT_RESULTS
+
+EXAMPLES = """\b
+Examples:
+  bench import old-results.csv
+  bench import sheet.csv --dates dmy --decimal ,
+  bench import ../other-lab/bench-results
+"""
+DAY_FIRST = {None: None, "dmy": True, "mdy": False}
+
+
+def command(
+    file: Annotated[
+        Path, typer.Argument(metavar="FILE", help="A CSV or Parquet file, or another store.")
+    ],
+    dates: Annotated[
+        str | None, typer.Option(metavar="dmy|mdy", help="How to read a date like 03/04/2026.")
+    ] = None,
+    decimal: Annotated[
+        str | None, typer.Option(metavar=".|,", help="The decimal mark, for a number like 1,234.")
+    ] = None,
+    results: shared.Results = DEFAULT_RESULTS,
+    json_output: shared.Json = False,
+) -> None:
+    """Add earlier results, from a table or another store.
+
+    A table needs started, model, device, precision and median_ms, and may have any other column of
+    the results. Importing twice adds nothing.
+    """
+    if dates not in DAY_FIRST:
+        raise InputError(f"--dates takes dmy or mdy, not '{dates}'.")
+    if decimal not in (None, ".", ","):
+        raise InputError(f"--decimal takes a point or a comma, not '{decimal}'.")
+    from harness.cli import terminal
+    from harness.cli.printing.standings import store_warnings
+    from reports.exchange.importing import import_store, import_table
+
+    with store_warnings() as damage:
+        if file.is_dir():
+            done = import_store(results, file)
+        else:
+            done = import_table(results, file, decimal, DAY_FIRST[dates])
+    console = terminal.console(json_output)
+    if done.ignored_columns:
+        console.print(f"Results have no such columns as: {', '.join(done.ignored_columns)}.")
+    console.print(f"New {done.unit}: {done.added}. Already in {results}: {done.known}.")
+    if json_output:
+        terminal.print_json({**asdict(done), "warnings": damage})

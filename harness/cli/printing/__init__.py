@@ -1,0 +1,1 @@
+"""What each workflow found, for people and as JSON."""

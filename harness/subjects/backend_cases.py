@@ -1,0 +1,81 @@
+"""The variants that run on our own backend."""
+
+import shlex
+from dataclasses import replace
+from typing import Any
+
+from backend.errors import UnsupportedError
+from backend.plan import Plan
+from backend.planning.plan_cache import cached_plan
+from backend.planning.planner import shader_hash
+from backend.variant import Variant
+from harness.models import converted_from
+from harness.request.command_line import command_line
+from harness.request.precise import node_names
+from harness.request.variants import axis_values, expand, file_name, shaders_name
+from harness.session.output_check import OutputCheck
+from harness.subjects.cases import Case, Setup
+from harness.subjects.plan_subject import PlanSubject
+from harness.tunings.files import Tunings
+from harness.tunings.matching import Tuned, apply_tunings
+from harness.workloads import Workload
+
+
+def backend_variants(setup: Setup, workload: Workload) -> list[Variant]:
+    variants = expand(setup.options.axes, setup.profile, setup.target.gpu)
+    nodes = node_names(workload.model)  # a profile may name those of several models
+    return [replace(variant, precise=variant.precise & nodes) for variant in variants]
+
+
+def backend_cases(tunings: Tunings, setup: Setup, workload: Workload) -> list[Case]:
+    def case_of(tuned: Tuned) -> Case:
+        own = replace(setup, target=replace(setup.target, choices=tuned.choices))
+        case = plan_case(own, workload, tuned.variant)
+        case.columns |= tuned.columns()
+        if case.diagnose and tuned.choices:
+            case.diagnose += " " + shlex.join(["--tuning", str(tuned.file)])
+        return case
+
+    variants = apply_tunings(tunings, setup, workload, backend_variants(setup, workload))
+    return list(map(case_of, variants))  # one at a time: each packs its own copy of the weights
+
+
+def plan_case(
+    setup: Setup,
+    workload: Workload,
+    variant: Variant,
+    plan: Plan | None = None,
+    *,
+    checked: bool = True,
+    **more_columns: Any,
+) -> Case:
+    """The case of one variant. Its plan is made here, unless one is given."""
+    options, axes = setup.options, setup.options.axes
+    columns = {
+        **axis_values(variant),
+        "shaders": shaders_name(variant.shaders, axes),
+        "precise": ",".join(sorted(variant.precise)),
+        "converted_from": converted_from(workload.model),
+        "emulated": variant.emulated,
+        "profile_choice": variant.precision == setup.profile.precision,
+        **more_columns,
+    }
+    case = Case(file_name(variant, axes), columns)
+    try:
+        plan = plan or cached_plan(workload.model, variant, setup.target)
+    except UnsupportedError as error:
+        case.error = error
+        return case
+    columns["shader_hash"] = shader_hash(plan)
+    check = OutputCheck(workload.reference, variant.precision, options.max_error, variant.precise)
+    case.subject = PlanSubject(plan, workload, check if checked else None, setup.runner)
+    case.diagnose = command_line(
+        "diagnose",
+        workload.argument,
+        variant,
+        device=setup.device.serial or "host",
+        profile=options.profile,
+        input=options.input,
+        shapes=workload.asked_shapes,
+    )
+    return case

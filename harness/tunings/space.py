@@ -1,0 +1,91 @@
+"""What a search may choose from for one variant of a model, and the key of its tuning."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, fields
+from pathlib import Path
+
+from backend.compiling.shader_sources import read_sources
+from backend.errors import InputError
+from backend.ir.choice import Choice
+from backend.onnx_import import Model
+from backend.planning.planner import Target, tuning_candidates
+from backend.variant import Variant
+from harness.subjects.cases import Setup
+from harness.tunings.files import Key, Picks, digest, read_tuning
+
+Labels = dict[str, list[str]]  # each layer's candidates, the default first
+
+
+@dataclass(frozen=True)
+class Space:
+    key: Key
+    candidates: dict[str, dict[str, Choice]]  # by layer, then by label; the default first
+
+    @property
+    def labels(self) -> Labels:
+        return {layer: list(each) for layer, each in self.candidates.items()}
+
+    def offers(self, picks: Picks) -> bool:
+        return all(label in self.candidates.get(layer, ()) for layer, label in picks.items())
+
+    def choices(self, picks: Picks) -> dict[str, Choice]:
+        return {layer: self.candidates[layer][label] for layer, label in picks.items()}
+
+
+def is_fixed(setup: Setup, axis: str) -> bool:
+    """Whether the user set the storage or workgroup, or the profile needs it for right results."""
+    return bool(getattr(setup.options.axes, axis)) or axis in setup.profile.pinned
+
+
+def space_for(setup: Setup, model: Model, variant: Variant) -> Space:
+    target, fixed = setup.target, is_fixed(setup, "workgroup")
+    offered = tuning_candidates(model, variant, target)
+    # Not `emulated`: it is there to show the accuracy of the kernels that really run.
+    settings = {
+        "workgroup": f"{variant.workgroup}{',fixed' * fixed}",
+        "tiling": variant.tiling,
+        "robust": variant.robust,
+        "precise": ",".join(sorted(variant.precise)),
+        **{
+            field.name: getattr(target, field.name)
+            for field in fields(target)
+            if field.name not in ("gpu", "choices", "inline_weights")
+        },
+    }
+    if setup.rehearsal:  # the profile's limits decide what is offered
+        settings["rehearsal"] = digest([repr(target.gpu.limits)])
+    sources = sorted(read_sources(variant.shaders).items())
+    # Every op counts, since the storage and the confirmation are of the whole model.
+    ops = [f"{type(op).__name__} {op.output.shape}" for op in model.graph.ops]
+    key = Key(
+        gpu=setup.gpu.name,
+        driver=setup.gpu.driver,
+        precision=variant.precision,
+        storage=variant.storage,
+        settings=_spell(settings),
+        # By lines, since Git on Windows changes their ends.
+        shaders=digest(repr((name, file.text.splitlines())) for name, file in sources),
+        layers=digest([*sorted(offered), *ops]),
+    )
+    workgroup = variant.workgroup if fixed else None
+    return Space(key, {layer: _labelled(each, workgroup) for layer, each in offered.items()})
+
+
+def read_choices(path: Path, model: Model, variant: Variant, target: Target) -> dict[str, Choice]:
+    """Those of one tuning that the user names, whatever its key: for looking into a wrong run."""
+    tuning = read_tuning(path)
+    offered = tuning_candidates(model, variant, target)
+    space = Space(tuning.key, {layer: _labelled(each, None) for layer, each in offered.items()})
+    if not space.offers(tuning.choices):
+        raise InputError(f"{path} has choices that this model, variant and GPU do not offer.")
+    return space.choices(tuning.choices)
+
+
+def _labelled(choices: Sequence[Choice], workgroup: int | None) -> dict[str, Choice]:
+    default, *others = choices
+    allowed = [default, *(one for one in others if workgroup in (None, one.workgroup))]
+    return {_spell(asdict(choice)): choice for choice in allowed}
+
+
+def _spell(values: Mapping[str, object]) -> str:
+    return " ".join(f"{name}={value}" for name, value in values.items())

@@ -1,0 +1,251 @@
+"""The diagnosis of one model: is it wrong, where, how, and what cures it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+from backend.errors import ToolError, UnsupportedError
+from backend.planning.planner import make_plan
+from harness.accuracy import Accuracy
+from harness.accuracy.cpu import Arrays
+from harness.layers import patterns
+from harness.layers.comparison import Comparison
+from harness.layers.patterns import Pattern, name_pattern
+from harness.layers.stages import Stage
+from harness.workflows.diagnose.locating import Locator, Reading
+from harness.workflows.diagnose.mixed import find_mixed_precision
+from harness.workflows.diagnose.session import Recipe, Session, Trial
+from harness.workflows.diagnose.shrinking import Failure, shrink
+from harness.workflows.diagnose.workarounds import Change, changed, find_workaround
+from harness.workloads import Workload
+from reports.statistics import Ratio
+
+SEVERITY = ("ok", "imprecise", "wrong")
+
+
+@dataclass(frozen=True)
+class Check:
+    """One recipe's whole result."""
+
+    recipe: Recipe
+    trial: Trial
+    accuracy: Accuracy
+
+
+@dataclass(frozen=True)
+class Culprit:
+    stage: Stage
+    pattern: Pattern
+    cause: Literal["driver", "precision"]
+    comparison: Comparison | None
+    note: str = ""
+    bisected: bool = False  # then the readings, made with tensors exposed, do not show the fault
+
+
+@dataclass(frozen=True)
+class Workaround:
+    changes: list[Change]
+    check: Check
+
+
+@dataclass
+class Diagnosis:
+    """Filled in as the hunt goes, so that a phone which gives up loses nothing found."""
+
+    workload: Workload
+    checks: list[Check] = field(default_factory=list)
+    readings: Sequence[Reading] = ()
+    culprit: Culprit | None = None
+    searched: bool = False  # for a workaround, to the end
+    workaround: Workaround | None = None
+    cost: Ratio | None = None  # the workaround's time over the wrong variant's
+    failure: Failure | None = None
+    problems: list[str] = field(default_factory=list)
+
+    @property
+    def worst(self) -> Check:
+        return max(self.checks, key=lambda check: SEVERITY.index(check.accuracy.status))
+
+    @property
+    def masked(self) -> bool:
+        """A layer is faulty, though the outputs stay within what their precision explains."""
+        return self.status != self.worst.accuracy.status
+
+    @property
+    def status(self) -> str:
+        faulty = self.culprit and self.culprit.cause == "driver"
+        return "wrong" if faulty else self.worst.accuracy.status
+
+
+class Hunt:
+    def __init__(self, workload: Workload, session: Session, budget: float) -> None:
+        self.found = Diagnosis(workload)
+        self._workload, self._session, self._budget = workload, session, budget
+        self._cpu = workload.cpu_graph
+        self._tried: dict[tuple[object, ...], Check | None] = {}
+
+    def check_variants(self, recipes: Sequence[Recipe]) -> None:
+        """Up to the first wrong one."""
+        refusals = []
+        for recipe in recipes:
+            self._session.line.status(f"running {recipe.variant.precision}")
+            try:
+                self.found.checks.append(self._check(recipe, counted=True))
+            except UnsupportedError as error:
+                refusals.append(f"{recipe.variant.precision} cannot run: {error}")
+                self._session.line.event(refusals[-1])
+            else:
+                if self.found.worst.accuracy.status == "wrong":
+                    break
+        if not self.found.checks:
+            raise ToolError(f"Nothing ran. {refusals[0]}.")
+        self._session.pace(self.found.worst.trial)
+
+    def locate(self) -> None:
+        worst = self.found.worst
+        self._locator = locator = self._read_layers(worst.recipe)
+        self.found.readings = locator.readings
+        if worst.accuracy.status == "wrong":
+            if reading := locator.first_wrong():
+                self.found.culprit = self._blame(reading.stage, reading.stage, reading.own)
+            elif locator.fault_stayed:
+                self.found.culprit = self._blame_rounding("driver")
+            elif sliced := locator.bisect():
+                self.found.culprit = replace(self._blame(*sliced), bisected=True)
+        elif reading := locator.first_faulty():
+            self.found.culprit = self._blame(reading.stage, reading.stage, reading.own)
+        elif worst.accuracy.status == "imprecise":
+            self.found.culprit = self._blame_overflow() or self._blame_rounding("precision")
+
+    def cure(self) -> None:
+        found, recipe = self.found, self.found.worst.recipe
+        culprit = found.culprit
+        changes = None
+        if culprit and culprit.cause == "precision" and recipe.variant.half_storage:
+            changes = find_mixed_precision(
+                recipe,
+                self._cpu,
+                found.readings,
+                self._works,
+                lambda mixed: self._read_layers(mixed).readings,
+            )
+        if changes is None:
+            stage = culprit.stage if culprit else None
+            changes = find_workaround(recipe, stage, self._locator.stages, self._works)
+        if changes and (check := self._try(changed(recipe, changes))):
+            found.workaround = Workaround(changes, check)
+            self._blame_what_is_cured(check.recipe.variant.precise - recipe.variant.precise)
+        found.searched = True
+
+    def _blame_what_is_cured(self, kept: frozenset[str]) -> None:
+        """Where rounding shows is not where it arises, if keeping other layers precise cures it."""
+        culprit = self.found.culprit
+        if not culprit or culprit.pattern.name != patterns.ROUNDING:
+            return
+        cured = [r.stage for r in self.found.readings if not kept.isdisjoint(r.stage.names)]
+        if cured and kept.isdisjoint(culprit.stage.names):
+            detail = "no layer errs alone, and this is the first of those that need fp32"
+            pattern = Pattern(patterns.ROUNDING, detail)
+            self.found.culprit = replace(culprit, stage=cured[0], pattern=pattern)
+
+    def reduce(self) -> None:
+        worst, cpu, model = self.found.worst, self._cpu, self._workload.model
+        if culprit := self.found.culprit:
+            stages = self._locator.stages
+            self.found.failure = shrink(cpu, stages, culprit.stage, worst.recipe, self._session)
+        if self.found.failure is None and not self.found.masked:
+            whole = cpu.expect(
+                cpu.cut([port.name for port in model.outputs], cpu.inputs), cpu.inputs
+            )
+            half = worst.recipe.variant.half_storage
+            plan, outputs = self._locator.plan, worst.trial.outputs
+            self.found.failure = Failure(model, plan, cpu.inputs, whole, outputs, half)
+
+    def time_workaround(self, workaround: Workaround) -> None:
+        cured = workaround.check.recipe
+        if cured.variant.emulated or self.found.worst.recipe.variant.emulated:
+            return  # emulated times say nothing of speed
+        self._session.line.status("timing the workaround")
+        plan = make_plan(self._workload.model, cured.variant, cured.target)
+        self.found.cost = self._session.race(self._locator.plan, plan, self._workload.inputs)
+
+    def _judge(self, recipe: Recipe, outputs: Arrays) -> Accuracy:
+        reference, variant = self._workload.reference, recipe.variant
+        return reference.judge(outputs, variant.precision, self._budget, variant.precise)
+
+    def _is_bad(self, recipe: Recipe, outputs: Arrays) -> bool:
+        """Rounding past the budget is bad too, except while a fault of the driver is hunted."""
+        culprit = self.found.culprit
+        strict = culprit is not None and culprit.cause == "precision"
+        return self._judge(recipe, outputs).status in SEVERITY[1 if strict else 2 :]
+
+    def _check(self, recipe: Recipe, counted: bool = False) -> Check:
+        plan = make_plan(self._workload.model, recipe.variant, recipe.target)
+        inputs = self._workload.inputs
+        trial = self._session.run(plan, inputs, lambda out: self._is_bad(recipe, out), counted)
+        return Check(recipe, trial, self._judge(recipe, trial.outputs))
+
+    def _try(self, recipe: Recipe) -> Check | None:
+        key = recipe.variant, repr(recipe.target)
+        if key not in self._tried:
+            self._session.line.status(f"looking for a workaround, try {len(self._tried) + 1}")
+            try:
+                masked = self.found.masked and self._read_layers(recipe).first_faulty()
+                self._tried[key] = None if masked else self._check(recipe)
+            except (UnsupportedError, ToolError):
+                self._session.runner.get()  # raises if the device itself has given up
+                self._tried[key] = None
+        return self._tried[key]
+
+    def _works(self, recipe: Recipe) -> bool:
+        check = self._try(recipe)
+        return check is not None and check.trial.wrong is None
+
+    def _read_layers(self, recipe: Recipe) -> Locator:
+        self._session.line.status("reading every layer")
+        locator = Locator(self._workload.model, self._cpu, recipe, self._session)
+        locator.read_layers(lambda outputs: self._is_bad(recipe, outputs))
+        return locator
+
+    def _blame(self, stage: Stage, victim: Stage, comparison: Comparison) -> Culprit:
+        variant, trial = self.found.worst.recipe.variant, self.found.worst.trial
+        in_half = variant.half_storage and variant.precise.isdisjoint(stage.names)
+        pattern = name_pattern(comparison, in_half and victim.may_overflow)
+        notes = []
+        if victim != stage:
+            notes.append(f"It spoils '{victim.output}', which an earlier layer made.")
+        if not stage.nodes:
+            notes.append(f"The input '{stage.output}' is already wrong where this layer reads it.")
+            readers = (s for s in self._locator.stages if s.nodes and stage.output in s.sources)
+            stage = next(readers, stage)
+        if pattern.name == patterns.OVERFLOW:
+            notes.append(f"On the CPU it reaches {victim.peak:.3g}.")
+        elif trial.right and trial.wrong:
+            often = f"wrong in {trial.wrong_runs} of {trial.runs} runs"
+            pattern = Pattern(patterns.UNSTEADY, f"{often}, and then {pattern.detail}")
+        elif len(trial.verdicts) > 1 and pattern.name == patterns.UNSTRUCTURED:
+            pattern = Pattern(patterns.UNSTEADY, "wrong in every run, but not in the same way")
+        return Culprit(
+            stage,
+            pattern,
+            "precision" if pattern.name == patterns.OVERFLOW else "driver",
+            comparison,
+            " ".join(notes),
+        )
+
+    def _blame_overflow(self) -> Culprit | None:
+        """A GPU that saturates, or a later clip, can keep an overflow from ruining the outputs."""
+        suspects = (r for r in self.found.readings if r.stage.may_overflow and r.own.ratio > 1)
+        blamed = (self._blame(r.stage, r.stage, r.own) for r in suspects)
+        return next((culprit for culprit in blamed if culprit.cause == "precision"), None)
+
+    def _blame_rounding(self, cause: Literal["driver", "precision"]) -> Culprit | None:
+        """No layer is wrong alone. Name the one at which the error passes the budget for good."""
+        readings = [reading for reading in self.found.readings if reading.stage.nodes]
+        if not readings:
+            return None
+        limit = min(self._budget, readings[-1].total_error / 2)
+        within = [n for n, reading in enumerate(readings[:-1]) if reading.total_error <= limit]
+        reading = readings[within[-1] + 1 if within else 0]
+        detail = f"no layer errs alone, but from here on the error stays above {limit:.1e}"
+        return Culprit(reading.stage, Pattern(patterns.ROUNDING, detail), cause, None)

@@ -1,0 +1,204 @@
+"""The diagnosis of a model, as JSON and for people."""
+
+import math
+from dataclasses import asdict
+from typing import Any
+
+import tomlkit
+from rich.console import Console
+
+from harness.cli import terminal
+from harness.layers.patterns import ROUNDING
+from harness.request.variants import axis_values
+from harness.workflows.diagnose.hunt import Check, Culprit, Diagnosis
+from harness.workflows.diagnose.session import DEFAULT_REPEATS
+from reports import wording
+
+CAUSES = {
+    "driver": "The precision does not explain this: it is a fault of the driver or the kernel.",
+    "precision": "This is a limit of the model's precision, not a fault of the driver.",
+}
+BISECTED = "Exposing tensors hides the fault, so it was found by bisecting the plan."
+MASKED = "On this input the outputs stay within their bounds, which hides the fault."
+NEIGHBOURS = 2  # layers shown on each side of the first bad one
+
+
+def as_json(found: Diagnosis) -> dict[str, Any]:
+    worst, culprit, cure = found.worst, found.culprit, found.workaround
+    return {
+        "first_bad": culprit and _first_bad(culprit),
+        "finding": _finding(found),
+        "model": found.workload.name,
+        **_check(worst),
+        "status": found.status,
+        "variants": [_check(check) for check in found.checks],
+        "layers": [
+            {
+                "layer": reading.stage.layer,
+                "nodes": reading.stage.nodes,
+                "tensor": reading.stage.output,
+                "kernel": reading.stage.kernel,
+                "error": reading.total_error,
+                "own_error": reading.own.relative_error,
+                "own_error_over_bound": reading.own.ratio,
+            }
+            for reading in found.readings
+        ],
+        "workaround": cure
+        and {
+            "changes": [change.words for change in cure.changes],
+            **_check(cure.check),
+            "time": found.cost and {**asdict(found.cost), "words": wording.change(found.cost)},
+        },
+        "workaround_searched": found.searched,
+        "reproducer": None,
+        "chart": None,
+        "errors": found.problems,
+    }
+
+
+def _first_bad(culprit: Culprit) -> dict[str, Any]:
+    stage = culprit.stage
+    return {
+        "nodes": list(stage.names),
+        "pattern": culprit.pattern.name,
+        "detail": culprit.pattern.detail,
+        "cause": culprit.cause,
+        "bisected": culprit.bisected,
+        "layer": stage.layer,
+        "kernel": stage.kernel,
+        "tensor": stage.output,
+        "worst": culprit.comparison and culprit.comparison.worst(),
+    }
+
+
+def _check(check: Check) -> dict[str, Any]:
+    variant = check.recipe.variant
+    return {
+        **axis_values(variant),
+        "emulated": variant.emulated,
+        "precise": sorted(variant.precise),
+        "status": check.accuracy.status,
+        "reason": check.accuracy.reason,
+        "max_rel_error": check.accuracy.max_rel_error,
+        "top1_agreement": check.accuracy.top1_agreement,
+        "median_ms": check.trial.median_ms,
+        "runs": check.trial.runs,
+        "wrong_runs": check.trial.wrong_runs,
+    }
+
+
+def _finding(found: Diagnosis) -> str:
+    if culprit := found.culprit:
+        stage, pattern = culprit.stage, culprit.pattern
+        lead = "Rounding adds up at" if pattern.name == ROUNDING else "First bad layer"
+        said = (
+            f"{lead}: {', '.join(stage.names)} ({stage.kernel} kernel).",
+            f"Pattern: {pattern.name}; {pattern.detail}.",
+            culprit.note,
+            BISECTED * culprit.bisected,
+            MASKED * found.masked,
+            CAUSES[culprit.cause],
+        )
+        return " ".join(filter(None, said))
+    status, reason = found.worst.accuracy.status, found.worst.accuracy.reason.rstrip(".")
+    if found.problems and not found.readings:
+        return f"The result is {status}, but its layers were not read."
+    if status == "unchecked":
+        return f"No layer was found wrong, but the outputs were not checked: {reason}."
+    if status == "ok":
+        fewest = min(check.trial.runs for check in found.checks)
+        rare = f" A rare fault could hide in so few runs ({fewest}): --repeats adds more."
+        fine = "Nothing is wrong: every result is within what its precision explains."
+        return fine + rare * (fewest < DEFAULT_REPEATS)
+    return (
+        f"The result is {status}, but no layer was found to blame: {reason}. "
+        "If the fault is rare, raise --repeats or --loads."
+    )
+
+
+def show(report: dict[str, Any], to: Console) -> None:
+    axes = ("precision", "storage", "workgroup", "tiling", "robust")
+    rows = (
+        [
+            row["precision"] + " emulated" * row["emulated"],
+            *(str(row[axis]) for axis in axes[1:]),
+            _runs(row),
+            _accuracy(row),
+            row["status"],
+        ]
+        for row in report["variants"]
+    )
+    terminal.table([*axes, "runs", "error", "status"], rows, right=["error"], to=to)
+    to.print()
+    terminal.paragraph(report["finding"], style="bold", to=to)
+    if report["first_bad"]:
+        _show_layers(report, to)
+    if cure := report["workaround"]:
+        _show_workaround(cure, report["device"], to)
+    elif report["workaround_searched"]:
+        to.print("\nNo axis, safety switch or higher precision makes the result right.")
+    to.print()
+    if report["reproducer"]:
+        to.print(f"Reproducer: {report['reproducer']}")
+        to.print("It contains weights of your model, and values computed from your input.")
+    if report["chart"]:
+        to.print(f"Error by depth: {report['chart']}")
+
+
+def _show_layers(report: dict[str, Any], to: Console) -> None:
+    bad, layers = report["first_bad"], report["layers"]
+    if worst := bad["worst"]:
+        terminal.paragraph(
+            f"At {worst['index']} it gives {worst['actual']:.6g} for {worst['expected']:.6g}; "
+            f"rounding explains {worst['allowed']:.1e}.",
+            to=to,
+        )
+    if bad["bisected"]:
+        return
+    at = [row["layer"] for row in layers].index(bad["layer"])
+    rows = (
+        [
+            f"{'>' * (row['layer'] == bad['layer'])} {row['layer']}",
+            ", ".join(row["nodes"]) or f"(input {row['tensor']})",
+            _error(row["own_error"]),
+            _error(row["error"]),
+        ]
+        for row in layers[max(0, at - NEIGHBOURS) : at + NEIGHBOURS + 1]
+    )
+    headers = ["layer", "nodes", "own error", "with inherited"]
+    to.print()
+    terminal.table(headers, rows, right=["layer", *headers[2:]], to=to)
+
+
+def _show_workaround(cure: dict[str, Any], device: str, to: Console) -> None:
+    to.print()
+    terminal.paragraph(f"Workaround: {', and '.join(cure['changes'])}.", style="bold", to=to)
+    cost = f" On {device} it changes the time by {cure['time']['words']}." if cure["time"] else ""
+    verdict = "right" if cure["status"] == "ok" else cure["status"]
+    error = "an error of " * (not _has_only_labels(cure)) + _accuracy(cure)
+    terminal.paragraph(f"It was {verdict} in {cure['runs']} runs ({error}).{cost}", to=to)
+    if cure.get("profile"):
+        to.print(f"These profile lines apply it, and are in {cure['profile']}:")
+        for line in tomlkit.dumps(cure["settings"]).splitlines():
+            to.print(f"  {line}")
+    if "command" in cure:
+        to.print(f"Measure it: {cure['command']}")
+
+
+def _runs(row: dict[str, Any]) -> str:
+    return f"{row['wrong_runs']} wrong of {row['runs']}" if row["wrong_runs"] else str(row["runs"])
+
+
+def _has_only_labels(row: dict[str, Any]) -> bool:
+    return math.isnan(row["max_rel_error"]) and not math.isnan(row["top1_agreement"])
+
+
+def _accuracy(row: dict[str, Any]) -> str:
+    if _has_only_labels(row):
+        return f"{wording.share(row['top1_agreement'])} agree"
+    return _error(row["max_rel_error"])
+
+
+def _error(error: float) -> str:
+    return wording.error(error) if error < float("inf") else "not finite"

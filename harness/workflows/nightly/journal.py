@@ -1,0 +1,97 @@
+"""A night in progress. Each finished job is kept at once, so that an interrupted night resumes.
+
+At its end the night becomes one run: a year is then 365 folders, however large the lab.
+"""
+
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+from pydantic import AwareDatetime, BaseModel, ValidationError
+
+from backend.errors import ToolError
+from harness.cli.terminal import err
+from harness.support.files import make_folder, name_part
+from reports import store
+from reports.findings import findings
+from reports.store import Run, StoreError
+from reports.summary import markdown
+
+# Later than this it is the next night, and what was finished would pass for fresh.
+RESUME_WITHIN = timedelta(hours=18)
+HEAD = "night.json"
+
+
+class Head(BaseModel):
+    id: str
+    started: AwareDatetime
+    basis: str  # stands for the suite, its files and the commit
+
+
+class Journal:
+    def __init__(self, root: Path, folder: Path, head: Head) -> None:
+        self.head = head
+        self._root, self._folder = root, folder
+        self.done: dict[str, Run] = {}
+        for name in store.list_runs(folder):
+            try:
+                self.done[name] = store.read_run(folder / "runs" / name)
+            except StoreError:  # it will be measured again
+                shutil.rmtree(folder / "runs" / name)
+
+    def add(self, name: str, run: Run) -> None:
+        try:
+            store.save_run(self._folder, replace(run, id=name))
+        except StoreError:  # as on a full disk: the log is then the only copy
+            err.print(markdown(self.head.id, findings(run)))
+            raise
+        self.done[name] = run
+
+    def finish(self, *more: Run, sorts_later_s: int = 0) -> Run | None:
+        """Store the night, unless it has no rows."""
+        runs = [*(self.done[name] for name in sorted(self.done)), *more]
+        merged = store.merge_runs(self.head.id, runs) if runs else None
+        if merged and self.head.id not in store.list_runs(self._root):
+            merged.results["sorts_later_s"] = sorts_later_s
+            store.save_run(self._root, merged)
+        (self._folder / HEAD).unlink()
+        shutil.rmtree(self._folder)
+        return merged
+
+
+@contextmanager
+def open_journal(
+    root: Path, suite: str, suite_id: str, basis: str, fresh: bool
+) -> Iterator[Journal]:
+    """The suite's unfinished night if it can go on. Otherwise that is stored, and another begun."""
+    folder = root / "nights" / f"{name_part(suite)}-{suite_id}"
+    make_folder(folder.parent, "--results")
+    lock = FileLock(folder.with_suffix(".lock"))
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        raise ToolError(f"Another `bench nightly` is running {suite} into {root}.") from None
+    try:
+        with suppress(OSError):  # a night that was stored under the name alone
+            folder.with_name(name_part(suite)).rename(folder)
+        now, journal = datetime.now(UTC), None
+        with suppress(FileNotFoundError, ValidationError):
+            journal = Journal(root, folder, Head.model_validate_json((folder / HEAD).read_bytes()))
+        if journal:
+            head = journal.head
+            over = now - head.started > RESUME_WITHIN or head.id in store.list_runs(root)
+            if fresh or over or head.basis != basis:
+                journal.finish()
+                journal = None
+        if journal is None:
+            shutil.rmtree(folder, ignore_errors=True)
+            head = Head(id=store.new_run_id(now), started=now, basis=basis)
+            store.save_file(folder / HEAD, head.model_dump_json().encode())
+            journal = Journal(root, folder, head)
+        yield journal
+    finally:
+        lock.release()

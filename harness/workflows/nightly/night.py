@@ -1,0 +1,224 @@
+"""One night: run the suite, measure suspects again, store it all, and judge it."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from backend.errors import ToolError
+from harness.cli.terminal import err
+from harness.measuring.clock import Clock
+from harness.workflows.nightly.assignments import Assignment, assign, carry_out, job_name
+from harness.workflows.nightly.control import pin_hash
+from harness.workflows.nightly.gaps import not_judged
+from harness.workflows.nightly.job import Job, files_digest
+from harness.workflows.nightly.journal import Journal, open_journal
+from harness.workflows.nightly.labs import LocalLab
+from harness.workflows.nightly.suite import Suite, digest
+from reports import schema, store
+from reports.history import answers
+from reports.history.acceptance import load_acceptances
+from reports.history.changes import Problem
+from reports.history.privacy import public
+from reports.history.series import KEY_COLUMNS, LABELLING, load_rows, places, to_series, with_rows
+from reports.history.standing import Standing, judge, load_standings
+from reports.store import Run
+
+ABSENT = "The suite asks for it, but its device was not found."
+REPLACED = (
+    "Its model ran without this variant, as when a tuning or a profile picks another storage. "
+    "Name the variant in the suite, or accept this to retire the series."
+)
+
+
+@dataclass
+class Verdict:
+    run: str | None  # None if nothing was stored
+    standings: list[Standing]  # of the whole store
+    own: list[Standing]  # those of this night
+    errors: list[str]
+    public_errors: list[str]  # the same without serials, for the dashboard
+    measured_again: int  # jobs
+
+    def exit_status(self) -> int:
+        """A finding outranks a dead phone, which would otherwise hide it night after night."""
+        events = [event for standing in self.own for event in standing.open]
+        if any(not (isinstance(event, Problem) and event.status == "failed") for event in events):
+            return 1
+        return 3 if events or self.errors else 0
+
+
+def run_night(
+    suite: Suite, root: Path, lab: LocalLab, commit: str, tags: Sequence[str], fresh: bool
+) -> Verdict:
+    files = {entry.name: files_digest(entry.options) for entry in suite.entries}
+    basis = digest(suite.entries, files, commit)
+    with open_journal(root, suite.name, suite.id, basis, fresh) as journal:
+        if journal.done:
+            err.print(f"Resuming the night {journal.head.id}. Jobs done: {len(journal.done)}.")
+        stamp = {"suite": suite.name, "suite_id": suite.id, "commit": commit}
+        stamp["tags"] = ",".join(dict.fromkeys(tags))
+        try:
+            return _Night(suite, root, lab, journal, files, stamp).run()
+        except KeyboardInterrupt:
+            raise ToolError("Interrupted. The same command resumes this night.") from None
+
+
+class _Night:
+    def __init__(
+        self,
+        suite: Suite,
+        root: Path,
+        lab: LocalLab,
+        journal: Journal,
+        files: dict[str, str],
+        stamp: dict[str, str],
+    ) -> None:
+        self._suite, self._root, self._lab, self._journal = suite, root, lab, journal
+        self._files = files
+        self._stamp: dict[str, Any] = {**stamp, "started": journal.head.started}
+        self._sorts_later_s = 0
+        self._clock = Clock()
+        self._errors: list[str] = []
+        self._serials = {serial for entry in suite.entries for serial in entry.serials}
+        # Why a job has no result, by its name and its device's serial (None: no device was found).
+        self._reasons: dict[tuple[str, str | None], str] = {}
+
+    def run(self) -> Verdict:
+        assignments = self._assignments()
+        phones = [one.station for one in assignments if one.station.address != "host"]
+        self._serials |= {name for phone in phones for name in (phone.serial, phone.address)}
+        self._carry_out(assignments)
+        standings = self._provisional()
+        suspects = {
+            (one.series.latest.job, one.series.latest.serial or "")
+            for one in standings
+            if self._is_tonights(one) and one.worth_measuring_again()
+        }
+        again = [one for one in assignments if (one.job, one.station.serial) in suspects]
+        for one in again:
+            err.print(f"{one.station.name}: {one.entry.name}: it has moved, and is measured again")
+        self._carry_out(
+            [replace(one, attempt=n + 1) for one in again for n in range(one.entry.remeasure)]
+        )
+        run = self._journal.finish(*self._missing(standings), sorts_later_s=self._sorts_later_s)
+        standings = load_standings(self._root) if store.list_runs(self._root) else []
+        own = [one for one in standings if self._is_tonights(one)]
+        self._errors += not_judged(run, standings, own) if run else []
+        errors = list(dict.fromkeys(self._errors))
+        shown = [self._public(error) for error in errors]
+        return Verdict(run.id if run else None, standings, own, errors, shown, len(again))
+
+    def _public(self, text: str) -> str:
+        return public(text, self._serials)
+
+    def _assignments(self) -> list[Assignment]:
+        wanted = [(entry, choice) for entry in self._suite.entries for choice in entry.devices]
+        found = self._lab.find(list(dict.fromkeys(choice for _, choice in wanted)))
+        for entry, choice in wanted:
+            if isinstance(reason := found[choice], str):
+                self._errors.append(f"{choice}: {reason}")
+                self._reasons[job_name(entry, choice), None] = reason
+        return assign(self._suite, found)
+
+    def _carry_out(self, assignments: Sequence[Assignment]) -> None:
+        left = [one for one in assignments if one.name not in self._journal.done]
+        finished = count(1)
+
+        def do(one: Assignment) -> None:
+            self._do(one)
+            err.print(
+                f"{one.station.name}: {one.entry.name}: job {next(finished)} of {len(left)} ended"
+            )
+
+        carry_out(left, do, self._clock)
+
+    def _do(self, assignment: Assignment) -> None:
+        entry, station = assignment.entry, assignment.station
+        profile = entry.options.profile or station.profile
+        options = replace(entry.options, device=station.address, profile=profile)
+        folder = self._root / store.CONTROLS
+        prefix = digest(entry.name, station.name, station.serial, profile and Path(profile).name)
+        pins = {path: path.read_bytes() for path in sorted(folder.glob(f"{prefix}-*.zip"))}
+        files = (
+            files_digest(options) if profile != entry.options.profile else self._files[entry.name]
+        )
+        job = Job(options, list(pins.values()) if entry.control else None, files)
+        result = self._lab.run(station, job, self._clock)
+
+        self._errors += [f"{station.name}: {problem}" for problem in result.problems]
+        self._reasons[assignment.job, station.serial] = " ".join(result.problems)
+        for path, pin in pins.items():
+            if pin_hash(pin) in result.unreadable_pins:
+                err.print(f"warning: The control in {path} cannot be read, and is pinned anew.")
+                path.unlink()
+        for name, pin in result.new_pins.items():
+            store.save_file(folder / f"{prefix}-{name}.zip", pin)
+        for name, data in result.answers.items():
+            if not (path := self._root / answers.FOLDER / name).exists():
+                store.save_file(path, data)
+        if result.run is None:
+            return
+        rows = result.run.results.assign(
+            **self._stamp,
+            model=entry.name,
+            device=station.name,
+            serial=station.serial or None,
+            reason=result.run.results["reason"].map(self._public),
+            job=assignment.job,
+            attempt=assignment.attempt,
+            thresholds=entry.thresholds.model_dump_json(exclude_defaults=True),
+        )
+        if ((rows["control"] != "") & rows["control_ms"].isna() & rows["median_ms"].notna()).any():
+            err.print(f"warning: The control of {entry.name} did not run on {station.name}.")
+        self._journal.add(assignment.name, replace(result.run, results=rows))
+
+    def _provisional(self) -> list[Standing]:
+        """As they would be if the night ended with its first attempts."""
+        rows = load_rows(self._root) if store.list_runs(self._root) else None
+        first = [run.results for name, run in self._journal.done.items() if name.endswith("-0")]
+        if rows is not None:  # tonight comes last, whatever the clocks said
+            began = pd.Timestamp(self._journal.head.started).tz_convert(None)
+            ahead = (places(rows).max() - began).total_seconds()
+            self._sorts_later_s = max(0, math.floor(ahead) + 1)
+        if first:
+            tonight = {"run": self._journal.head.id, "sorts_later_s": self._sorts_later_s}
+            rows = with_rows(rows, pd.concat(first).assign(**tonight))
+        return [] if rows is None else judge(to_series(rows), load_acceptances(self._root))
+
+    def _is_tonights(self, standing: Standing) -> bool:
+        return standing.series.latest.run == self._journal.head.id
+
+    def _missing(self, standings: Sequence[Standing]) -> list[Run]:
+        """A failed row for each series that the suite still asks for, and that has none tonight."""
+        jobs = {
+            job_name(entry, choice) for entry in self._suite.entries for choice in entry.devices
+        }
+        tonights = [one.series for one in standings if self._is_tonights(one)]
+        ran = {(series.latest.job, series.latest.serial) for series in tonights}
+        rows: list[schema.ResultRow] = []
+        for one in standings:
+            last = one.series.latest
+            given_up = last.status == "failed" and one.problem and one.problem.state == "accepted"
+            asked = last.suite == self._suite.name and last.job in jobs
+            if asked and not self._is_tonights(one) and not given_up:
+                kept = (*KEY_COLUMNS, *LABELLING, "profile", "job", "thresholds")
+                reasons = (self._reasons.get((last.job, key)) for key in (last.serial or "", None))
+                otherwise = REPLACED if (last.job, last.serial) in ran else ABSENT
+                rows.append(
+                    schema.ResultRow(
+                        **{name: getattr(last, name) for name in kept if name != "throttled"},
+                        **self._stamp,
+                        case=len(rows),
+                        group=len(rows),
+                        run="",
+                        status="failed",
+                        reason=self._public(next(filter(None, reasons), otherwise)),
+                    )
+                )
+        others = (schema.frame(name) for name in ("samples", "rounds", "layers"))
+        return [Run("", schema.frame("results", rows), *others)] if rows else []

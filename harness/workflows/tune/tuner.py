@@ -1,0 +1,164 @@
+"""One `bench tune` from start to finish: share out the time, search, confirm and write."""
+
+import time
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from backend.compiling.shader_sources import read_sources
+from backend.errors import ToolError, UnsupportedError
+from backend.variant import STORAGES, Variant
+from device_profiles import load_profile
+from harness.cli.progress import Line, live_progress, new_line
+from harness.devices import select_one
+from harness.request.options import Options
+from harness.request.precise import check_precise
+from harness.request.variants import with_storage
+from harness.session.shared_runner import SharedRunner
+from harness.subjects.backend_cases import backend_variants
+from harness.subjects.cases import Setup
+from harness.support.files import make_folder
+from harness.tunings.files import Picks, Tuning, read_tunings, write_tuning
+from harness.tunings.space import is_fixed
+from harness.workflows.run.device_run import set_up
+from harness.workflows.tune.confirmation import Entry, best_of, race, race_seconds
+from harness.workflows.tune.result import Result
+from harness.workflows.tune.search import RejectedError, Search
+from harness.workloads import Workload, load_workloads
+
+# Of a precision's time, the storage whose default is the faster gets this share.
+FAVOURITE_SHARE = 0.7
+# A storage that nobody asked for is not searched if its default is this many times slower.
+HOPELESS = 1.5
+
+
+@dataclass
+class Tuner:
+    options: Options
+    folder: Path
+    seconds: float  # for each model
+    fresh: bool
+    results: list[Result] = field(default_factory=list)  # they outlast an interruption
+    setup: Setup = field(init=False)
+    started: bool = False  # the device answered, so there is a setup
+    _latest_winners: Picks = field(default_factory=dict)
+
+    def run(self) -> None:
+        options = self.options
+        if options.profile is not None:
+            load_profile(options.profile)
+        for folder in options.axes.shaders:
+            read_sources(folder)
+        read_tunings(self.folder)  # a damaged one is refused now
+        workloads = load_workloads(options)
+        check_precise(options.axes.precise, [workload.model for workload in workloads])
+        with (
+            select_one(options.device) as device,
+            closing(SharedRunner(device)) as runner,
+            live_progress() as progress,
+        ):
+            make_folder(self.folder, "--tunings")
+            line = new_line(progress).about(device.name)
+            self.setup, self.started = set_up(device, runner, options, line), True
+            for workload in workloads:
+                self._tune_model(workload, line.about(workload.name))
+
+    def _tune_model(self, workload: Workload, line: Line) -> None:
+        end, setup = time.monotonic() + self.seconds, self.setup
+        asked = backend_variants(setup, workload)
+        rivals: dict[Variant, list[Variant]] = {}  # those that differ only in storage
+        for variant in asked:
+            rivals.setdefault(replace(variant, storage="", tiling=""), []).append(variant)
+        for done, variants in enumerate(rivals.values()):
+            start = time.monotonic()
+            share_s = (end - start) / (len(rivals) - done)
+            if not (is_fixed(setup, "storage") or self.options.axes.tiling):
+                (other,) = set(STORAGES) - {setup.profile.storage}
+                variants.append(with_storage(variants[0], other, setup.profile))
+            if results := self._begin(workload, variants, asked, line):
+                kept_s = min(race_seconds(list(results), self.options.budget), share_s / 2)
+                if self.seconds:
+                    self._search(list(results), start + share_s - kept_s)
+                self._confirm(workload, results, line.about(variants[0].precision))
+
+    def _begin(
+        self, workload: Workload, variants: Sequence[Variant], asked: Sequence[Variant], line: Line
+    ) -> dict[Search, Result]:
+        """A search for each variant whose default is right. The others are results already."""
+        results: dict[Search, Result] = {}
+        for variant in variants:
+            axes = variant.precision, variant.storage, variant.workgroup
+            result = Result(workload.name, workload.shape, *axes, asked=variant in asked)
+            try:
+                about = line.about(f"{variant.precision} {variant.storage}")
+                search = Search(self.setup, workload, variant, about, self.fresh)
+            except RejectedError as error:
+                result.status, result.reason = error.args
+            except UnsupportedError as error:
+                result.status, result.reason = "unsupported", str(error)
+            except ToolError as error:
+                result.status, result.reason = "failed", str(error)
+            else:
+                times = search.default_ms / next(iter(results), search).default_ms
+                if result.asked or times < HOPELESS:
+                    results[search] = result
+                    continue
+                result.status = "skipped"
+                result.reason = f"Untuned, it takes {times:.1f} times as long as the profile's."
+            self.results.append(result)
+        return results
+
+    def _search(self, searches: list[Search], deadline: float) -> None:
+        """The slower storage goes first, so that any time that it leaves goes to the faster."""
+        searches.sort(key=lambda search: -search.default_ms)
+        for search in searches:
+            now = time.monotonic()
+            share = 1 if search is searches[-1] else 1 - FAVOURITE_SHARE
+            search.line.event(f"searching {search.untried} candidates")
+            search.try_first(self._latest_winners)
+            search.run(now + (deadline - now) * share)
+            self._latest_winners |= search.journal.winners(search.labels)
+        for search in searches[:-1]:
+            search.run(deadline)
+
+    def _confirm(self, workload: Workload, results: dict[Search, Result], line: Line) -> None:
+        line.event("confirming on the whole model")
+        earlier = {tuning.key: tuning.choices for tuning in read_tunings(self.folder).values()}
+        entries = {}
+        for search in results:
+            # An earlier tuning competes too, so that a short search cannot replace a better one.
+            entries[search] = [Entry(search, {})]
+            proven = earlier.get(search.space.key, {})
+            for picks in (search.journal.winners(search.labels), proven):
+                if search.space.offers(picks) and all(picks != e.picks for e in entries[search]):
+                    entries[search].append(Entry(search, picks, proven=picks == proven))
+        race([entry for each in entries.values() for entry in each], self.setup, workload, line)
+        best = {}
+        for search, (default, *contenders) in entries.items():
+            self.results.append(results[search])
+            if default.fault:
+                results[search].status, results[search].reason = default.fault
+                continue
+            for entry in contenders:
+                if entry.fault:  # the next search looks for the culprit
+                    search.reject(entry.picks, *entry.fault)
+            best[search] = best_of(default, contenders)
+            results[search].describe(best[search], default, contenders)
+        usual = self.setup.profile.storage
+        baseline = next((e for e in best.values() if e.search.variant.storage == usual), None)
+        for search, entry in best.items():
+            if baseline and entry is not baseline and entry.over(baseline).verdict == "faster":
+                results[search].instead_of = usual
+            self._write(entry, results[search])
+
+    def _write(self, entry: Entry, result: Result) -> None:
+        tuning = Tuning(
+            model=result.model,
+            key=entry.search.space.key,
+            choices=dict(sorted(entry.picks.items())),
+            instead_of=result.instead_of,
+            confirmed=result.reason,
+            rejected=result.rejected,
+        )
+        result.tuning, result.file = tuning.id, write_tuning(tuning, self.folder)

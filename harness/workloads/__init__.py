@@ -1,0 +1,116 @@
+"""What is to be run: each model at each input shape, with its inputs and right answers."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from backend.errors import InputError
+from backend.onnx_import import Model, load_model
+from harness.accuracy import Reference
+from harness.layers import CpuGraph
+from harness.models import BUILTIN, is_builtin, model_inputs, npz_shapes, resolve_model
+from harness.request.options import Options, Shapes, shape_text
+from harness.support.arrays import arrays_hash
+from harness.workloads.seeded import seeded_inputs
+
+if TYPE_CHECKING:
+    from harness.datasets.task import Task
+
+
+@dataclass(frozen=True)
+class Workload:
+    name: str
+    model: Model
+    synthetic: bool
+    inputs: dict[str, np.ndarray]
+    reference: Reference
+    argument: str = ""  # the MODEL, as it was typed
+    asked_shapes: Shapes = field(default_factory=dict)  # this point of --shape
+    input_name: str = "seeded"
+    task: "Task | None" = None
+
+    @property
+    def shape(self) -> str:
+        return shape_text({port.name: port.shape for port in self.model.inputs})
+
+    @cached_property
+    def cpu_graph(self) -> CpuGraph:
+        return CpuGraph(self.model, self.inputs)
+
+    def columns(self) -> dict[str, Any]:
+        """Its part of a row of the results."""
+        return {
+            "model": self.name,
+            "shape": self.shape,
+            "synthetic": self.synthetic,
+            "model_hash": self.model.sha256,
+            "input": self.input_name,
+            "input_hash": arrays_hash(self.inputs),
+        }
+
+
+@dataclass(frozen=True)
+class Source:
+    name: str
+    path: Path
+    synthetic: bool
+    argument: str
+
+
+def load_workloads(options: Options) -> list[Workload]:
+    """Every model is read here, so that a bad one is refused before a device is touched."""
+    return [
+        _load(source, shapes, options)
+        for source in find_models(options.models)
+        for shapes in options.shapes
+    ]
+
+
+def _load(source: Source, shapes: Shapes, options: Options) -> Workload:
+    from_input = npz_shapes(options.input) if options.input else {}
+    try:
+        model = load_model(source.path, {**from_input, **shapes})
+    except InputError as error:  # the user has never heard of a converted model's cached file
+        raise InputError(str(error).replace(str(source.path), source.argument, 1)) from None
+    task = None
+    if options.dataset:
+        from harness.datasets.task import Task  # it brings the image library
+
+        task = Task(options.dataset, model)
+    if task and not options.input:
+        inputs, input_name = task.first_inputs, "dataset"
+        reference = Reference(model, inputs)
+    elif options.input:
+        inputs, input_name = model_inputs(model, options.input), options.input.name
+        reference = Reference(model, inputs)
+    else:
+        (inputs, reference), input_name = seeded_inputs(model), "seeded"
+    return Workload(
+        source.name,
+        model,
+        source.synthetic,
+        inputs,
+        reference,
+        source.argument,
+        shapes,
+        input_name,
+        task,
+    )
+
+
+def find_models(given: Sequence[str]) -> list[Source]:
+    """Each file once. Files with one name, such as a/model.onnx and b/model.onnx, keep paths."""
+    found: dict[Path, tuple[str, str]] = {}
+    for text in given or BUILTIN:
+        path = resolve_model(text)
+        found.setdefault(path.absolute(), (text, text if is_builtin(text) else path.stem))
+    uses = Counter(name for _, name in found.values())
+    return [
+        Source(name if uses[name] == 1 else text, path, is_builtin(text), text)
+        for path, (text, name) in found.items()
+    ]
