@@ -8,6 +8,7 @@ from typing import Any
 
 import pandas as pd
 
+from harness.cli.progress import progress_line
 from harness.datasets import Dataset, parse_dataset
 from harness.measuring.budget import QUICK
 from harness.request.options import (
@@ -98,7 +99,8 @@ def run(
         dataset=parse_dataset(dataset),
         tunings=parse_tunings(tunings, untuned),
     )
-    outcome = benchmark(options)
+    with progress_line() as line:
+        outcome = benchmark(options, line)
     if outcome.interrupted:
         raise KeyboardInterrupt
     for problem in outcome.problems:
@@ -154,7 +156,8 @@ def diagnose(
         max_error=max_error,
     )
     effort = diagnosis.Effort(repeats, loads, workaround, reproducer)
-    report = diagnosis.diagnose(options, effort, _path(out), _path(tuning))
+    with progress_line() as line:
+        report = diagnosis.diagnose(options, effort, _path(out), _path(tuning), line)
     for problem in report["errors"]:
         warnings.warn(problem, stacklevel=2)
     return report

@@ -15,7 +15,8 @@ from typer.core import TyperGroup
 from backend.errors import InputError, ToolError
 from backend.user_files import check_text
 from harness.cli.completion import add_completion
-from harness.cli.streams import guard_streams, is_disk_full, output_was_lost
+from harness.cli.streams import guard_streams, output_was_lost
+from harness.support.disk import is_disk_full
 from harness.support.interruption import stop_on_signals
 
 COMMANDS = (

@@ -1,13 +1,12 @@
 """Standard output and error that cannot stop the work: a reader may leave, or a disk fill up."""
 
-import errno
 import io
 import os
 import sys
 from collections.abc import Callable
 from typing import Any
 
-DISK_FULL = (errno.ENOSPC, errno.EDQUOT)
+from harness.support.disk import is_disk_full
 
 
 class LastingStream:
@@ -48,10 +47,3 @@ def output_was_lost() -> bool:
         return False
     sys.stdout.flush()
     return is_disk_full(sys.stdout.failure)
-
-
-def is_disk_full(error: BaseException | None) -> bool:
-    """Whether that is the error, or what it was raised from."""
-    if isinstance(error, OSError) and error.errno in DISK_FULL:
-        return True
-    return error is not None and is_disk_full(error.__cause__)

@@ -25,5 +25,5 @@ def options(models, runtimes, **more):
 
 def results(models, runtimes):
     """By runtime. In this process and with no report, which saves seconds."""
-    run = measure(options(models, runtimes), live=False).run
+    run = measure(options(models, runtimes)).run
     return {row.runtime: row for row in schema.records("results", run.results)}

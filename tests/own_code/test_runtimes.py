@@ -183,7 +183,7 @@ def test_a_sweep_takes_turns_in_one_process_and_tells_the_program_each_shape(tmp
     path = describe(tmp_path, "sides", "echo took ${1##*x} ms", arguments=["{shape}"])
     model = save_conv(tmp_path / "conv.onnx", (1, 3, "h", "w"))
     sweep = tuple({"x": (1, 3, side, side)} for side in (4, 8))
-    run = measure(options([model], ["builtin", path], shapes=sweep), live=False).run
+    run = measure(options([model], ["builtin", path], shapes=sweep)).run
     assert run.results.query("runtime == 'sides'")["median_ms"].tolist() == [4, 8]
     assert run.results["group"].tolist() == [0, 0, 1, 1] and set(run.samples["process"]) == {0}
     assert set(run.samples.groupby("round")["position"].nunique()) == {4}

@@ -2,12 +2,12 @@
 
 from contextlib import closing
 
-from harness.cli.progress import live_progress, new_line
 from harness.devices import Host
 from harness.measuring.budget import QUICK
 from harness.request.options import Options, parse_axes
 from harness.session.shared_runner import SharedRunner
 from harness.subjects.backend_cases import backend_variants
+from harness.support.progress import Line
 from harness.workflows.run.device_run import set_up
 from harness.workflows.tune.tuner import Tuner
 from harness.workloads import load_workloads
@@ -37,13 +37,13 @@ def options_for(model, profile="pixel10", **axes):
 
 def tune(options, folder, seconds=300, fresh=True):
     tuner = Tuner(options, folder, seconds, fresh)
-    tuner.run()
+    tuner.run(Line())
     return tuner.results
 
 
 def prepare(options):
     """The setup, workload and variants that a run with these options starts from."""
     with closing(SharedRunner(Host())) as runner:
-        setup = set_up(Host(), runner, options, new_line(live_progress(False)))
+        setup = set_up(Host(), runner, options, Line())
     (workload,) = load_workloads(options)
     return setup, workload, backend_variants(setup, workload)

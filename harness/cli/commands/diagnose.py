@@ -91,11 +91,13 @@ def command(
         max_error=max_error,
     )
     from harness.cli import terminal
+    from harness.cli.progress import progress_line
     from harness.workflows.diagnose import model_text, sweep_text
     from harness.workflows.diagnose.diagnose import Effort, diagnose
 
     effort, console = Effort(repeats, loads, workaround, reproducer), terminal.console(json_output)
-    report = diagnose(options, effort, out, tuning)
+    with progress_line() as line:
+        report = diagnose(options, effort, out, tuning, line)
     (sweep_text if model is None else model_text).show(report, console)
     console.print(f"Loads on the device: {report['device_runs']}")
     for problem in report["errors"]:

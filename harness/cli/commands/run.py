@@ -160,10 +160,12 @@ def command(
         ),
     )
     from harness.cli.printing.run import outcome_json, print_outcome
+    from harness.cli.progress import progress_line
     from harness.cli.terminal import console, print_json
     from harness.workflows.run.benchmark import benchmark
 
-    outcome = benchmark(options)
+    with progress_line() as line:
+        outcome = benchmark(options, line)
     print_outcome(outcome, console(json_output))
     if json_output:
         print_json(outcome_json(outcome))

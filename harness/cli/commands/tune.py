@@ -9,7 +9,6 @@ import typer
 
 from backend.errors import InputError, ToolError
 from harness.cli.commands import shared_options as shared
-from harness.cli.streams import is_disk_full
 from harness.request.options import (
     DEFAULT_MAX_WAIT_S,
     DEFAULT_TUNINGS,
@@ -18,6 +17,7 @@ from harness.request.options import (
     parse_budget,
     parse_shapes,
 )
+from harness.support.disk import is_disk_full
 
 EXAMPLES = """\b
 Examples:
@@ -94,11 +94,13 @@ def command(
     )
     from harness.cli import terminal
     from harness.cli.printing import tune as text
+    from harness.cli.progress import progress_line
     from harness.workflows.tune.tuner import Tuner
 
     tuner, errors = Tuner(options, tunings, seconds, fresh), []
     try:
-        tuner.run()
+        with progress_line() as line:
+            tuner.run(line)
     except (ToolError, InputError, KeyboardInterrupt) as error:
         if not tuner.started or (isinstance(error, InputError) and not is_disk_full(error)):
             raise

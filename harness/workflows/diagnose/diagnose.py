@@ -11,7 +11,6 @@ from backend.onnx_import import Model
 from backend.variant import STORAGES, Variant
 from device_profiles import Profile, load_profile
 from harness.accuracy import DEFAULT_BUDGET
-from harness.cli.progress import live_progress, new_line
 from harness.devices import Device, choose_profile, rehearsal_gpu, select_one
 from harness.request.command_line import command_line
 from harness.request.options import Axes, Options
@@ -20,6 +19,7 @@ from harness.request.variants import expand, target_for
 from harness.session.shared_runner import SharedRunner
 from harness.support.files import make_folder
 from harness.support.interruption import hold_signals
+from harness.support.progress import Line
 from harness.tunings.files import read_tuning
 from harness.tunings.space import read_choices
 from harness.workflows.diagnose import model_text, sweep_text
@@ -70,10 +70,12 @@ class Bench:
         }
 
 
-def diagnose(options: Options, effort: Effort, out: Path | None, tuning: Path | None) -> dict:
+def diagnose(
+    options: Options, effort: Effort, out: Path | None, tuning: Path | None, line: Line
+) -> dict:
     """Of the model, or with none of the device."""
     if options.models:
-        return diagnose_model(options, effort, out, tuning)
+        return diagnose_model(options, effort, out, tuning, line)
     for_models = {
         "input": options.input,
         "shape": any(options.shapes),
@@ -85,21 +87,23 @@ def diagnose(options: Options, effort: Effort, out: Path | None, tuning: Path | 
     for name, value in for_models.items():
         if value:
             raise InputError(f"--{name} needs a model: bench diagnose MODEL --{name} ...")
-    return diagnose_device(options, effort)
+    return diagnose_device(options, effort, line)
 
 
-def diagnose_device(options: Options, effort: Effort) -> dict:
+def diagnose_device(options: Options, effort: Effort, line: Line) -> dict:
     """The conformance sweep, as the JSON object that the command prints."""
     axes = options.axes
     axes = replace(
         axes, precision=axes.precision or SWEPT_PRECISIONS, storage=axes.storage or STORAGES
     )
-    with _bench(options, effort) as bench:
+    with _bench(options, effort, line) as bench:
         sweep = run_sweep(bench.variants(axes), bench.target, bench.session)
         return {**sweep_text.as_json(sweep), **bench.facts()}
 
 
-def diagnose_model(options: Options, effort: Effort, out: Path | None, tuning: Path | None) -> dict:
+def diagnose_model(
+    options: Options, effort: Effort, out: Path | None, tuning: Path | None, line: Line
+) -> dict:
     """The diagnosis of the one model, as the JSON object that the command prints."""
     if len(options.shapes) > 1:
         raise InputError("bench diagnose takes one --shape for each input.")
@@ -110,7 +114,7 @@ def diagnose_model(options: Options, effort: Effort, out: Path | None, tuning: P
     make_folder(folder, "--out" if out else "--results")
     if any(folder.iterdir()):
         raise InputError(f"{folder} is not empty. Give --out a new folder.")
-    with _bench(options, effort) as bench:
+    with _bench(options, effort, line) as bench:
         variants = sorted(bench.variants(axes), key=lambda v: _priority(v, bench.profile))
         nodes = node_names(workload.model)
         recipes = [Recipe(replace(v, precise=v.precise & nodes), bench.target) for v in variants]
@@ -163,19 +167,18 @@ def _priority(variant: Variant, profile: Profile) -> int:
 
 
 @contextmanager
-def _bench(options: Options, effort: Effort) -> Iterator[Bench]:
+def _bench(options: Options, effort: Effort, line: Line) -> Iterator[Bench]:
     if options.profile is not None:
         load_profile(options.profile)
     with (
         select_one(options.device) as device,
         closing(SharedRunner(device)) as runner,
-        live_progress() as progress,
     ):
         gpu = runner.get().probe()
         profile = choose_profile(device, gpu, options.profile)
         if device.is_host and options.profile is not None:
             gpu = rehearsal_gpu(profile, gpu)
-        line = new_line(progress).about(device.name)
+        line = line.about(device.name)
         line.event(f"{gpu.name}, profile {profile.name}")
         session = Session(runner, line, effort.repeats, effort.loads)
         yield Bench(device, profile, target_for(profile, gpu), session)

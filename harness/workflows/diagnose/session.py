@@ -11,9 +11,9 @@ from backend.ir.layer import Target
 from backend.plan import Plan
 from backend.variant import Variant
 from harness.accuracy.cpu import Arrays
-from harness.cli.progress import Line
 from harness.session.shared_runner import SharedRunner
 from harness.support.arrays import arrays_hash
+from harness.support.progress import Line
 from reports.statistics import MIN_ROUNDS, Ratio, paired_ratio
 
 # A fault that shows in a fifth of runs gets past this many once in 1,200 times.

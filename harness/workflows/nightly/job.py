@@ -19,6 +19,7 @@ from harness.request.variants import shaders_name
 from harness.runtimes import load_runtimes
 from harness.runtimes.runtime import MODEL_NAME
 from harness.subjects.cases import Case, Setup
+from harness.support.progress import SILENT, Line
 from harness.support.version import own_version
 from harness.tunings.files import tuning_files
 from harness.workflows.nightly.control import Controls, fold_controls
@@ -89,7 +90,7 @@ def find_stations(choices: Sequence[str]) -> dict[str, list[Station] | str]:
     return found
 
 
-def run_job(job: Job, clock: Clock | None = None) -> Result:
+def run_job(job: Job, clock: Clock | None = None, line: Line = SILENT) -> Result:
     """Raises CancelledError if the clock is cancelled. What the device does wrong is returned."""
     controls = Controls(job.pins or [])
     kept: dict[str, bytes] = {}
@@ -104,7 +105,7 @@ def run_job(job: Job, clock: Clock | None = None) -> Result:
     try:
         if files_digest(job.options) != job.files:
             raise ToolError(OTHER_FILES)
-        outcome = measure(options, live=False, clock=clock)
+        outcome = measure(options, line, clock)
     except (ToolError, InputError, ProfileError) as error:
         return Result(None, [str(error)])
     if outcome.interrupted:

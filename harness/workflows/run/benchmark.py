@@ -10,15 +10,15 @@ from pathlib import Path
 
 from backend.errors import ToolError
 from device_profiles import ProfileError
-from harness.cli.progress import live_progress, new_line
-from harness.cli.streams import is_disk_full
 from harness.devices import select_devices
 from harness.measuring.clock import CancelledError, Clock
 from harness.request.options import Options
 from harness.subjects.cases import Group
+from harness.support.disk import is_disk_full
 from harness.support.files import make_folder, name_part, save_arrays
 from harness.support.interruption import hold_signals, stopping_on_ctrl_c
 from harness.support.parallel import in_parallel
+from harness.support.progress import SILENT, Line
 from harness.workflows.run.device_run import DeviceRun
 from harness.workflows.run.jobs import Job, load_jobs
 from harness.workflows.run.records import to_run
@@ -63,9 +63,9 @@ class Outcome:
 
 
 @stopping_on_ctrl_c()
-def benchmark(options: Options) -> Outcome:
+def benchmark(options: Options, line: Line) -> Outcome:
     """Measure, store and report. Raises if no result could be made."""
-    outcome = _measure(options, True, Clock(), options.results)
+    outcome = _measure(options, line, Clock(), options.results)
     try:
         save_run(options.results, outcome.run)
         outcome.stored = True
@@ -79,17 +79,16 @@ def benchmark(options: Options) -> Outcome:
     return outcome
 
 
-def measure(options: Options, *, live: bool = True, clock: Clock | None = None) -> Outcome:
-    """The same, but nothing is stored. Only one thread at a time may show `live` progress."""
-    outcome = _measure(options, live, clock or Clock(), None)
+def measure(options: Options, line: Line = SILENT, clock: Clock | None = None) -> Outcome:
+    """The same, but nothing is stored."""
+    outcome = _measure(options, line, clock or Clock(), None)
     _raise_bug(outcome)
     return outcome
 
 
-def _measure(options: Options, live: bool, clock: Clock, store: Path | None) -> Outcome:
+def _measure(options: Options, line: Line, clock: Clock, store: Path | None) -> Outcome:
     run_id, started = new_run_id(), datetime.now(UTC)
-    with live_progress(live) as progress, ThreadPoolExecutor(1) as pool:
-        line = new_line(progress)
+    with ThreadPoolExecutor(1) as pool:
         line.status("reading the models")
         jobs = load_jobs(options)
         devices = select_devices(options.device)
@@ -100,7 +99,7 @@ def _measure(options: Options, live: bool, clock: Clock, store: Path | None) -> 
         # The charts' library loads while we would only be waiting for a driver to start.
         chores = [pool.submit(import_module, "reports.html")] if store else []
         runs = [
-            DeviceRun(device, options, clock, new_line(progress).about(device.name), chores)
+            DeviceRun(device, options, clock, line.beside(device.name), chores)
             for device in devices
         ]
         stopped_by = _execute(runs, jobs, clock)

@@ -7,7 +7,6 @@ from functools import partial
 from itertools import groupby
 
 from backend.errors import ToolError
-from harness.cli.progress import Line
 from harness.devices import Device, choose_profile, rehearsal_gpu
 from harness.measuring.clock import Clock
 from harness.measuring.conditions import read_conditions
@@ -18,6 +17,7 @@ from harness.request.options import Options
 from harness.request.variants import target_for
 from harness.session.shared_runner import SharedRunner, computes_in_half
 from harness.subjects.cases import Case, CaseSubject, Group, Setup
+from harness.support.progress import Line
 from harness.workflows.run.ceilings import add_ceilings, add_registers
 from harness.workflows.run.jobs import Job
 from harness.workflows.run.later_passes import LaterPasses

@@ -6,12 +6,12 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from backend.errors import ToolError
-from harness.cli.progress import Line
 from harness.measuring.clock import Clock
 from harness.measuring.order import turn_order
 from harness.measuring.subject import Measurement
 from harness.subjects.cases import Case
 from harness.subjects.plan_subject import PlanSubject
+from harness.support.progress import Line
 
 LAYER_ROUNDS = 4
 MAX_LAYER_PASSES = 5  # in a turn

@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from backend.errors import UnsupportedError
-from harness.cli.progress import Line
 from harness.measuring.budget import Budget
 from harness.measuring.clock import Clock
 from harness.measuring.scheduler import Scheduler
 from harness.subjects.cases import Setup
 from harness.subjects.plan_subject import PlanSubject
+from harness.support.progress import Line
 from harness.tunings.files import Picks
 from harness.workflows.run.device_run import readiness_for
 from harness.workflows.tune.search import RejectedError, Search

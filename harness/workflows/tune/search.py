@@ -16,9 +16,9 @@ from backend.planning.planner import make_plan
 from backend.runner.client import Loaded, Runner
 from backend.variant import Variant
 from harness.accuracy.reference import SEVERITY
-from harness.cli.progress import Line
 from harness.session.output_check import OutputCheck
 from harness.subjects.cases import Setup
+from harness.support.progress import Line
 from harness.tunings.files import Picks, read_record, write_record
 from harness.tunings.space import space_for
 from harness.workflows.tune.journal import FINALISTS, Journal

@@ -10,7 +10,6 @@ from backend.compiling.shader_sources import read_sources
 from backend.errors import ToolError, UnsupportedError
 from backend.variant import STORAGES, Variant
 from device_profiles import load_profile
-from harness.cli.progress import Line, live_progress, new_line
 from harness.devices import select_one
 from harness.request.options import Options
 from harness.request.precise import check_precise
@@ -19,6 +18,7 @@ from harness.session.shared_runner import SharedRunner
 from harness.subjects.backend_cases import backend_variants
 from harness.subjects.cases import Setup
 from harness.support.files import make_folder
+from harness.support.progress import Line
 from harness.tunings.files import Picks, Tuning, read_tunings, write_tuning
 from harness.tunings.space import is_fixed
 from harness.workflows.run.device_run import set_up
@@ -44,7 +44,7 @@ class Tuner:
     started: bool = False  # the device answered, so there is a setup
     _latest_winners: Picks = field(default_factory=dict)
 
-    def run(self) -> None:
+    def run(self, line: Line) -> None:
         options = self.options
         if options.profile is not None:
             load_profile(options.profile)
@@ -56,10 +56,9 @@ class Tuner:
         with (
             select_one(options.device) as device,
             closing(SharedRunner(device)) as runner,
-            live_progress() as progress,
         ):
             make_folder(self.folder, "--tunings")
-            line = new_line(progress).about(device.name)
+            line = line.about(device.name)
             self.setup, self.started = set_up(device, runner, options, line), True
             for workload in workloads:
                 self._tune_model(workload, line.about(workload.name))
