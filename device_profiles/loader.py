@@ -1,6 +1,5 @@
 """Finding profile files, reading them and applying their inheritance."""
 
-import difflib
 import os
 import re
 from collections.abc import Iterable
@@ -10,6 +9,7 @@ from typing import Any, get_args
 
 from pydantic import ValidationError
 
+from backend.suggestions import did_you_mean, nearest
 from device_profiles.profile import GpuMatch, Limit, PhoneMatch, Profile, Setting
 from device_profiles.toml_file import DEEPEST, named_path, read_toml
 
@@ -40,7 +40,7 @@ def all_profiles() -> list[Profile]:
 
 def nearest_names(name: str) -> list[str]:
     """The built-in profiles that `name` could be a misspelling of."""
-    close = difflib.get_close_matches(_plain(name), _builtin(), n=3, cutoff=0.6)
+    close = nearest(_plain(name), _builtin(), most=3)
     return [_builtin()[key].stem for key in close]
 
 
@@ -112,13 +112,11 @@ def _check_keys(path: Path, table: str, keys: Iterable[str]) -> None:
         if key in KEYS[table]:
             continue
         if key in KEYS[""]:  # TOML gives a line added at the end of a file to its last table
-            hint = "Move it above the first table."
-        elif close := difflib.get_close_matches(key.lower(), KEYS[table], n=1):
-            hint = f"Did you mean {close[0]}?"
+            hint = " Move it above the first table."
         else:
-            hint = f"The keys are {', '.join(KEYS[table])}."
+            hint = did_you_mean(key.lower(), KEYS[table], f"The keys are {', '.join(KEYS[table])}.")
         where = f" in [{table}]" if table else ""
-        raise ProfileError(f"{path}: unknown key '{key}'{where}. {hint}")
+        raise ProfileError(f"{path}: unknown key '{key}'{where}.{hint}")
 
 
 def _merge(parent: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:

@@ -6,7 +6,9 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
-LARGEST_MIB = 1
+from backend.user_files import MIB, check_file
+
+LARGEST = MIB
 DEEPEST = 32
 # Looked for before parsing, since tomllib takes time and memory in the square of a key's parts.
 DEEP_KEY = re.compile(
@@ -18,10 +20,7 @@ TOO_DEEP = f"it nests more than {DEEPEST} deep"
 def read_toml(path: Path, what: str, failure: type[Exception]) -> dict[str, Any]:
     """Raises `failure`, with a message that calls the file a `what`."""
     try:
-        if path.stat().st_size >= LARGEST_MIB << 20:
-            raise ValueError(f"such a file must be under {LARGEST_MIB} MiB")
-        if not path.is_file():
-            raise ValueError("it is a folder, a pipe or a device, not a file")
+        check_file(path, LARGEST)
         text = path.read_text(encoding="utf-8-sig")
         if DEEP_KEY.search(text):
             raise ValueError(TOO_DEEP)

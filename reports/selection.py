@@ -1,8 +1,8 @@
 """Which cases a user means by `highp`, `workgroup=32` or `mediump,storage=texture`."""
 
 import re
-from difflib import get_close_matches
 
+from backend.suggestions import did_you_mean, nearest
 from reports.cases import value_on
 from reports.schema import AXES, ResultRow
 from reports.store import StoreError
@@ -24,7 +24,7 @@ class ComparisonError(StoreError):
 def is_variant(text: str) -> bool:
     """Whether the text is meant as a variant, perhaps misspelt, and not as a run."""
     words = _words(text)
-    return bool(words) and all("=" in word or get_close_matches(word, _BARE) for word in words)
+    return bool(words) and all("=" in word or nearest(word, _BARE) for word in words)
 
 
 def parse_variant(text: str) -> dict[str, str]:
@@ -34,10 +34,10 @@ def parse_variant(text: str) -> dict[str, str]:
         axis, equals, value = word.partition("=")
         if not equals:
             if word not in _BARE:
-                raise ComparisonError(f"'{word}' is not a variant. {_hint(word, list(_BARE))}")
+                raise ComparisonError(f"'{word}' is not a variant.{_hint(word, list(_BARE))}")
             axis, value = _BARE[word], word
         elif axis not in AXES:
-            raise ComparisonError(f"'{axis}' is not an axis. {_hint(axis, list(AXES))}")
+            raise ComparisonError(f"'{axis}' is not an axis.{_hint(axis, list(AXES))}")
         if wanted.setdefault(axis, value) != value:
             raise ComparisonError(f"'{text}' gives {axis} twice. Name one variant on each side.")
     return wanted
@@ -63,5 +63,4 @@ def _words(text: str) -> list[str]:
 
 
 def _hint(word: str, choices: list[str]) -> str:
-    near = get_close_matches(word, choices, n=1)
-    return f"Did you mean {near[0]}?" if near else f"Choose from {', '.join(choices)}."
+    return did_you_mean(word, choices, f"Choose from {', '.join(choices)}.")

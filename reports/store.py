@@ -10,15 +10,15 @@ from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from difflib import get_close_matches
 from pathlib import Path
 
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from backend.suggestions import did_you_mean
 from reports import schema
-from reports.files import LARGEST_JSON_MIB, read_bytes, read_parquet
+from reports.files import LARGEST_JSON, read_bytes, read_parquet
 from reports.identity import IDENTITY, without_copies
 from reports.wording import STATUS
 
@@ -171,9 +171,8 @@ def find_run(root: Path, name: str | None = None) -> Path:
         return root / "runs" / found[0]
     if found:
         raise StoreError(f"'{name}' matches {len(found)} runs, such as {', '.join(found[-3:])}.")
-    near = get_close_matches(str(name), [*runs, "latest", "previous"], n=1)
-    hint = f"Did you mean {near[0]}?" if near else f"The latest is {runs[-1]}."
-    raise StoreError(f"There is no run '{name}' in {root}. {hint}")
+    hint = did_you_mean(str(name), [*runs, "latest", "previous"], f"The latest is {runs[-1]}.")
+    raise StoreError(f"There is no run '{name}' in {root}.{hint}")
 
 
 def load_table(root: Path, run: str | None, table: str) -> pd.DataFrame:
@@ -231,7 +230,7 @@ def _read_with_run(folder: Path, table: str) -> pa.Table:
 def _manifest(folder: Path) -> str:
     """The run's id, once its manifest shows a format that this release reads."""
     try:
-        manifest = json.loads(read_bytes(folder / MANIFEST, LARGEST_JSON_MIB))
+        manifest = json.loads(read_bytes(folder / MANIFEST, LARGEST_JSON))
         version, run_id = int(manifest["format"]), str(manifest["run"])
     except (OSError, ValueError, KeyError, TypeError, OverflowError, RecursionError) as error:
         raise StoreError(f"The run in {folder} is damaged: cannot read {MANIFEST}.") from error

@@ -4,12 +4,12 @@ import os
 import posixpath
 import re
 from dataclasses import dataclass
-from difflib import get_close_matches
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 
 import shaders
 from backend.errors import InputError
+from backend.suggestions import did_you_mean
 from backend.user_files import MIB, read_file
 
 KERNEL, INCLUDE = ".comp", ".glsl"
@@ -34,9 +34,8 @@ def read_sources(folder: Path | None = None) -> dict[str, Source]:
     own = _read(folder)
     for name in own:
         if name.endswith(KERNEL) and name not in builtin:
-            near = get_close_matches(name, builtin, n=1)
-            hint = f"Did you mean {near[0]}?" if near else "Rename it, or move it out."
-            raise InputError(f"{folder / name} replaces no built-in kernel. {hint}")
+            hint = did_you_mean(name, builtin, "Rename it, or move it out.")
+            raise InputError(f"{folder / name} replaces no built-in kernel.{hint}")
     if not own.keys() & builtin.keys():
         raise InputError(
             f"{folder} has no file that replaces a built-in one. "

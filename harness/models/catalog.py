@@ -1,11 +1,11 @@
 """From what the user typed to a model file."""
 
-import difflib
 import hashlib
 from pathlib import Path
 
 from backend.cache import cached_file
 from backend.errors import InputError
+from backend.suggestions import did_you_mean
 from backend.user_files import LARGEST_MODEL, check_file
 from harness.models.conversion import from_pt2, from_pte, from_timm
 
@@ -58,8 +58,7 @@ def resolve_model(name_or_path: str) -> Path:
         neighbours = [str(f) for end in (".onnx", *CONVERTERS) for f in path.parent.glob(f"*{end}")]
     except OSError as error:
         raise InputError(f"Cannot read the model '{path}': {error.strerror}.") from error
-    nearest = difflib.get_close_matches(name_or_path, [*BUILTIN, *neighbours], n=1)
-    hint = f" Did you mean '{nearest[0]}'?" if nearest else ""
+    hint = did_you_mean(name_or_path, [*BUILTIN, *neighbours], quote="'")
     raise InputError(
         f"'{name_or_path}' is neither a file nor a built-in model ({', '.join(BUILTIN)}).{hint}"
     )

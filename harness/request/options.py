@@ -4,11 +4,11 @@ import math
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from difflib import get_close_matches
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 from backend.errors import InputError
+from backend.suggestions import did_you_mean
 from backend.user_files import check_text
 from backend.variant import PRECISIONS, STORAGES, TILINGS
 from harness.measuring.budget import QUICK, Budget
@@ -200,8 +200,7 @@ def _one_of(option: str, allowed: Sequence[str]) -> Callable[[str], str]:
     def parse(text: str) -> str:
         if text in allowed:
             return text
-        near = get_close_matches(text.lower(), allowed, n=1)
-        hint = f" Did you mean {near[0]}?" if near else ""
+        hint = did_you_mean(text.lower(), allowed)
         raise InputError(f"{option} takes {', '.join(allowed)}, not '{text}'.{hint}")
 
     return parse

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from difflib import get_close_matches
 from typing import TYPE_CHECKING
 
 from backend.errors import InputError
+from backend.suggestions import did_you_mean
 
 if TYPE_CHECKING:
     from backend.onnx_import import Model
@@ -22,6 +22,5 @@ def check_precise(names: Iterable[str], models: Iterable[Model]) -> None:
     known = set[str]().union(*map(node_names, models))
     for name in names:
         if name not in known:
-            near = get_close_matches(name, known, n=1)
-            hint = f" Did you mean '{near[0]}'?" if near else ""
+            hint = did_you_mean(name, known, quote="'")
             raise InputError(f"--precise: no node named '{name}' runs on the GPU.{hint}")

@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Sequence
-from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 
 from backend.errors import InputError
+from backend.suggestions import did_you_mean
 from backend.user_files import check_file
 from device_profiles.toml_file import named_path, read_toml
 from harness.request.options import BUILTIN
@@ -154,6 +154,6 @@ def _complaint(error: Any) -> str:
     if error["type"] == "missing":
         return f"`{key}` is missing."
     if error["type"] == "extra_forbidden":
-        near = get_close_matches(key, ["preset", *Runtime.model_fields], n=1)
-        return f"`{key}` is not a key." + (f" Did you mean `{near[0]}`?" if near else "")
+        hint = did_you_mean(key, ["preset", *Runtime.model_fields], quote="`")
+        return f"`{key}` is not a key.{hint}"
     return f"`{key}`: {error['msg'].removeprefix('Value error, ')}."

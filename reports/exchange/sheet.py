@@ -8,7 +8,6 @@ import unicodedata
 from collections.abc import Callable, Iterator
 from dataclasses import fields
 from datetime import datetime
-from difflib import get_close_matches
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -16,10 +15,11 @@ from typing import Any
 
 import pandas as pd
 
+from backend.suggestions import nearest
 from reports import schema, wording
 from reports.cases import RIGHT
 from reports.exchange import cells
-from reports.files import LARGEST_TABLE_MIB, read_bytes
+from reports.files import LARGEST_TABLE, read_bytes
 from reports.store import StoreError
 
 REQUIRED = ("started", "model", "device", "precision", "median_ms")
@@ -41,7 +41,7 @@ def read_sheet(
 ) -> tuple[pd.DataFrame, list[str]]:
     """The columns that results have, with None for an empty cell, and the names of the others."""
     try:
-        text = read_bytes(path, LARGEST_TABLE_MIB).decode("utf-8-sig")
+        text = read_bytes(path, LARGEST_TABLE).decode("utf-8-sig")
     except OSError as error:
         raise StoreError(f"Cannot read {path}: {error.strerror}.") from error
     except UnicodeDecodeError as error:
@@ -157,7 +157,7 @@ def _header(path: Path, text: str) -> tuple[str, int, list[str]]:
     ]
     delimiter, number, names = max(candidates, key=lambda found: len({*found[2]} & {*REQUIRED}))
     if missing := [name for name in REQUIRED if name not in names]:
-        near = get_close_matches(missing[0], [name for name in names if name not in _TYPES], n=1)
+        near = nearest(missing[0], [name for name in names if name not in _TYPES])
         raise StoreError(
             f"{path}, row {number}: there is no {missing[0]} column"
             + (f", though there is '{near[0]}'" if near else "")

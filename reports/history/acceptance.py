@@ -7,7 +7,7 @@ from pathlib import Path
 
 from pydantic import AwareDatetime, BaseModel, TypeAdapter
 
-from reports.files import LARGEST_JSON_MIB, read_bytes
+from reports.files import LARGEST_JSON, read_bytes
 from reports.store import StoreWarning, new_run_id, save_file
 
 FOLDER = "accepted"
@@ -34,7 +34,7 @@ def load_acceptances(root: Path) -> Accepted:
     found: Accepted = defaultdict(list)
     for path in sorted((root / FOLDER).glob("*.json")):
         try:
-            text = read_bytes(path, LARGEST_JSON_MIB).decode("utf-8-sig")
+            text = read_bytes(path, LARGEST_JSON).decode("utf-8-sig")
             for acceptance in _FILE.validate_json(text):
                 found[acceptance.series, acceptance.metric].append(acceptance)
         except (OSError, ValueError):

@@ -1,11 +1,11 @@
 """bench accept"""
 
-from difflib import get_close_matches
 from typing import Annotated
 
 import typer
 
 from backend.errors import InputError
+from backend.suggestions import did_you_mean
 from harness.cli.commands import shared_options as shared
 from harness.request.options import DEFAULT_RESULTS
 
@@ -49,9 +49,8 @@ def command(
             accepted += standing.acceptances(reason)
         known |= names
     for name in set(series or ()) - known:
-        near = get_close_matches(name, known, n=1)
-        hint = f"Did you mean {near[0]}?" if near else "`bench history` lists them."
-        raise InputError(f"There is no series, model or device '{name}'. {hint}")
+        hint = did_you_mean(name, known, "`bench history` lists them.")
+        raise InputError(f"There is no series, model or device '{name}'.{hint}")
     console = terminal.console(json_output)
     if accepted:
         save_acceptances(results, accepted)

@@ -4,11 +4,11 @@ import hashlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from difflib import get_close_matches
 from pathlib import Path
 
 from backend.compiling.shader_sources import read_sources
 from backend.errors import InputError
+from backend.suggestions import nearest
 from device_profiles import ProfileError, load_profile, nearest_names
 from device_profiles.toml_file import named_path
 from harness.datasets import parse_dataset
@@ -174,7 +174,7 @@ class _EntryReader:
         """Anything that is not near a profile's name or a keyword is taken for a serial."""
         if text.casefold() in KEYWORDS:
             return text.casefold()
-        if near := get_close_matches(text.casefold(), KEYWORDS, n=1, cutoff=0.7):
+        if near := nearest(text.casefold(), KEYWORDS, likeness=0.7):
             raise InputError(f"There is no device '{text}'. Did you mean {near[0]}?")
         return self._profile(text) if _is_profile(text) else text
 

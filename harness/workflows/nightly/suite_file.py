@@ -1,12 +1,12 @@
 """The keys of a suite file, and a message for each way of getting one wrong."""
 
-from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Any, get_args
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from backend.errors import InputError
+from backend.suggestions import nearest
 from device_profiles.toml_file import read_toml
 from harness.request.options import DEFAULT_MAX_WAIT_S
 from reports.history.thresholds import METRICS, Thresholds
@@ -126,6 +126,6 @@ def _explain(mistake: Any) -> str:
     }
     if (table, place[-1]) == (Model, "model"):
         return f"{key} is not a key. Did you mean path?"
-    if near := get_close_matches(place[-1].lower(), homes, n=1):
+    if near := nearest(place[-1].lower(), homes):
         return f"{key} is not a key. Did you mean {homes[near[0]]}?"
     return f"{key} is not a key. The keys there are {', '.join(table.model_fields)}."
