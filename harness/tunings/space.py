@@ -1,7 +1,7 @@
 """What a search may choose from for one variant of a model, and the key of its tuning."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, fields
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from backend.compiling.shader_sources import read_sources
@@ -13,6 +13,18 @@ from backend.variant import Variant
 from harness.subjects.cases import Setup
 from harness.tunings.files import Key, Picks, digest, read_tuning
 
+# Stored tunings hold these spellings, whatever the classes and their fields are called. Something
+# new is added to them only where it is off its default.
+LABEL = (
+    "algorithm={0.algorithm} pixels={0.pixels} slices={0.slices} split={0.split} "
+    "workgroup={0.workgroup}"
+)
+LIMITS = (
+    "Limits(workgroup_invocations={0.workgroup_invocations}, workgroup_count={0.workgroup_count}, "
+    "shared_memory={0.shared_memory}, push_constants={0.push_constants}, "
+    "uniform_alignment={0.uniform_alignment}, storage_alignment={0.storage_alignment}, "
+    "storage_range={0.storage_range}, storage_bindings={0.storage_bindings}, image_2d={0.image_2d})"
+)
 Labels = dict[str, list[str]]  # each layer's candidates, the default first
 
 
@@ -40,20 +52,21 @@ def is_fixed(setup: Setup, axis: str) -> bool:
 def space_for(setup: Setup, model: Model, variant: Variant) -> Space:
     target, fixed = setup.target, is_fixed(setup, "workgroup")
     offered = tuning_candidates(model, variant, target)
-    # Not `emulated`: it is there to show the accuracy of the kernels that really run.
+    # Stored tunings hold these names and values, in this order. A new setting goes last, and only
+    # where it is off its default. Not `emulated`: it shows the accuracy of the kernels that run.
     settings = {
         "workgroup": f"{variant.workgroup}{',fixed' * fixed}",
         "tiling": variant.tiling,
         "robust": variant.robust,
         "precise": ",".join(sorted(variant.precise)),
-        **{
-            field.name: getattr(target, field.name)
-            for field in fields(target)
-            if field.name not in ("gpu", "choices", "inline_weights")
-        },
+        "reuse_memory": target.reuse_memory,
+        "lanes": target.lanes,
+        "fuse": target.fuse,
+        "full_barriers": target.full_barriers,
+        "single_uploads": target.single_uploads,
     }
     if setup.rehearsal:  # the profile's limits decide what is offered
-        settings["rehearsal"] = digest([repr(target.gpu.limits)])
+        settings["rehearsal"] = digest([LIMITS.format(target.gpu.limits)])
     sources = sorted(read_sources(variant.shaders).items())
     # Every op counts, since the storage and the confirmation are of the whole model.
     ops = [f"{type(op).__name__} {op.output.shape}" for op in model.graph.ops]
@@ -62,7 +75,7 @@ def space_for(setup: Setup, model: Model, variant: Variant) -> Space:
         driver=setup.gpu.driver,
         precision=variant.precision,
         storage=variant.storage,
-        settings=_spell(settings),
+        settings=" ".join(f"{name}={value}" for name, value in settings.items()),
         # By lines, since Git on Windows changes their ends.
         shaders=digest(repr((name, file.text.splitlines())) for name, file in sources),
         layers=digest([*sorted(offered), *ops]),
@@ -84,8 +97,4 @@ def read_choices(path: Path, model: Model, variant: Variant, target: Target) -> 
 def _labelled(choices: Sequence[Choice], workgroup: int | None) -> dict[str, Choice]:
     default, *others = choices
     allowed = [default, *(one for one in others if workgroup in (None, one.workgroup))]
-    return {_spell(asdict(choice)): choice for choice in allowed}
-
-
-def _spell(values: Mapping[str, object]) -> str:
-    return " ".join(f"{name}={value}" for name, value in values.items())
+    return {LABEL.format(choice): choice for choice in allowed}

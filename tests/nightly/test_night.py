@@ -68,7 +68,8 @@ def test_the_control_stays_pinned_while_the_model_changes(cli, root):
 
     (pin,) = root.glob("controls/*")
     pin.write_bytes(pin.read_bytes()[:100])
-    assert "pinned anew" in cli("nightly", "suite.toml").stderr
+    assert f"{pin} is damaged" in cli("nightly", "suite.toml").stderr
+    assert pin.stat().st_size == 100
     assert reports.load(root, "latest")["control"][0] not in ("", old.control)
 
 

@@ -19,10 +19,10 @@ from harness.request.variants import shaders_name
 from harness.runtimes import load_runtimes
 from harness.runtimes.runtime import MODEL_NAME
 from harness.subjects.cases import Case, Setup
+from harness.subjects.control import Controls, fold_controls
 from harness.support.progress import SILENT, Line
 from harness.support.version import own_version
 from harness.tunings.files import tuning_files
-from harness.workflows.nightly.control import Controls, fold_controls
 from harness.workflows.nightly.suite import digest
 from harness.workflows.run.benchmark import measure
 from harness.workloads import Workload, arrays_hash

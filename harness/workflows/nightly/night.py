@@ -12,8 +12,8 @@ import pandas as pd
 from backend.errors import ToolError
 from harness.cli.terminal import err
 from harness.measuring.clock import Clock
+from harness.subjects.control_file import pin_hash
 from harness.workflows.nightly.assignments import Assignment, assign, carry_out, job_name
-from harness.workflows.nightly.control import pin_hash
 from harness.workflows.nightly.gaps import not_judged
 from harness.workflows.nightly.job import Job, files_digest
 from harness.workflows.nightly.journal import Journal, open_journal
@@ -154,8 +154,7 @@ class _Night:
         self._reasons[assignment.job, station.serial] = " ".join(result.problems)
         for path, pin in pins.items():
             if pin_hash(pin) in result.unreadable_pins:
-                err.print(f"warning: The control in {path} cannot be read, and is pinned anew.")
-                path.unlink()
+                err.print(f"warning: {path} is damaged, or from a newer release. It is left out.")
         for name, pin in result.new_pins.items():
             store.save_file(folder / f"{prefix}-{name}.zip", pin)
         for name, data in result.answers.items():

@@ -3,16 +3,8 @@
 Its shaders, weights and input never change, so when its time does, the phone has changed.
 """
 
-import hashlib
-import io
-import zipfile
 from dataclasses import replace
-from pathlib import Path
 
-import numpy as np
-from pydantic import BaseModel, ConfigDict
-
-from backend.cache import cached_file
 from backend.errors import UnsupportedError
 from backend.plan import Plan
 from backend.planning.planner import make_plan
@@ -20,17 +12,9 @@ from backend.variant import Variant
 from harness.request.variants import expand
 from harness.subjects.backend_cases import plan_case
 from harness.subjects.cases import Case, Setup
+from harness.subjects.control_file import Control, pin_hash, read_pin, write_pin
 from harness.workloads import Workload
 from reports.store import Run
-
-Inputs = dict[str, np.ndarray]
-
-
-class _Saved(BaseModel):
-    model_config = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
-
-    plan: Plan
-    shape: str
 
 
 class Controls:
@@ -43,25 +27,19 @@ class Controls:
 
     def __call__(self, setup: Setup, workload: Workload) -> list[Case]:
         for pin in self._pins:
-            try:
-                shape, plan, inputs = _unpack(pin)
-            except (zipfile.BadZipFile, KeyError, ValueError):
+            if not (control := read_pin(pin)):
                 self.unreadable.add(pin_hash(pin))
-                continue
-            if shape == workload.shape:
+            elif control.shape == workload.shape:
                 break
         else:
             if not (fresh := _fresh_plan(setup, workload)):
                 return []
-            pin = _pack(workload.shape, fresh, workload.inputs)
+            pin = write_pin(Control(workload.shape, fresh, workload.inputs))
             self.new[pin_hash(pin)] = pin
-            _, plan, inputs = _unpack(pin)  # so that the first night runs what later ones will
-        pinned = replace(workload, inputs=inputs)
+            control = read_pin(pin)  # so that the first night runs what later ones will
+        assert control
+        pinned, plan = replace(workload, inputs=control.inputs), control.plan
         return [plan_case(setup, pinned, Variant(), plan, checked=False, control=pin_hash(pin))]
-
-
-def pin_hash(pin: bytes) -> str:
-    return hashlib.sha256(pin).hexdigest()[:16]
 
 
 def fold_controls(run: Run) -> Run:
@@ -87,33 +65,3 @@ def _fresh_plan(setup: Setup, workload: Workload) -> Plan | None:
         except UnsupportedError:
             continue
     return None
-
-
-def _pack(shape: str, plan: Plan, inputs: Inputs) -> bytes:
-    data = io.BytesIO()
-    with zipfile.ZipFile(data, "w") as archive:
-        saved = _Saved(plan=replace(plan, weights=None, readouts=()), shape=shape)
-        archive.writestr("plan.json", saved.model_dump_json())
-        if plan.weights:
-            archive.writestr("weights", plan.weights.read_bytes())
-        for number, port in enumerate(plan.inputs):
-            archive.writestr(f"input-{number}", inputs[port.name].astype(port.dtype).tobytes())
-    return data.getvalue()
-
-
-def _unpack(pin: bytes) -> tuple[str, Plan, Inputs]:
-    with zipfile.ZipFile(io.BytesIO(pin)) as archive:
-        saved = _Saved.model_validate_json(archive.read("plan.json"))
-        inputs = {
-            port.name: np.frombuffer(archive.read(f"input-{n}"), port.dtype).reshape(port.shape)
-            for n, port in enumerate(saved.plan.inputs)
-        }
-        weights = (
-            _weights_file(archive.read("weights")) if "weights" in archive.namelist() else None
-        )
-    return saved.shape, replace(saved.plan, weights=weights), inputs
-
-
-def _weights_file(content: bytes) -> Path:
-    name = hashlib.sha256(content).hexdigest()
-    return cached_file("weights", name, lambda path: path.write_bytes(content))
