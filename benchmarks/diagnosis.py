@@ -22,8 +22,8 @@ from onnx import numpy_helper
 
 from harness.models import BUILTIN, builtin_path
 from tests import strict_driver
-from tests.diagnosis.faults import DEPTHWISE, FAULTS
-from tests.diagnosis.journey import journey
+from tests.harness.workflows.diagnose.faults import DEPTHWISE, FAULTS
+from tests.harness.workflows.diagnose.journey import journey
 from tests.lab import Lab, build_tools
 from tests.lab.bench import Bench
 

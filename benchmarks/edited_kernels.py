@@ -15,7 +15,7 @@ from reports import layers
 from reports.cases import groups
 from reports.comparison import compare_variants
 from reports.store import open_run
-from tests.own_code import kernels
+from tests.harness.workflows.run import kernels
 
 EXPECTED = {"same": ("same", "inconclusive"), "slow": ("slower",), "bad": ("wrong",)}
 

@@ -17,11 +17,11 @@ from typing import Any
 import reports
 import shaders
 from tests import strict_driver
+from tests.harness.small_models import save_conv
+from tests.harness.workflows.nightly.cluster import start_cluster
 from tests.lab import Lab, build_tools
 from tests.lab.bench import Bench
 from tests.lab.phone import wait_until
-from tests.measure.small_models import save_conv
-from tests.nightly.cluster import start_cluster
 
 DELAY_MS = 20
 QUIET_NIGHTS = 5

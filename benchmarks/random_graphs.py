@@ -14,8 +14,8 @@ import onnx
 import typer
 
 from backend.runner.local import start_local
-from tests.accuracy.random_graphs import random_graph
-from tests.accuracy.random_trial import verdicts
+from tests.harness.accuracy.random_graphs import random_graph
+from tests.harness.accuracy.random_trial import verdicts
 
 
 def main(first: int = 0, count: int = 2000, keep: Path | None = None) -> None:

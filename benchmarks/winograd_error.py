@@ -26,7 +26,7 @@ from harness.layers.stages import CpuGraph, tensors_of
 from harness.models import builtin_path, model_inputs, resolve_model
 from harness.session.shared_runner import computes_in_half
 from harness.workflows.diagnose.cases import preferring
-from tests.accuracy.judged_models import awkward_convolutions, vgg
+from tests.harness.accuracy.judged_models import awkward_convolutions, vgg
 
 LARGE = 100  # beside such outputs, 0.5 is ordinary rounding
 

@@ -80,9 +80,9 @@ def classifier(shape=("n", 3, "h", "w"), node="stem"):
 
 
 def write_samples(folder):
-    shutil.copytree(TESTS / "reporting/store_v1", folder / "bench-results")
+    shutil.copytree(TESTS / "reports/store/store_v1", folder / "bench-results")
     shutil.copy(folder / STORED / "results.parquet", folder / "old.parquet")
-    shutil.copy(TESTS / "formats/files/rows.pte", folder / "m.pte")
+    shutil.copy(TESTS / "harness/models/files/rows.pte", folder / "m.pte")
     key = Key(**dict.fromkeys(Key.model_fields, "some"))
     texts = TEXTS | {
         "tuned/m.tuning.json": Tuning(model="m", key=key, choices={}).model_dump_json(indent=2),

@@ -111,7 +111,12 @@ def npy():
 
 
 def pte(name):
-    return (translate_pte, (TESTS / f"formats/files/{name}.pte").read_bytes(), False, InputError)
+    return (
+        translate_pte,
+        (TESTS / f"harness/models/files/{name}.pte").read_bytes(),
+        False,
+        InputError,
+    )
 
 
 # The parser, a sound input, whether that is text, and the error that it may raise.

@@ -18,7 +18,7 @@ from backend.runner.local import start_local
 from harness.subjects.control_file import Control, read_pin, write_pin
 from harness.tunings.files import read_tunings
 from harness.tunings.space import space_for
-from tests.tuning.tuned_models import options_for, prepare
+from tests.harness.tunings.tuned_models import options_for, prepare
 
 GOLDEN = Path(__file__).with_name("format_1")
 MODEL = GOLDEN / "small.onnx"

@@ -1,1 +1,0 @@
-from tests.measure.test_run import here  # noqa: F401

@@ -1,0 +1,49 @@
+"""A model with few candidates, and ways to tune and run it without the cost of a new process."""
+
+from contextlib import closing
+
+from harness.devices import Host
+from harness.measuring.budget import QUICK
+from harness.request.options import Options, parse_axes
+from harness.session.shared_runner import SharedRunner
+from harness.subjects.backend_cases import backend_variants
+from harness.support.progress import Line
+from harness.workflows.run.device_run import set_up
+from harness.workflows.tune.tuner import Tuner
+from harness.workloads import load_workloads
+from tests import strict_driver
+from tests.backend.graphs import save_model
+
+
+def save_two_layers(path, width):
+    """Searches are kept by their layers' shapes, so each test takes a width of its own."""
+    return save_model(
+        path,
+        "a = Conv<group=4>(x, wa); y = Conv<group=4>(a, wy)",
+        x=(1, 4, 1, width),
+        wa=(4, 1, 1, 3),
+        wy=(4, 1, 1, 2),
+    )
+
+
+def use_driver(monkeypatch, folder, gpu, **settings):
+    for name, value in strict_driver.install(folder / "driver", gpu, **settings).items():
+        monkeypatch.setenv(name, value)
+
+
+def options_for(model, profile="pixel10", **axes):
+    return Options((str(model),), parse_axes(**axes), QUICK, "host", str(profile))
+
+
+def tune(options, folder, seconds=300, fresh=True):
+    tuner = Tuner(options, folder, seconds, fresh)
+    tuner.run(Line())
+    return tuner.results
+
+
+def prepare(options):
+    """The setup, workload and variants that a run with these options starts from."""
+    with closing(SharedRunner(Host())) as runner:
+        setup = set_up(Host(), runner, options, Line())
+    (workload,) = load_workloads(options)
+    return setup, workload, backend_variants(setup, workload)

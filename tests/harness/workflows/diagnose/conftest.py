@@ -1,0 +1,1 @@
+from tests.harness.workflows.run.test_run import here  # noqa: F401
