@@ -32,7 +32,10 @@ class Gpu:
     robust_buffer_access: bool = False
     pipeline_statistics: bool = False  # its compiler reports registers and spills
     # Image format to its largest side, where a linear 2D image can be both sampled and stored.
-    linear_images: dict[str, int] = field(default_factory=dict)
+    linear_images: dict[str, int] = field(default_factory=dict, hash=False)
     memory_types: tuple[int, ...] = ()  # VkMemoryPropertyFlags, in the driver's order
     timestamp_bits: int = 0  # 0: no timestamps
     timestamp_period_ns: float = 0.0
+
+
+ANY_GPU = Gpu("any")  # what every Android 2022 baseline phone can do

@@ -9,20 +9,19 @@ reads, count on neither side. Padding counts only against us.
 import argparse
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 
-from backend.ir.layer import Target
 from backend.ir.tensor import Tensor
 from backend.onnx_import import load_model
 from backend.plan import Buffer, Image, Plan
 from backend.planning.lowering import lower
 from backend.planning.planner import plan_steps
-from backend.variant import Variant
+from backend.recipe import Recipe
 from benchmarks.peer_models import model_path
 from device_profiles import load_profile
 from harness.devices.matching import rehearsal_gpu
 
 MODELS = ("mobilenet_v2", "mobilenet_v3_small", "efficientnet_b0", "minilm", "resnet18", "unet")
-VARIANTS = (Variant("fp32", "buffer", tiling="n/a"), Variant("fp32", "texture", tiling="optimal"))
 VALUE_BYTES = 4
 
 
@@ -50,14 +49,15 @@ def main() -> None:
     parser.add_argument("--profile", default="pixel10")
     options = parser.parse_args()
     profile = load_profile(options.profile)
-    target = Target(rehearsal_gpu(profile, None), lanes=profile.lanes)
+    buffers = Recipe(rehearsal_gpu(profile, None), lanes=profile.lanes)
+    recipes = buffers, replace(buffers, storage="texture", tiling="optimal")
     print("| model | alive, MiB | buffers | textures | alive without Winograd's scratch, MiB |")
     print("|---|---|---|---|---|")
     for name in options.models:
         graph = load_model(model_path(name)).fused_graph
-        steps = [lower(graph, variant, target) for variant in VARIANTS]
+        steps = [lower(graph, recipe) for recipe in recipes]
         alive = alive_bytes([(step.layer.inputs, step.layer.output) for step in steps[0]])
-        held = (held_bytes(plan_steps(s, v, target)) for s, v in zip(steps, VARIANTS, strict=True))
+        held = (held_bytes(plan_steps(s, r)) for s, r in zip(steps, recipes, strict=True))
         inputs: list[tuple[Sequence[Tensor], Tensor]] = [((), tensor) for tensor in graph.inputs]
         own = alive_bytes(inputs + [(op.inputs, op.output) for op in graph.ops])
         ratios = " | ".join(f"{size / alive:.2f}" for size in held)

@@ -27,6 +27,7 @@ DRIVER_CACHES = ("__GL_SHADER_DISK_CACHE_PATH", "MESA_SHADER_CACHE_DIR", "XDG_CA
 SUITE = 'devices = ["host"]\n[budget]\nquick = true\n[[models]]\npath = "{}"\n'
 RUNNERS = """
 import sys
+from backend.gpu import ANY_GPU
 from backend.runner.build import host_target, runner_binary
 print(*map(runner_binary, [host_target(), *sys.argv[1:]]), sep="\\n")
 """
@@ -35,11 +36,12 @@ import sys, time
 from pathlib import Path
 from backend.gpu import Gpu
 from backend.onnx_import import load_model
-from backend.planning.planner import Target, make_plan
-from backend.variant import Variant
+from backend.planning.planner import make_plan
+from backend.recipe import Recipe
+from backend.recipe import Recipe
 for name in sys.argv[1:]:
     start = time.process_time()
-    make_plan(load_model(Path(name)), Variant(), Target(Gpu("any")))
+    make_plan(load_model(Path(name)), Recipe(ANY_GPU))
     print(time.process_time() - start)
 """
 

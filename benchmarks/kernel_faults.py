@@ -18,13 +18,12 @@ import harness
 from backend.onnx_import import Model, load_model
 from backend.planning.planner import make_plan
 from backend.planning.readouts import exposing
+from backend.recipe import Recipe
 from backend.runner.local import start_local
-from backend.variant import Variant
 from benchmarks.planted_faults import FAULTS, Fault
 from device_profiles import load_profile
 from harness.accuracy.cpu import Arrays
 from harness.models import model_inputs, npz_shapes
-from harness.request.variants import target_for
 
 TARGET = 0.95
 INPUTS = {"minilm": "minilm_sentence.npz"}
@@ -45,8 +44,10 @@ def layer_values(
     """Each layer's nodes and values, in order."""
     with start_local() as runner:
         profile = load_profile("generic")
-        variant = Variant("mediump", profile.storage, profile.workgroup, shaders=shaders)
-        plan = make_plan(model, variant, target_for(profile, runner.probe()))
+        variant = Recipe(
+            runner.probe(), "mediump", profile.storage, profile.workgroup, shaders=shaders
+        )
+        plan = make_plan(model, variant)
         loaded = runner.load(exposing(plan, {it.name for it in plan.readouts}), inputs)
         if shaders and shaders.name == LATE:
             loaded.set_inputs({name: np.flip(array).copy() for name, array in inputs.items()})

@@ -12,6 +12,7 @@ import sys
 import warnings
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -20,11 +21,12 @@ from onnx import numpy_helper
 from onnx.backend.test.loader import load_model_tests
 
 from backend.errors import InputError
+from backend.gpu import ANY_GPU
 from backend.onnx_import import Model, model_from_proto
-from backend.planning.planner import Target, make_plan
+from backend.planning.planner import make_plan
+from backend.recipe import STORAGES, Recipe
 from backend.runner.client import Runner
 from backend.runner.local import start_local
-from backend.variant import STORAGES, Variant
 
 
 def node_tests(pattern: str) -> Iterator[Any]:
@@ -59,13 +61,13 @@ def load_case(case: Any) -> tuple[Model, dict[str, np.ndarray]]:
         return model, {first: inputs[first]}
 
 
-def run_case(runner: Runner, case: Any, variant: Variant) -> tuple[str, str]:
+def run_case(runner: Runner, case: Any, variant: Recipe) -> tuple[str, str]:
     """`passed`, `refused` or `wrong`, and why."""
     try:
         model, inputs = load_case(case)
     except InputError as error:
         return "refused", " ".join(str(error).split())
-    loaded = runner.load(make_plan(model, variant, Target(runner.probe())), inputs)
+    loaded = runner.load(make_plan(model, replace(variant, gpu=runner.probe())), inputs)
     outputs = loaded.run(1).outputs[0]
     loaded.unload()
     for port, value in zip(model.outputs, case.data_sets[0][1], strict=True):
@@ -87,8 +89,11 @@ def main() -> int:
     parser.add_argument("--storage", choices=STORAGES, default="buffer")
     parser.add_argument("--verbose", action="store_true", help="say why each case is refused")
     options = parser.parse_args()
-    variant = Variant(
-        "fp32", options.storage, tiling="optimal" if options.storage == "texture" else "n/a"
+    variant = Recipe(
+        ANY_GPU,
+        "fp32",
+        options.storage,
+        tiling="optimal" if options.storage == "texture" else "n/a",
     )
     counts = Counter(passed=0, refused=0, wrong=0)
     with start_local() as runner:

@@ -13,7 +13,7 @@ import numpy as np
 from backend.errors import InputError, ToolError, UnsupportedError
 from backend.gpu import Gpu
 from backend.onnx_import import Model
-from backend.variant import Variant
+from backend.recipe import Recipe
 from benchmarks.ncnn_peer import NCNN
 from benchmarks.peer_process import Arrays, Infer, Job, Peer, PeerProcess
 from benchmarks.webgpu_peer import WEBGPU
@@ -47,9 +47,9 @@ class Entrant:
     def label(self) -> str:
         return f"{self.engine} {self.precision} {self.setting}"
 
-    def variant(self, workgroup: int) -> Variant:
+    def variant(self, gpu: Gpu, workgroup: int) -> Recipe:
         tiling = "optimal" if self.setting == "texture" else "n/a"
-        return Variant(self.precision, self.setting, workgroup, tiling)
+        return Recipe(gpu, self.precision, self.setting, workgroup, tiling)
 
     def answered(self, outputs: list[np.ndarray]) -> None:
         self.answers[b"".join(output.tobytes() for output in outputs)] = outputs

@@ -25,9 +25,9 @@ import numpy as np
 from backend.errors import InputError, ToolError
 from backend.gpu import Gpu
 from backend.onnx_import import Model, load_model
-from backend.planning.planner import Target, make_plan
+from backend.planning.planner import make_plan
+from backend.recipe import STORAGES
 from backend.runner.local import start_local
-from backend.variant import STORAGES
 from benchmarks.peer_entrants import PEERS, Contest, Entrant
 from benchmarks.peer_models import model_path
 from benchmarks.peer_startup import time_startup
@@ -49,7 +49,7 @@ Turn = Callable[[float], tuple[np.ndarray, list[np.ndarray]]]  # seconds -> time
 def start(contest: Contest, entrant: Entrant) -> Turn:
     if peer := entrant.peer:
         return contest.spawn(peer.load, peer.module, contest.job(entrant)).run
-    plan = make_plan(contest.model, entrant.variant(contest.options.workgroup), Target(contest.gpu))
+    plan = make_plan(contest.model, entrant.variant(contest.gpu, contest.options.workgroup))
     loaded = contest.enter_context(start_local()).load(plan, contest.inputs)
 
     def turn(seconds: float) -> tuple[np.ndarray, list[np.ndarray]]:

@@ -10,16 +10,18 @@ same for outputs that are 0.5 too high. MODEL.npz, beside a model, is one more i
 import sys
 import tempfile
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
+from backend.gpu import ANY_GPU
 from backend.onnx_import import Model, load_model
-from backend.planning.planner import Target, make_plan
+from backend.planning.planner import make_plan
 from backend.planning.readouts import exposing
+from backend.recipe import Recipe
 from backend.runner.client import Runner
 from backend.runner.local import start_local
-from backend.variant import Variant
 from harness.accuracy import Reference
 from harness.accuracy.cpu import Arrays
 from harness.layers.stages import CpuGraph, tensors_of
@@ -49,10 +51,15 @@ def subjects(folder: Path) -> Iterator[tuple[str, Model, Arrays]]:
 
 def measure(runner: Runner, name: str, model: Model, inputs: Arrays) -> bool:
     reference, cpu, healthy = Reference(model, inputs), CpuGraph(model, inputs), True
-    relaxed = Variant("mediump", emulated=not computes_in_half(runner, "mediump"))
-    for variant in Variant("fp32"), Variant("highp"), relaxed, Variant("f16"):
-        target = preferring(["winograd"], model, variant, Target(runner.probe()))
-        plan = make_plan(model, variant, target)
+    relaxed = Recipe(ANY_GPU, "mediump", emulated=not computes_in_half(runner, "mediump"))
+    for variant in (
+        Recipe(ANY_GPU, "fp32"),
+        Recipe(ANY_GPU, "highp"),
+        relaxed,
+        Recipe(ANY_GPU, "f16"),
+    ):
+        recipe = preferring(["winograd"], model, replace(variant, gpu=runner.probe()))
+        plan = make_plan(model, recipe)
         stages = [stage for stage in cpu.stages(plan) if "winograd" in stage.kernel]
         loaded = runner.load(exposing(plan, tensors_of(stages)), inputs)
         tensors = {**loaded.run(1).outputs[0], **inputs}

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from backend.ir.layer import Layer, Target
+from backend.ir.layer import Layer
 from backend.ir.tensor import Tensor, constant
-from backend.variant import Variant
+from backend.recipe import Recipe
 
 
 class NodeError(Exception):
@@ -27,12 +27,12 @@ class Op(ABC):
         """Equal for ops that one tuning serves. None if there is nothing to tune."""
         return None
 
-    def settle(self, variant: Variant, target: Target) -> list["Op"]:
+    def settle(self, recipe: Recipe) -> list["Op"]:
         """The ops that compute this one on a GPU, once it is decided how."""
         return [self]
 
     @abstractmethod
-    def lower(self, variant: Variant, target: Target) -> Layer | None:
+    def lower(self, recipe: Recipe) -> Layer | None:
         """The layer that computes this op, or None if the output is a view of the input."""
 
     def makes_wide(self, wide: Sequence[bool]) -> bool:

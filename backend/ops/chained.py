@@ -6,14 +6,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from backend.ir.choice import Choice
-from backend.ir.layer import Layer, Target
+from backend.ir.layer import Layer
 from backend.ir.tensor import ceil_div
 from backend.ops import tiles
 from backend.ops.base import Op
 from backend.ops.conv import Conv
 from backend.ops.tunable import Tunable, in_turns, workgroups
-from backend.variant import Variant
+from backend.recipe import Choice, Recipe
 
 FUSED = "fused"
 # Fusing a depthwise convolution saves a dispatch and adds loads. By default it is for layers so
@@ -29,38 +28,38 @@ class Chained(Tunable):
     conv: Conv
 
     @abstractmethod
-    def fused_default(self, variant: Variant, target: Target) -> Choice | None:
+    def fused_default(self, recipe: Recipe) -> Choice | None:
         """None if the two are better run apart."""
 
-    def default_choice(self, variant: Variant, target: Target) -> Choice:
-        fused = self._can_fuse(variant, target) and self.fused_default(variant, target)
-        return fused or self.conv.default_choice(variant, target)
+    def default_choice(self, recipe: Recipe) -> Choice:
+        fused = self._can_fuse(recipe) and self.fused_default(recipe)
+        return fused or self.conv.default_choice(recipe)
 
-    def alternatives(self, variant: Variant, target: Target) -> list[Choice]:
-        apart, fused = self.conv.candidates(variant, target), []
-        if self._can_fuse(variant, target):
-            fused = tiles.other_tiles(self.work, workgroups(variant, target), target)
+    def alternatives(self, recipe: Recipe) -> list[Choice]:
+        apart, fused = self.conv.candidates(recipe), []
+        if self._can_fuse(recipe):
+            fused = tiles.other_tiles(self.work, workgroups(recipe), recipe)
         return in_turns(fused, apart)
 
-    def parts(self, choice: Choice, variant: Variant, target: Target) -> list[Op]:
+    def parts(self, choice: Choice, recipe: Recipe) -> list[Op]:
         if choice.algorithm == FUSED:
-            return super().parts(choice, variant, target)
-        return self.first.settle(variant, target) + self.conv.parts(choice, variant, target)
+            return super().parts(choice, recipe)
+        return self.first.settle(recipe) + self.conv.parts(choice, recipe)
 
     @property
     def work(self) -> tiles.Work:
         out = self.output.layout
         return tiles.Work(FUSED, out.pixels, out.slices, self.first.output.layout.slices)
 
-    def conv_layer(self, variant: Variant, target: Target) -> Layer:
-        layer = replace(self.conv, choice=self.choice).lower(variant, target)
+    def conv_layer(self, recipe: Recipe) -> Layer:
+        layer = replace(self.conv, choice=self.choice).lower(recipe)
         return replace(layer, inputs=tuple(self.inputs))
 
-    def _can_fuse(self, variant: Variant, target: Target) -> bool:
+    def _can_fuse(self, recipe: Recipe) -> bool:
         buffers = 2 + len(self.inputs)  # with the output and the weights
         # Only a layer of its own can keep the first op's output in fp32.
-        return variant.precise.isdisjoint(self.nodes) and (
-            variant.storage == "texture" or buffers <= target.gpu.limits.storage_bindings
+        return recipe.precise.isdisjoint(self.nodes) and (
+            recipe.storage == "texture" or buffers <= recipe.gpu.limits.storage_bindings
         )
 
 
@@ -80,14 +79,14 @@ class Separable(Chained):
     def computes_wide(self, wide: Sequence[bool]) -> bool:
         return self.conv.computes_wide(wide)
 
-    def fused_default(self, variant: Variant, target: Target) -> Choice | None:
-        choice = tiles.wide_tile(self.work, variant.workgroup, target)
+    def fused_default(self, recipe: Recipe) -> Choice | None:
+        choice = tiles.wide_tile(self.work, recipe.workgroup, recipe)
         # Each tile of output slices repeats the depthwise work.
         flops = ceil_div(self.work.slices, choice.slices) * self.first.flops + self.conv.flops
-        return choice if flops <= MOST_SEPARABLE_FLOPS_A_LANE * target.busy_lanes else None
+        return choice if flops <= MOST_SEPARABLE_FLOPS_A_LANE * recipe.busy_lanes else None
 
-    def lower(self, variant: Variant, target: Target) -> Layer:
-        layer, first, epilogue = self.conv_layer(variant, target), self.first, self.conv.epilogue
+    def lower(self, recipe: Recipe) -> Layer:
+        layer, first, epilogue = self.conv_layer(recipe), self.first, self.conv.epilogue
         assert layer.weights is not None
         return replace(
             layer,
@@ -119,10 +118,10 @@ class Gated(Chained):
     def computes_wide(self, wide: Sequence[bool]) -> bool:
         return any(wide) or self.conv.computes_wide(wide)
 
-    def fused_default(self, variant: Variant, target: Target) -> Choice:
-        return tiles.default_tile(self.work, variant.workgroup, target)
+    def fused_default(self, recipe: Recipe) -> Choice:
+        return tiles.default_tile(self.work, recipe.workgroup, recipe)
 
-    def lower(self, variant: Variant, target: Target) -> Layer:
-        layer = self.conv_layer(variant, target)
+    def lower(self, recipe: Recipe) -> Layer:
+        layer = self.conv_layer(recipe)
         flops = layer.flops + self.first.output.size
         return replace(layer, defines=layer.defines | {"GATED": 1}, flops=flops)

@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from math import prod
 
-from backend.ir.layer import Layer, Target, fit_grid
+from backend.ir.layer import Layer, fit_grid
 from backend.ir.tensor import Tensor
 from backend.ops.base import Node, Op, reads
-from backend.variant import Variant
+from backend.recipe import Recipe
 
 MOST_INPUTS = 3  # with the output, the four storage buffers that every GPU allows
 
@@ -15,7 +15,7 @@ MOST_INPUTS = 3  # with the output, the four storage buffers that every GPU allo
 class Concat(Op):
     along: int
 
-    def lower(self, variant: Variant, target: Target) -> Layer:
+    def lower(self, recipe: Recipe) -> Layer:
         out = self.output.layout
         runs = [prod(tensor.shape[self.along :]) for tensor in self.inputs]
         whole_texels = all(tensor.axis == self.output.axis for tensor in self.inputs) and (
@@ -24,7 +24,7 @@ class Concat(Op):
         )
         return Layer(
             "concat",
-            fit_grid(out.pixels, out.slices, target),
+            fit_grid(out.pixels, out.slices, recipe),
             tuple(self.inputs),
             self.output,
             constants=(whole_texels,),

@@ -5,8 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from backend.ir.choice import Choice
-from backend.ir.layer import Layer, Target, fit_grid
+from backend.ir.layer import Layer, fit_grid
 from backend.ir.tensor import Tensor, ceil_div, pad_axis
 from backend.ops import tiles, winograd
 from backend.ops.activation import NO_EPILOGUE, Epilogue
@@ -14,7 +13,7 @@ from backend.ops.base import Node, NodeError, Op, reads
 from backend.ops.remap import emit_layout
 from backend.ops.tunable import Tunable, in_turns, workgroups
 from backend.ops.window import Window, read_window
-from backend.variant import Variant
+from backend.recipe import Choice, Recipe
 
 # The input rows that a depthwise invocation may hold in registers.
 MOST_DEPTHWISE_ROWS = 9
@@ -71,29 +70,29 @@ class Conv(Tunable):
     def computes_wide(self, wide: Sequence[bool]) -> bool:
         return self.makes_wide(wide) or self.weights[0].size > LONGEST_HALF_SUM
 
-    def default_choice(self, variant: Variant, target: Target) -> Choice:
+    def default_choice(self, recipe: Recipe) -> Choice:
         if self.is_depthwise:
-            texels, group = self.output.layout.texels, variant.workgroup
-            busy = (r for r in self._depthwise_rows() if 2 * texels >= r * target.busy_lanes)
+            texels, group = self.output.layout.texels, recipe.workgroup
+            busy = (r for r in self._depthwise_rows() if 2 * texels >= r * recipe.busy_lanes)
             return Choice("depthwise", max(busy, default=1), 1, 1, group)
-        direct, *others = self._works(target)
+        direct, *others = self._works(recipe)
         pays = (
             min(direct.depth, direct.slices) >= LEAST_WINOGRAD_SLICES
-            and self.flops >= LEAST_WINOGRAD_FLOPS_A_LANE * target.busy_lanes
+            and self.flops >= LEAST_WINOGRAD_FLOPS_A_LANE * recipe.busy_lanes
         )
         work = others[0] if others and pays else direct
-        return tiles.default_tile(work, variant.workgroup, target)
+        return tiles.default_tile(work, recipe.workgroup, recipe)
 
-    def alternatives(self, variant: Variant, target: Target) -> list[Choice]:
-        groups = workgroups(variant, target)
+    def alternatives(self, recipe: Recipe) -> list[Choice]:
+        groups = workgroups(recipe)
         if self.is_depthwise:
             return [Choice("depthwise", r, 1, 1, g) for g in groups for r in self._depthwise_rows()]
-        each = (tiles.other_tiles(work, groups, target) for work in self._works(target))
+        each = (tiles.other_tiles(work, groups, recipe) for work in self._works(recipe))
         return in_turns(*each)
 
-    def parts(self, choice: Choice, variant: Variant, target: Target) -> list[Op]:
+    def parts(self, choice: Choice, recipe: Recipe) -> list[Op]:
         if choice.algorithm != "winograd":
-            return super().parts(choice, variant, target)
+            return super().parts(choice, recipe)
         source, out = self.inputs[0], self.output.layout
         weights = winograd.transform_weights(self.weights, 4 * choice.slices)
         before, after = (
@@ -125,11 +124,11 @@ class Conv(Tunable):
             ),
         ]
 
-    def lower(self, variant: Variant, target: Target) -> Layer:
+    def lower(self, recipe: Recipe) -> Layer:
         assert self.choice is not None
         if self.is_depthwise:
-            return self._lower_depthwise(self.choice, target)
-        return self._lower_direct(self.choice, target)
+            return self._lower_depthwise(self.choice, recipe)
+        return self._lower_direct(self.choice, recipe)
 
     def depthwise_weights(self) -> np.ndarray:
         """For each slice its taps and then its bias, in whole pairs of texels."""
@@ -137,7 +136,7 @@ class Conv(Tunable):
         taps = pad_axis(pad_axis(taps, 1, 2), 0, 4)
         return taps.reshape(-1, 4, taps.shape[1]).transpose(0, 2, 1)
 
-    def _works(self, target: Target) -> list[tiles.Work]:
+    def _works(self, recipe: Recipe) -> list[tiles.Work]:
         """The matrix product of each algorithm that can compute this, the direct one first."""
         out, depth = self.output.layout, ceil_div(self.weights.shape[1], 4)
         works = [tiles.Work("direct", out.pixels, out.slices, depth, taps=self.window.taps)]
@@ -146,7 +145,7 @@ class Conv(Tunable):
             high, wide = winograd.patches(out.height, out.width)
             pixels, slices = out.batch * high * wide, winograd.PLACES * out.slices
             # Its tensors are four times as large, and must not be why a model does not fit.
-            limits, texels = target.gpu.limits, pixels * max(slices, winograd.PLACES * depth)
+            limits, texels = recipe.gpu.limits, pixels * max(slices, winograd.PLACES * depth)
             if texels <= min(limits.storage_range // 16, limits.image_2d**2 // 8):
                 works.append(tiles.Work("winograd", pixels, slices, depth))
         return works
@@ -158,12 +157,12 @@ class Conv(Tunable):
     def _column(self, rows: int) -> int:
         return (rows - 1) * self.window.stride[0] + self.window.span[0]
 
-    def _lower_depthwise(self, choice: Choice, target: Target) -> Layer:
+    def _lower_depthwise(self, choice: Choice, recipe: Recipe) -> Layer:
         out, rows = self.output.layout, choice.pixels
         columns = out.batch * ceil_div(out.height, rows) * out.width
         return Layer(
             "depthwise",
-            fit_grid(columns, out.slices, target, choice.workgroup),
+            fit_grid(columns, out.slices, recipe, choice.workgroup),
             tuple(self.inputs),
             self.output,
             defines={"ROWS": rows, "COLUMN": self._column(rows)},
@@ -174,7 +173,7 @@ class Conv(Tunable):
             windowed=True,
         )
 
-    def _lower_direct(self, choice: Choice, target: Target) -> Layer:
+    def _lower_direct(self, choice: Choice, recipe: Recipe) -> Layer:
         matrix = self._tile_matrices(4 * choice.slices)
         count, _, depth, _ = matrix.shape
         # For each tile: [tap][input channel][output channel], then the bias in pairs of texels.
@@ -183,7 +182,7 @@ class Conv(Tunable):
         pointwise, (outputs, group_inputs) = self.is_pointwise, self.weights.shape[:2]
         return Layer(
             "conv",
-            tiles.tile_grid(self._works(target)[0], choice, target),
+            tiles.tile_grid(self._works(recipe)[0], choice, recipe),
             tuple(self.inputs),
             self.output,
             defines=tiles.tile_defines(choice),

@@ -6,13 +6,13 @@ from enum import IntEnum
 
 import numpy as np
 
-from backend.ir.layer import Layer, Target, fit_grid
+from backend.ir.layer import Layer, fit_grid
 from backend.ir.tensor import Tensor
 from backend.ops.activation import NO_ACTIVATION, Activation
 from backend.ops.base import Node, NodeError, Op
 from backend.ops.broadcast import MOST_AXES, pixel_axes
 from backend.ops.remap import emit_reshape
-from backend.variant import Variant
+from backend.recipe import Recipe
 
 # Numbered as in shaders/operations.glsl.
 Operation = IntEnum(
@@ -46,11 +46,11 @@ class Elementwise(Op):
             )
         )
 
-    def lower(self, variant: Variant, target: Target) -> Layer:
+    def lower(self, recipe: Recipe) -> Layer:
         out, (rank, axes) = self.output.layout, pixel_axes(self.inputs, self.output)
         return Layer(
             "elementwise",
-            fit_grid(out.pixels, out.slices, target),
+            fit_grid(out.pixels, out.slices, recipe),
             tuple(self.inputs),
             self.output,
             constants=(rank, self.operation, self.activation.kind),

@@ -6,11 +6,11 @@ from math import prod
 
 import numpy as np
 
-from backend.ir.layer import Layer, Target, fit_grid
+from backend.ir.layer import Layer, fit_grid
 from backend.ir.tensor import Tensor
 from backend.ops.base import Node, NodeError, Op, reads
 from backend.ops.remap import emit_layout, emit_reshape, emit_slice
-from backend.variant import Variant
+from backend.recipe import Recipe
 
 
 @dataclass(kw_only=True, eq=False)
@@ -26,13 +26,13 @@ class Gather(Op):
     def computes_wide(self, wide: Sequence[bool]) -> bool:
         return wide[0]
 
-    def lower(self, variant: Variant, target: Target) -> Layer:
+    def lower(self, recipe: Recipe) -> Layer:
         source, indices, *weights = self.inputs
         out, taps = self.output.layout, indices.shape[-1] if weights else 1
         count = indices.shape[self.along] if self.by_element else indices.size // taps
         return Layer(
             "gather",
-            fit_grid(out.pixels, out.slices, target),
+            fit_grid(out.pixels, out.slices, recipe),
             tuple(self.inputs),
             self.output,
             constants=(source.axis != self.along and not self.by_element, self.by_element, taps),

@@ -10,14 +10,13 @@ from math import prod
 
 import numpy as np
 
-from backend.ir.choice import Choice
-from backend.ir.layer import Layer, Target
+from backend.ir.layer import Layer
 from backend.ir.tensor import Tensor, ceil_div
 from backend.ops import tiles
 from backend.ops.matrices import Place, Shape, find_place, whole_tensor
 from backend.ops.remap import Remap
 from backend.ops.tunable import Tunable, workgroups
-from backend.variant import Variant
+from backend.recipe import Choice, Recipe
 
 OUTPUT, LEFT, RIGHT = range(3)
 # A place is found by following every element. Past this many, the copy stays.
@@ -90,17 +89,17 @@ class MatMul(Tunable):
         kind = "transposed " * self.places[RIGHT].transposed
         return f"matmul {prod(self.batch)}x{self.height}x{self.terms} by {kind}{self.width}"
 
-    def default_choice(self, variant: Variant, target: Target) -> Choice:
-        return tiles.default_tile(self._work, variant.workgroup, target)
+    def default_choice(self, recipe: Recipe) -> Choice:
+        return tiles.default_tile(self._work, recipe.workgroup, recipe)
 
-    def alternatives(self, variant: Variant, target: Target) -> list[Choice]:
-        return tiles.other_tiles(self._work, workgroups(variant, target), target)
+    def alternatives(self, recipe: Recipe) -> list[Choice]:
+        return tiles.other_tiles(self._work, workgroups(recipe), recipe)
 
-    def lower(self, variant: Variant, target: Target) -> Layer:
+    def lower(self, recipe: Recipe) -> Layer:
         assert self.choice is not None
         return Layer(
             "matmul",
-            tiles.tile_grid(self._work, self.choice, target),
+            tiles.tile_grid(self._work, self.choice, recipe),
             tuple(self.inputs),
             self.output,
             defines=tiles.tile_defines(self.choice),

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from backend.ir.layer import Layer, Target
+from backend.ir.layer import Layer
 from backend.ir.tensor import Tensor, pad_axis
 from backend.ops.base import Node, NodeError, Op, reads
 from backend.ops.broadcast import pixel_axes
@@ -13,7 +13,7 @@ from backend.ops.conv import Conv
 from backend.ops.elementwise import Operation, emit_elementwise
 from backend.ops.remap import emit_layout, emit_reshape
 from backend.ops.rows import emit_rows, row_grid
-from backend.variant import Variant
+from backend.recipe import Recipe
 
 
 @dataclass(kw_only=True, eq=False)
@@ -25,7 +25,7 @@ class Softmax(Op):
     def makes_wide(self, wide: Sequence[bool]) -> bool:
         return self.logarithm and any(wide)
 
-    def lower(self, variant: Variant, target: Target) -> Layer:
+    def lower(self, recipe: Recipe) -> Layer:
         rank, axes = pixel_axes(self.inputs, self.output)
         return Layer(
             "softmax",
@@ -51,7 +51,7 @@ class Norm(Op):
     def makes_wide(self, wide: Sequence[bool]) -> bool:
         return False
 
-    def lower(self, variant: Variant, target: Target) -> Layer:
+    def lower(self, recipe: Recipe) -> Layer:
         pairs = np.empty((self.output.layout.channels, 2), np.float32)
         pairs[:, 0], pairs[:, 1] = self.scale, self.shift
         return Layer(

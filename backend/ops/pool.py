@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 
-from backend.ir.layer import Layer, Target, fit_grid
+from backend.ir.layer import Layer, fit_grid
 from backend.ir.tensor import Tensor
 from backend.ops.base import Node, Op, reads
 from backend.ops.remap import emit_layout
 from backend.ops.window import Window, read_window
-from backend.variant import Variant
+from backend.recipe import Recipe
 
 
 @dataclass(kw_only=True, eq=False)
@@ -16,14 +16,14 @@ class Pool(Op):
     average: bool = False
     count_padding: bool = False
 
-    def lower(self, variant: Variant, target: Target) -> Layer:
+    def lower(self, recipe: Recipe) -> Layer:
         source, out, window = self.inputs[0].layout, self.output.layout, self.window
         # An average divides by the taps inside this box.
         top, left = window.pad_before if self.count_padding else (0, 0)
         bottom, right = window.pad_after if self.count_padding else (0, 0)
         return Layer(
             "pool",
-            fit_grid(out.pixels, out.slices, target),
+            fit_grid(out.pixels, out.slices, recipe),
             tuple(self.inputs),
             self.output,
             constants=(*window.constants, self.average),

@@ -7,13 +7,13 @@ from math import prod
 
 import numpy as np
 
-from backend.ir.layer import DEFAULT_GROUP, Grid, Layer, Target
+from backend.ir.layer import DEFAULT_GROUP, Grid, Layer
 from backend.ir.tensor import INT, Tensor
 from backend.ops.base import Node, NodeError, Op, reads
 from backend.ops.elementwise import Operation, emit_elementwise
 from backend.ops.remap import emit_reshape
 from backend.ops.rows import emit_rows, row_grid, split_of
-from backend.variant import Variant
+from backend.recipe import Recipe
 
 LONGEST_CUMSUM = 2048  # its work grows with the square of this
 
@@ -32,7 +32,7 @@ class Reduction(IntEnum):
 class Mean(Op):
     """The mean of each run of pixels, channel by channel."""
 
-    def lower(self, variant: Variant, target: Target) -> Layer:
+    def lower(self, recipe: Recipe) -> Layer:
         out = self.output.layout
         area = self.inputs[0].layout.pixels // out.pixels
         split = split_of(area)
@@ -58,7 +58,7 @@ class Reduce(Op):
     def makes_wide(self, wide: Sequence[bool]) -> bool:
         return any(wide) or self.reduction in (Reduction.SUM, Reduction.PROD)
 
-    def lower(self, variant: Variant, target: Target) -> Layer:
+    def lower(self, recipe: Recipe) -> Layer:
         (source,) = self.inputs
         return Layer(
             "reduce",

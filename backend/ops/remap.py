@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from backend.ir.layer import Layer, Target, fit_grid
+from backend.ir.layer import Layer, fit_grid
 from backend.ir.tensor import Tensor, to_int32
 from backend.ops.base import Node, NodeError, Op
-from backend.variant import Variant
+from backend.recipe import Recipe
 
 MOST_AXES = 6  # the length of `axes` in shaders/remap.comp
 
@@ -70,7 +70,7 @@ class Remap(Op):
             )
         return found.ravel()
 
-    def lower(self, variant: Variant, target: Target) -> Layer | None:
+    def lower(self, recipe: Recipe) -> Layer | None:
         if self.is_view:
             return None
         out, size = self.output.layout, self.output.size
@@ -79,7 +79,7 @@ class Remap(Op):
         integer = not self.output.is_float
         return Layer(
             "remap",
-            fit_grid(out.pixels, out.slices, target),
+            fit_grid(out.pixels, out.slices, recipe),
             tuple(self.inputs),
             self.output,
             constants=(len(axes), self._moves_whole_texels()),

@@ -5,18 +5,16 @@ from dataclasses import dataclass, replace
 from itertools import zip_longest
 
 from backend.errors import UnsupportedError
-from backend.ir.choice import Choice
-from backend.ir.layer import Target
 from backend.ops.base import Op
-from backend.variant import Variant
+from backend.recipe import Choice, Recipe
 
 WORKGROUPS = (32, 64, 128, 256)
 
 
-def workgroups(variant: Variant, target: Target) -> list[int]:
+def workgroups(recipe: Recipe) -> list[int]:
     """The sizes worth trying, the variant's own first."""
-    most = target.gpu.limits.workgroup_invocations
-    return list(dict.fromkeys([variant.workgroup, *(size for size in WORKGROUPS if size <= most)]))
+    most = recipe.gpu.limits.workgroup_invocations
+    return list(dict.fromkeys([recipe.workgroup, *(size for size in WORKGROUPS if size <= most)]))
 
 
 def in_turns(*ranked: list[Choice]) -> list[Choice]:
@@ -29,21 +27,21 @@ class Tunable(Op):
     choice: Choice | None = None  # set by `settle`
 
     @abstractmethod
-    def default_choice(self, variant: Variant, target: Target) -> Choice: ...
+    def default_choice(self, recipe: Recipe) -> Choice: ...
 
     @abstractmethod
-    def alternatives(self, variant: Variant, target: Target) -> list[Choice]:
+    def alternatives(self, recipe: Recipe) -> list[Choice]:
         """The most promising first."""
 
-    def candidates(self, variant: Variant, target: Target) -> list[Choice]:
-        default = self.default_choice(variant, target)
-        return list(dict.fromkeys([default, *self.alternatives(variant, target)]))
+    def candidates(self, recipe: Recipe) -> list[Choice]:
+        default = self.default_choice(recipe)
+        return list(dict.fromkeys([default, *self.alternatives(recipe)]))
 
-    def settle(self, variant: Variant, target: Target) -> list[Op]:
-        choice = target.choices.get(self.tuning_key or "")
-        if choice and choice not in self.candidates(variant, target):
+    def settle(self, recipe: Recipe) -> list[Op]:
+        choice = recipe.choices.get(self.tuning_key or "")
+        if choice and choice not in self.candidates(recipe):
             raise UnsupportedError(f"its tuning is no way to compute {self.nodes[0]} on this GPU")
-        return self.parts(choice or self.default_choice(variant, target), variant, target)
+        return self.parts(choice or self.default_choice(recipe), recipe)
 
-    def parts(self, choice: Choice, variant: Variant, target: Target) -> list[Op]:
+    def parts(self, choice: Choice, recipe: Recipe) -> list[Op]:
         return [replace(self, choice=choice)]

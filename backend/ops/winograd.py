@@ -9,12 +9,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from backend.ir.layer import Layer, Target, fit_grid
+from backend.ir.layer import Layer, fit_grid
 from backend.ir.tensor import ceil_div, pad_axis
 from backend.ops.activation import Epilogue
 from backend.ops.base import Op
 from backend.ops.window import Window
-from backend.variant import Variant
+from backend.recipe import Recipe
 
 PLACES = 16
 # Twice the usual one, since the input transform divides by four.
@@ -39,10 +39,10 @@ class InputTransform(Op):
     def makes_wide(self, wide: Sequence[bool]) -> bool:
         return False
 
-    def lower(self, variant: Variant, target: Target) -> Layer:
+    def lower(self, recipe: Recipe) -> Layer:
         return Layer(
             "winograd_input",
-            fit_grid(self.output.layout.pixels, self.inputs[0].layout.slices, target),
+            fit_grid(self.output.layout.pixels, self.inputs[0].layout.slices, recipe),
             tuple(self.inputs),
             self.output,
             constants=self.window.constants,
@@ -58,10 +58,10 @@ class OutputTransform(Op):
     bias: np.ndarray
     epilogue: Epilogue
 
-    def lower(self, variant: Variant, target: Target) -> Layer:
+    def lower(self, recipe: Recipe) -> Layer:
         return Layer(
             "winograd_output",
-            fit_grid(self.inputs[0].layout.pixels, self.output.layout.slices, target),
+            fit_grid(self.inputs[0].layout.pixels, self.output.layout.slices, recipe),
             tuple(self.inputs),
             self.output,
             constants=(*Window().constants, *self.epilogue.constants),

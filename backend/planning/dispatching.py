@@ -3,9 +3,9 @@
 import struct
 from itertools import product
 
-from backend.ir.layer import Target
 from backend.ir.tensor import ceil_div
 from backend.plan import Binding, Dispatch
+from backend.recipe import Recipe
 
 PUSH = struct.Struct("<2i")  # first_group in shaders/grid.glsl
 # GPU watchdogs cut work off at about 2 s. A phone that manages 20 GFLOP/s needs 0.4 s for this.
@@ -23,11 +23,11 @@ def _overlap(a: Binding, b: Binding) -> bool:
 
 
 class Dispatcher:
-    def __init__(self, target: Target) -> None:
+    def __init__(self, recipe: Recipe) -> None:
         self.dispatches: list[Dispatch] = []
-        self._most_groups = target.gpu.limits.workgroup_count
-        self._most_cost = max(LEAST_SUBMIT_COST, target.busy_lanes * SUBMIT_COST_A_LANE)
-        self._most_overlapped = 1 if target.full_barriers else MOST_OVERLAPPED
+        self._most_groups = recipe.gpu.limits.workgroup_count
+        self._most_cost = max(LEAST_SUBMIT_COST, recipe.busy_lanes * SUBMIT_COST_A_LANE)
+        self._most_overlapped = 1 if recipe.full_barriers else MOST_OVERLAPPED
         self._submit_cost = 0
         self._running: list[tuple[list[Binding], Binding]] = []  # since the last barrier
 

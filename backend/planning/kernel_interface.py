@@ -7,13 +7,13 @@ from backend.ir.tensor import Tensor
 from backend.planning.lowering import Step, weights_format
 from backend.planning.memory import align
 from backend.planning.resources import Resources, Tiles
-from backend.variant import Variant
+from backend.recipe import Recipe
 
 ROLES = ("DST", "SRC", "OTHER", "THIRD")
 SHAPE_FIELDS = 12
 
 
-def shader_of(step: Step, variant: Variant, resources: Resources) -> Shader:
+def shader_of(step: Step, recipe: Recipe, resources: Resources) -> Shader:
     """Only what differs from the usual is defined, so most steps share a few shaders."""
     layer = step.layer
     tensors = dict(zip(ROLES, (layer.output, *layer.inputs), strict=False))
@@ -31,8 +31,8 @@ def shader_of(step: Step, variant: Variant, resources: Resources) -> Shader:
     tiles = resources.tiles.get(layer.inputs[0].name) if layer.windowed else None
     if tiles and tiles.width != layer.inputs[0].layout.width:
         defines["SRC_WRAPPED"] = 1
-    emulated = variant.emulated and variant.relaxed and step.precision == variant.precision
-    return Shader(layer.kernel, step.precision, tuple(defines.items()), emulated, variant.shaders)
+    emulated = recipe.emulated and recipe.relaxed and step.precision == recipe.precision
+    return Shader(layer.kernel, step.precision, tuple(defines.items()), emulated, recipe.shaders)
 
 
 def meta_block(step: Step, resources: Resources) -> bytes:

@@ -10,11 +10,11 @@ from enum import IntEnum
 
 import numpy as np
 
-from backend.ir.layer import Layer, Target, fit_grid
+from backend.ir.layer import Layer, fit_grid
 from backend.ir.tensor import PORT_TYPES, Tensor, ceil_div, is_wide
 from backend.ops.base import Op
 from backend.ops.graph import Graph
-from backend.variant import Variant
+from backend.recipe import Recipe
 
 
 class Format(IntEnum):
@@ -56,9 +56,9 @@ def convert(array: np.ndarray, kind: Format) -> np.ndarray:
         return np.ascontiguousarray(array, DTYPES[kind])
 
 
-def lower(graph: Graph, variant: Variant, target: Target) -> list[Step]:
+def lower(graph: Graph, recipe: Recipe) -> list[Step]:
     """The steps in running order."""
-    lowering = _Lowering(graph, variant, target)
+    lowering = _Lowering(graph, recipe)
     for tensor in graph.inputs:
         lowering.add_input(tensor)
     for op in graph.ops:
@@ -68,27 +68,27 @@ def lower(graph: Graph, variant: Variant, target: Target) -> list[Step]:
 
 
 class _Lowering:
-    def __init__(self, graph: Graph, variant: Variant, target: Target) -> None:
+    def __init__(self, graph: Graph, recipe: Recipe) -> None:
         self.steps: list[Step] = []
-        self._graph, self._variant, self._target = graph, variant, target
+        self._graph, self._recipe = graph, recipe
         self._views: dict[str, str] = {}  # to the tensor whose memory each one shares
         self._makers: dict[str, int] = {}  # the step that stores each tensor
         self._wide: set[str] = set()
 
     def add_input(self, tensor: Tensor) -> None:
-        grid = fit_grid(tensor.layout.pixels, tensor.layout.slices, self._target)
+        grid = fit_grid(tensor.layout.pixels, tensor.layout.slices, self._recipe)
         kind = PORT_TYPES[tensor.dtype.name]
         layer = Layer("pack", grid, (), tensor, constants=(kind,), integer=not tensor.is_float)
-        precise = tensor.name in self._variant.precise
+        precise = tensor.name in self._recipe.precise
         self._add(replace(self._step(layer, (tensor.name,), precise, precise), port=tensor))
 
     def add_op(self, op: Op) -> None:
         known_as = self._graph.known_as
-        for part in op.settle(self._variant, self._target):
+        for part in op.settle(self._recipe):
             named = part if part.nodes else op  # a part may be no node's whole work
-            precise = not self._variant.precise.isdisjoint(named.nodes)
+            precise = not self._recipe.precise.isdisjoint(named.nodes)
             reads = tuple(known_as[t.name].name for t in named.inputs if t.name in known_as)
-            layer = part.lower(self._variant, self._target)
+            layer = part.lower(self._recipe)
             if layer is None:
                 self._add_view(self._stored(part.inputs[0]), part.output)
                 continue
@@ -107,7 +107,7 @@ class _Lowering:
         words = ceil_div(tensor.size * min(tensor.dtype.itemsize, 4), 4)
         layer = Layer(
             "unpack",
-            fit_grid(words, 1, self._target),
+            fit_grid(words, 1, self._recipe),
             (source,),
             None,
             constants=(PORT_TYPES[tensor.dtype.name],),
@@ -139,7 +139,7 @@ class _Lowering:
             )
 
     def _step(self, layer: Layer, nodes: tuple[str, ...], in_fp32: bool, stores_fp32: bool) -> Step:
-        precision = "int" if layer.integer else "fp32" if in_fp32 else self._variant.precision
+        precision = "int" if layer.integer else "fp32" if in_fp32 else self._recipe.precision
         formats = [self._format_of(layer.output, stores_fp32) if layer.output else Format.FLOAT]
         formats += [self._format_of(tensor, in_fp32) for tensor in layer.inputs]
         step = Step(layer, precision, tuple(formats), nodes)
@@ -155,7 +155,7 @@ class _Lowering:
             return self.steps[self._makers[tensor.name]].formats[0]
         if not tensor.is_float:
             return Format.INT
-        return Format.HALF if self._variant.half_storage and not in_fp32 else Format.FLOAT
+        return Format.HALF if self._recipe.half_storage and not in_fp32 else Format.FLOAT
 
     def _stored(self, tensor: Tensor) -> Tensor:
         return replace(tensor, name=self._views.get(tensor.name, tensor.name))

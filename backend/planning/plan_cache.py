@@ -13,16 +13,15 @@ import onnx
 from backend.cache import cache_dir, cached_file, keep
 from backend.compiling.shader_build import compiler_versions
 from backend.compiling.shader_sources import read_sources
-from backend.ir.layer import Target
 from backend.onnx_import import Model
 from backend.plan import Plan
 from backend.planning.planner import make_plan
-from backend.variant import Variant
+from backend.recipe import Recipe
 
 
-def cached_plan(model: Model, variant: Variant, target: Target) -> Plan:
+def cached_plan(model: Model, recipe: Recipe) -> Plan:
     """What make_plan gives."""
-    name = _key(model, variant, target)
+    name = _key(model, recipe)
     path = cache_dir() / "plans" / name
     if keep(path):
         with suppress(OSError, EOFError, pickle.UnpicklingError):  # cut short by a power cut
@@ -31,25 +30,24 @@ def cached_plan(model: Model, variant: Variant, target: Target) -> Plan:
             weights = plan.weights and cache_dir() / "weights" / plan.weights.name
             if weights is None or keep(weights):
                 return replace(plan, weights=weights)
-    plan = make_plan(model, variant, target)
+    plan = make_plan(model, recipe)
     with suppress(OSError):
         path.unlink()
     cached_file("plans", name, lambda draft: draft.write_bytes(pickle.dumps(plan)))
     return plan
 
 
-def _key(model: Model, variant: Variant, target: Target) -> str:
+def _key(model: Model, recipe: Recipe) -> str:
     """Everything that a plan depends on."""
     about = (
         model.sha256,
         [(port.name, port.shape) for port in model.inputs],
-        asdict(replace(variant, shaders=None)),
-        asdict(target),
-        compiler_versions(variant.emulated),
+        asdict(replace(recipe, shaders=None)),
+        compiler_versions(recipe.emulated),
         OWN_CODE,
     )
     digest = hashlib.sha256(json.dumps(about, sort_keys=True, default=sorted).encode())
-    for name, source in read_sources(variant.shaders).items():
+    for name, source in read_sources(recipe.shaders).items():
         digest.update(f"{name} {len(source.text)} ".encode() + source.text)
     return digest.hexdigest()
 

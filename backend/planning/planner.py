@@ -6,9 +6,6 @@ from pathlib import Path
 
 from backend.compiling.shader_build import Shader, compile_shaders
 from backend.errors import UnsupportedError
-from backend.gpu import Gpu
-from backend.ir.choice import Choice
-from backend.ir.layer import Target
 from backend.ir.tensor import Tensor
 from backend.onnx_import import Model
 from backend.ops.graph import Graph
@@ -29,18 +26,7 @@ from backend.planning.kernel_interface import meta_block, shader_of
 from backend.planning.lowering import DTYPES, Step, lower
 from backend.planning.memory import align
 from backend.planning.resources import WEIGHTS, Resources
-from backend.variant import Variant
-
-__all__ = [
-    "Target",
-    "check_variant",
-    "make_plan",
-    "plan_shaders",
-    "plan_steps",
-    "shader_hash",
-    "tuning_candidates",
-    "write_shaders",
-]
+from backend.recipe import Choice, Recipe
 
 # A phone does about this many operations in the time that it moves a byte.
 FLOPS_A_BYTE = 8
@@ -48,28 +34,28 @@ FLOPS_A_BYTE = 8
 MOST_CPU_LOOPS = 65_000
 
 
-def make_plan(model: Model, variant: Variant, target: Target) -> Plan:
-    return plan_steps(_steps(model, variant, target), variant, target)
+def make_plan(model: Model, recipe: Recipe) -> Plan:
+    return plan_steps(_steps(model, recipe), recipe)
 
 
 def shader_hash(plan: Plan) -> str:
     return hashlib.sha256(b"".join(sorted({p.spirv for p in plan.pipelines}))).hexdigest()
 
 
-def plan_shaders(model: Model, variant: Variant, target: Target) -> list[Shader]:
-    steps = _steps(model, variant, target)
-    resources = Resources(steps, variant, target)
-    return list(dict.fromkeys(shader_of(step, variant, resources) for step in steps))
+def plan_shaders(model: Model, recipe: Recipe) -> list[Shader]:
+    steps = _steps(model, recipe)
+    resources = Resources(steps, recipe)
+    return list(dict.fromkeys(shader_of(step, recipe, resources) for step in steps))
 
 
-def tuning_candidates(model: Model, variant: Variant, target: Target) -> dict[str, list[Choice]]:
+def tuning_candidates(model: Model, recipe: Recipe) -> dict[str, list[Choice]]:
     """By tuning key: the default, then the most promising first."""
-    ops = {op.tuning_key: op for op in _graph(model, target).ops if isinstance(op, Tunable)}
-    return {key: op.candidates(variant, target) for key, op in ops.items() if key}
+    ops = {op.tuning_key: op for op in _graph(model, recipe).ops if isinstance(op, Tunable)}
+    return {key: op.candidates(recipe) for key, op in ops.items() if key}
 
 
-def write_shaders(model: Model, variant: Variant, target: Target, folder: Path) -> list[Path]:
-    built = compile_shaders(plan_shaders(model, variant, target))
+def write_shaders(model: Model, recipe: Recipe, folder: Path) -> list[Path]:
+    built = compile_shaders(plan_shaders(model, recipe))
     folder.mkdir(parents=True, exist_ok=True)
     paths = []
     for shader, spirv in built.items():
@@ -78,13 +64,13 @@ def write_shaders(model: Model, variant: Variant, target: Target, folder: Path) 
     return paths
 
 
-def plan_steps(steps: Sequence[Step], variant: Variant, target: Target) -> Plan:
-    _check_loops(steps, target)
-    resources = Resources(steps, variant, target)
-    shaders = [shader_of(step, variant, resources) for step in steps]
+def plan_steps(steps: Sequence[Step], recipe: Recipe) -> Plan:
+    _check_loops(steps, recipe)
+    resources = Resources(steps, recipe)
+    shaders = [shader_of(step, recipe, resources) for step in steps]
     spirv = compile_shaders(shaders)
-    meta = _add_metadata(steps, resources, target.gpu.limits.uniform_alignment)
-    dispatcher = Dispatcher(target)
+    meta = _add_metadata(steps, resources, recipe.gpu.limits.uniform_alignment)
+    dispatcher = Dispatcher(recipe)
     pipelines: dict[Pipeline, int] = {}
     inputs: list[Port] = []
     outputs: list[Port] = []
@@ -121,43 +107,44 @@ def plan_steps(steps: Sequence[Step], variant: Variant, target: Target) -> Plan:
         tuple(inputs),
         tuple(outputs),
         resources.weights_file,
-        robust=variant.robust,
-        float16=_needs_float16(variant),
+        robust=recipe.robust,
+        float16=_needs_float16(recipe),
         layers=tuple(layers),
-        single_uploads=target.single_uploads,
-        readouts=tuple(_readouts(steps, resources, variant, target)),
+        single_uploads=recipe.single_uploads,
+        readouts=tuple(_readouts(steps, resources, recipe)),
     )
 
 
-def check_variant(variant: Variant, gpu: Gpu) -> None:
+def check_recipe(recipe: Recipe) -> None:
     """UnsupportedError if the GPU can run no model in this way."""
-    if _needs_float16(variant) and not gpu.shader_float16:
+    gpu = recipe.gpu
+    if _needs_float16(recipe) and not gpu.shader_float16:
         raise UnsupportedError("this GPU has no half arithmetic (shaderFloat16)")
-    if variant.robust and not gpu.robust_buffer_access:
+    if recipe.robust and not gpu.robust_buffer_access:
         raise UnsupportedError("this GPU has no robustBufferAccess")
-    if variant.workgroup > (most := gpu.limits.workgroup_invocations):
+    if recipe.workgroup > (most := gpu.limits.workgroup_invocations):
         raise UnsupportedError(f"this GPU allows at most {most} invocations in a workgroup")
 
 
-def _steps(model: Model, variant: Variant, target: Target) -> list[Step]:
-    check_variant(variant, target.gpu)
-    return lower(_graph(model, target), variant, target)
+def _steps(model: Model, recipe: Recipe) -> list[Step]:
+    check_recipe(recipe)
+    return lower(_graph(model, recipe), recipe)
 
 
-def _check_loops(steps: Sequence[Step], target: Target) -> None:
-    for step in steps if target.gpu.kind == "cpu" else ():
+def _check_loops(steps: Sequence[Step], recipe: Recipe) -> None:
+    for step in steps if recipe.gpu.kind == "cpu" else ():
         if step.layer.loops > MOST_CPU_LOOPS * step.layer.grid.split:
             raise UnsupportedError(
                 f"{step.nodes[0]} sums more values than a software driver's loops can. Use a GPU"
             )
 
 
-def _graph(model: Model, target: Target) -> Graph:
-    return model.fused_graph if target.fuse else model.graph
+def _graph(model: Model, recipe: Recipe) -> Graph:
+    return model.fused_graph if recipe.fuse else model.graph
 
 
-def _needs_float16(variant: Variant) -> bool:
-    return variant.precision == "f16" or (variant.emulated and variant.relaxed)
+def _needs_float16(recipe: Recipe) -> bool:
+    return recipe.precision == "f16" or (recipe.emulated and recipe.relaxed)
 
 
 def _pipeline(
@@ -181,18 +168,16 @@ def _pipeline(
     return Pipeline(spirv, tuple(map(int, constants)), descriptors, PUSH.size)
 
 
-def _readouts(
-    steps: Sequence[Step], resources: Resources, variant: Variant, target: Target
-) -> Iterator[Readout]:
+def _readouts(steps: Sequence[Step], resources: Resources, recipe: Recipe) -> Iterator[Readout]:
     copies = {index: step.readout for index, step in enumerate(steps) if step.readout}
-    shaders = {index: shader_of(step, variant, resources) for index, step in copies.items()}
+    shaders = {index: shader_of(step, recipe, resources) for index, step in copies.items()}
     spirv = compile_shaders(shaders.values())
     for index, step in copies.items():
         assert step.port
         if (size := _port_size(step.port)) > resources.largest_buffer:
             continue  # an image may hold more. Its layer is then checked along with the next
         source = resources.activations[step.layer.inputs[0].name]
-        dispatcher = Dispatcher(target)
+        dispatcher = Dispatcher(recipe)
         dispatcher.add(index, 0, (source,), source, step.layer.grid.groups, 0)
         yield Readout(
             _pipeline(step, spirv[shaders[index]], resources, None, [source]),

@@ -10,13 +10,12 @@ import numpy as np
 
 from backend.cache import cached_file
 from backend.errors import UnsupportedError
-from backend.ir.layer import Target
 from backend.ir.tensor import Layout, Tensor, ceil_div, pack
 from backend.plan import Binding, Buffer, Image, ImageFormat
 from backend.planning import memory
 from backend.planning.lowering import DTYPES, Format, Step, convert
 from backend.planning.memory import Key
-from backend.variant import Variant
+from backend.recipe import Recipe
 
 IMAGE_FORMATS: dict[Format, ImageFormat] = {Format.HALF: "rgba16f", Format.FLOAT: "rgba32f"}
 # Smaller constant operands, such as masks and positions, travel in the plan. They often depend
@@ -54,13 +53,13 @@ def tiles_of(layout: Layout, side: int) -> Tiles:
 
 
 class Resources:
-    def __init__(self, steps: Sequence[Step], variant: Variant, target: Target) -> None:
+    def __init__(self, steps: Sequence[Step], recipe: Recipe) -> None:
         self.all: list[Buffer | Image] = []
         self.activations: dict[str, Binding] = {}
         self.tiles: dict[str, Tiles] = {}  # of the activations that are in images
         self.constants: dict[tuple[int, int], Binding] = {}  # by step and input, or WEIGHTS
-        self._variant, self._target = variant, target
-        self.largest_buffer = min(target.gpu.limits.storage_range, memory.LARGEST_BUFFER)
+        self._recipe = recipe
+        self.largest_buffer = min(recipe.gpu.limits.storage_range, memory.LARGEST_BUFFER)
         self._place_activations(steps)
         self.weights_file = self._place_constants(steps)
 
@@ -86,14 +85,14 @@ class Resources:
                     lives[tensor.name] = range(lives[tensor.name].start, index + 1)
             if made := step.layer.output:
                 lives[made.name], kind = range(index, index + 1), step.formats[0]
-                if self._variant.storage == "texture" and kind in IMAGE_FORMATS:
+                if self._recipe.storage == "texture" and kind in IMAGE_FORMATS:
                     self.tiles[made.name] = self._tiles(made, step)
                     slices[kind][made.name] = made.layout.slices
                 else:
                     size = made.layout.texels * 4 * DTYPES[kind].itemsize
                     sizes[made.name] = self.check_size(size, step, "output")
 
-        reuse, linear = self._target.reuse_memory, self._variant.tiling == "linear"
+        reuse, linear = self._recipe.reuse_memory, self._recipe.tiling == "linear"
         addresses = memory.place_in_buffers(sizes, lives) if reuse else memory.place_apart(sizes)
         self.activations = self._add_buffers(addresses, sizes, filled=False)
         for kind, counts in slices.items():
@@ -110,9 +109,9 @@ class Resources:
         return {name: self.tiles[name].extent(n) for name, n in slices.items()}
 
     def _tiles(self, tensor: Tensor, step: Step) -> Tiles:
-        gpu, name = self._target.gpu, IMAGE_FORMATS[step.formats[0]]
+        gpu, name = self._recipe.gpu, IMAGE_FORMATS[step.formats[0]]
         side = gpu.limits.image_2d
-        if self._variant.tiling == "linear":
+        if self._recipe.tiling == "linear":
             if name not in gpu.linear_images:
                 raise UnsupportedError(f"this GPU cannot sample and store linear {name} images")
             side = min(side, gpu.linear_images[name])
@@ -152,7 +151,7 @@ class Resources:
         sizes = {key: array.nbytes for key, array in filed.items()}
         addresses = memory.place_apart(sizes)
         self.constants.update(self._add_buffers(addresses, sizes, filled=True))
-        if self._target.inline_weights:
+        if self._recipe.inline_weights:
             content = b"".join(_pieces(filed, addresses))
             for index, buffer in enumerate(self.all):
                 if isinstance(buffer, Buffer) and isinstance(start := buffer.content, int):

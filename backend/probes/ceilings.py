@@ -9,8 +9,8 @@ import numpy as np
 from backend.compiling.shader_build import Shader, compile_shaders
 from backend.errors import ToolError
 from backend.gpu import Gpu
-from backend.ir.layer import Target
 from backend.plan import Binding, Buffer, Dispatch, Pipeline, Plan, Port
+from backend.recipe import Recipe
 from backend.runner.client import Loaded, Runner
 
 GROUP = 128  # every Vulkan GPU allows it
@@ -32,7 +32,7 @@ TIMED_S = 0.25  # long enough for clocks to rise
 def measure_gflops(runner: Runner, precision: str) -> float:
     """The loop's length is an input, so that one load finds a length that suits any GPU."""
     gpu = runner.probe()
-    groups = min(max(8 * Target(gpu).busy_lanes // GROUP, 32), gpu.limits.workgroup_count)
+    groups = min(max(8 * Recipe(gpu).busy_lanes // GROUP, 32), gpu.limits.workgroup_count)
     size = TEXEL * GROUP * COPY["EACH"]
     plan = Plan(
         (Buffer(size, "upload"), Buffer(size), Buffer(TEXEL, "readback")),

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from backend.gpu import Gpu
-from backend.ir.layer import Layer, Target, fit_grid
+from backend.ir.layer import Layer, fit_grid
 from backend.ir.tensor import Tensor
 from backend.ops.base import Op
 from backend.ops.graph import Graph
 from backend.plan import Plan
 from backend.planning.lowering import lower
 from backend.planning.planner import plan_steps
-from backend.variant import Variant
+from backend.recipe import Recipe
 
 # In half, 1 + 2^-12 rounds back to 1. In single precision 64 such steps add 2^-6, which half
 # storage can hold.
@@ -22,8 +22,8 @@ PROBE_INPUTS = {"start": np.ones(4, np.float32), "addend": np.full(4, ADDEND, np
 
 @dataclass(kw_only=True, eq=False)
 class _RepeatedSum(Op):
-    def lower(self, variant: Variant, target: Target) -> Layer:
-        grid = fit_grid(1, 1, target)
+    def lower(self, recipe: Recipe) -> Layer:
+        grid = fit_grid(1, 1, recipe)
         return Layer("probe", grid, tuple(self.inputs), self.output, parameters=(STEPS,))
 
 
@@ -32,8 +32,8 @@ def probe_plan(precision: str, gpu: Gpu, emulated: bool = False, storage: str = 
     inputs = [Tensor(name, value.shape) for name, value in PROBE_INPUTS.items()]
     op = _RepeatedSum(inputs=inputs, output=Tensor("sum", (4,)), nodes=("probe",))
     graph = Graph(tuple(inputs), (op,), {"sum": op.output})
-    variant, target = Variant(precision, storage, emulated=emulated), Target(gpu)
-    return plan_steps(lower(graph, variant, target), variant, target)
+    recipe = Recipe(gpu, precision, storage, emulated=emulated)
+    return plan_steps(lower(graph, recipe), recipe)
 
 
 def computed_in_half(outputs: dict[str, np.ndarray]) -> bool | None:

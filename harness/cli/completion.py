@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from glob import escape, iglob
 from typing import Any
 
-from backend.variant import PRECISIONS, STORAGES, TILINGS
+from backend.recipe import PRECISIONS, STORAGES, TILINGS
 from harness.datasets.choice import INTERPOLATIONS, PRESETS
 
 Completer = Callable[[str], list[str]]

@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Mapping
 from pathlib import Path
 
-from backend.variant import Variant
+from backend.recipe import Recipe
 from harness.request.options import shape_text
 from harness.request.variants import axis_values
 
@@ -12,7 +12,7 @@ from harness.request.variants import axis_values
 def command_line(
     command: str,
     model: str,
-    variant: Variant,
+    variant: Recipe,
     *,
     device: str,
     profile: str | None = None,

@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 from backend.errors import InputError
+from backend.recipe import PRECISIONS, STORAGES, TILINGS
 from backend.suggestions import did_you_mean
 from backend.user_files import check_text
-from backend.variant import PRECISIONS, STORAGES, TILINGS
 from harness.measuring.budget import QUICK, Budget
 
 if TYPE_CHECKING:

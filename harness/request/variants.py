@@ -7,8 +7,7 @@ from pathlib import Path
 
 from backend.errors import InputError
 from backend.gpu import Gpu
-from backend.planning.planner import Target
-from backend.variant import Variant
+from backend.recipe import Recipe
 from device_profiles import Profile
 from harness.request.options import BUILTIN, Axes
 from harness.support.files import name_part
@@ -16,7 +15,7 @@ from harness.support.files import name_part
 DEFAULT_PRECISIONS = ("fp32", "highp", "mediump")
 
 
-def expand(axes: Axes, profile: Profile, gpu: Gpu) -> list[Variant]:
+def expand(axes: Axes, profile: Profile, gpu: Gpu) -> list[Recipe]:
     """Every combination, once. Tiling cannot matter to buffers, so it does not multiply them."""
     robust_by_default = profile.robust == "on" or (
         profile.robust == "if-supported" and gpu.robust_buffer_access
@@ -28,8 +27,23 @@ def expand(axes: Axes, profile: Profile, gpu: Gpu) -> list[Variant]:
         axes.tiling or (profile.tiling,),
         [value == "on" for value in axes.robust] or [robust_by_default],
     )
+    base = Recipe(
+        gpu,
+        reuse_memory=profile.reuse_memory,
+        lanes=profile.lanes,
+        fuse=profile.fuse,
+        full_barriers=profile.full_barriers,
+        single_uploads=profile.single_uploads,
+    )
     variants = (
-        Variant(precision, storage, workgroup, tiling if storage == "texture" else "n/a", robust)
+        replace(
+            base,
+            precision=precision,
+            storage=storage,
+            workgroup=workgroup,
+            tiling=tiling if storage == "texture" else "n/a",
+            robust=robust,
+        )
         for precision, storage, workgroup, tiling, robust in combinations
     )
     precise = frozenset(axes.precise or profile.precise or ())
@@ -44,23 +58,12 @@ def expand(axes: Axes, profile: Profile, gpu: Gpu) -> list[Variant]:
     ]
 
 
-def with_storage(variant: Variant, storage: str, profile: Profile) -> Variant:
+def with_storage(variant: Recipe, storage: str, profile: Profile) -> Recipe:
     tiling = profile.tiling if storage == "texture" else "n/a"
     return replace(variant, storage=storage, tiling=tiling)
 
 
-def target_for(profile: Profile, gpu: Gpu) -> Target:
-    return Target(
-        gpu,
-        reuse_memory=profile.reuse_memory,
-        lanes=profile.lanes,
-        fuse=profile.fuse,
-        full_barriers=profile.full_barriers,
-        single_uploads=profile.single_uploads,
-    )
-
-
-def axis_values(variant: Variant) -> dict[str, str | int]:
+def axis_values(variant: Recipe) -> dict[str, str | int]:
     """The five axes, as results and options spell them."""
     return {
         "precision": variant.precision,
@@ -84,7 +87,7 @@ def shaders_name(folder: Path | None, axes: Axes) -> str:
     raise InputError(f"--shaders: {folder} has nearly the same name as another. Rename one.")
 
 
-def file_name(variant: Variant, axes: Axes | None = None) -> str:
+def file_name(variant: Recipe, axes: Axes | None = None) -> str:
     """Such as `mediump-texture-wg32-optimal-robust`. No two variants share one."""
     parts: Sequence[str] = (
         variant.precision,

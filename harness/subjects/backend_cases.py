@@ -8,7 +8,7 @@ from backend.errors import UnsupportedError
 from backend.plan import Plan
 from backend.planning.plan_cache import cached_plan
 from backend.planning.planner import shader_hash
-from backend.variant import Variant
+from backend.recipe import Recipe
 from harness.models import converted_from
 from harness.request.command_line import command_line
 from harness.request.precise import node_names
@@ -21,16 +21,15 @@ from harness.tunings.matching import Tuned, apply_tunings
 from harness.workloads import Workload
 
 
-def backend_variants(setup: Setup, workload: Workload) -> list[Variant]:
-    variants = expand(setup.options.axes, setup.profile, setup.target.gpu)
+def backend_variants(setup: Setup, workload: Workload) -> list[Recipe]:
+    variants = expand(setup.options.axes, setup.profile, setup.target_gpu)
     nodes = node_names(workload.model)  # a profile may name those of several models
     return [replace(variant, precise=variant.precise & nodes) for variant in variants]
 
 
 def backend_cases(tunings: Tunings, setup: Setup, workload: Workload) -> list[Case]:
     def case_of(tuned: Tuned) -> Case:
-        own = replace(setup, target=replace(setup.target, choices=tuned.choices))
-        case = plan_case(own, workload, tuned.variant)
+        case = plan_case(setup, workload, replace(tuned.variant, choices=tuned.choices))
         case.columns |= tuned.columns()
         if case.diagnose and tuned.choices:
             case.diagnose += " " + shlex.join(["--tuning", str(tuned.file)])
@@ -43,7 +42,7 @@ def backend_cases(tunings: Tunings, setup: Setup, workload: Workload) -> list[Ca
 def plan_case(
     setup: Setup,
     workload: Workload,
-    variant: Variant,
+    variant: Recipe,
     plan: Plan | None = None,
     *,
     checked: bool = True,
@@ -62,7 +61,7 @@ def plan_case(
     }
     case = Case(file_name(variant, axes), columns)
     try:
-        plan = plan or cached_plan(workload.model, variant, setup.target)
+        plan = plan or cached_plan(workload.model, variant)
     except UnsupportedError as error:
         case.error = error
         return case

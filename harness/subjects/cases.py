@@ -6,7 +6,6 @@ from typing import Any, Protocol
 
 from backend.gpu import Gpu
 from backend.plan import LayerInfo
-from backend.planning.planner import Target
 from device_profiles import Profile
 from harness.devices import Device
 from harness.measuring.subject import Measurement, Subject
@@ -25,7 +24,7 @@ class Setup:
     device: Device
     gpu: Gpu
     profile: Profile
-    target: Target  # what plans are made for: in a rehearsal, the GPU under the profile's limits
+    target_gpu: Gpu  # what plans are made for: in a rehearsal, `gpu` under the profile's limits
     runner: SharedRunner
     options: Options
     rehearsal: bool

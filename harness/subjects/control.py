@@ -8,7 +8,7 @@ from dataclasses import replace
 from backend.errors import UnsupportedError
 from backend.plan import Plan
 from backend.planning.planner import make_plan
-from backend.variant import Variant
+from backend.recipe import Recipe
 from harness.request.variants import expand
 from harness.subjects.backend_cases import plan_case
 from harness.subjects.cases import Case, Setup
@@ -39,7 +39,11 @@ class Controls:
             control = read_pin(pin)  # so that the first night runs what later ones will
         assert control
         pinned, plan = replace(workload, inputs=control.inputs), control.plan
-        return [plan_case(setup, pinned, Variant(), plan, checked=False, control=pin_hash(pin))]
+        return [
+            plan_case(
+                setup, pinned, Recipe(setup.target_gpu), plan, checked=False, control=pin_hash(pin)
+            )
+        ]
 
 
 def fold_controls(run: Run) -> Run:
@@ -57,11 +61,11 @@ def fold_controls(run: Run) -> Run:
 
 def _fresh_plan(setup: Setup, workload: Workload) -> Plan | None:
     """With the built-in shaders, and in the profile's own precision if the suite runs that."""
-    variants = expand(setup.options.axes, setup.profile, setup.target.gpu)
+    variants = expand(setup.options.axes, setup.profile, setup.target_gpu)
     for variant in sorted(variants, key=lambda one: one.precision != setup.profile.precision):
         try:
             plain = replace(variant, shaders=None, emulated=False)
-            return make_plan(workload.model, plain, setup.target)
+            return make_plan(workload.model, plain)
         except UnsupportedError:
             continue
     return None

@@ -9,9 +9,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from backend.errors import UnsupportedError
-from backend.ir.choice import Choice
-from backend.planning.planner import check_variant
-from backend.variant import STORAGES, Variant
+from backend.planning.planner import check_recipe
+from backend.recipe import STORAGES, Choice, Recipe
 from harness.request.variants import with_storage
 from harness.subjects.cases import Setup
 from harness.tunings.files import Key, Tuning, Tunings
@@ -23,7 +22,7 @@ FIELDS = {"gpu": "GPU", "shaders": "shader hash", "layers": "layer shapes"}
 
 @dataclass(frozen=True)
 class Tuned:
-    variant: Variant
+    variant: Recipe
     tuning: Tuning | None = None
     choices: Mapping[str, Choice] = field(default_factory=dict)
     file: Path | None = None
@@ -38,7 +37,7 @@ class _NoTuningError(Exception):
 
 
 def apply_tunings(
-    tunings: Tunings, setup: Setup, workload: Workload, variants: Sequence[Variant]
+    tunings: Tunings, setup: Setup, workload: Workload, variants: Sequence[Recipe]
 ) -> list[Tuned]:
     """One for each variant, in order."""
     if not tunings:
@@ -55,7 +54,7 @@ def apply_tunings(
 
 
 def _in_other_storage(
-    tunings: Tunings, setup: Setup, workload: Workload, variants: Sequence[Variant]
+    tunings: Tunings, setup: Setup, workload: Workload, variants: Sequence[Recipe]
 ) -> list[Tuned]:
     """Empty unless every variant was confirmed to be faster there."""
     if is_fixed(setup, "storage") or setup.options.axes.tiling:  # a tiling asks for textures
@@ -73,9 +72,9 @@ def _in_other_storage(
     return [replace(one, note=note) for one in found]
 
 
-def _match(tunings: Tunings, setup: Setup, workload: Workload, variant: Variant) -> Tuned:
+def _match(tunings: Tunings, setup: Setup, workload: Workload, variant: Recipe) -> Tuned:
     try:
-        check_variant(variant, setup.target.gpu)
+        check_recipe(variant)
     except UnsupportedError:
         return Tuned(variant)  # it will not run, so it is compared with nothing
     space, name = (

@@ -6,10 +6,9 @@ from pathlib import Path
 
 from backend.compiling.shader_sources import read_sources
 from backend.errors import InputError
-from backend.ir.choice import Choice
 from backend.onnx_import import Model
-from backend.planning.planner import Target, tuning_candidates
-from backend.variant import Variant
+from backend.planning.planner import tuning_candidates
+from backend.recipe import Choice, Recipe
 from harness.subjects.cases import Setup
 from harness.tunings.files import Key, Picks, digest, read_tuning
 
@@ -49,9 +48,9 @@ def is_fixed(setup: Setup, axis: str) -> bool:
     return bool(getattr(setup.options.axes, axis)) or axis in setup.profile.pinned
 
 
-def space_for(setup: Setup, model: Model, variant: Variant) -> Space:
-    target, fixed = setup.target, is_fixed(setup, "workgroup")
-    offered = tuning_candidates(model, variant, target)
+def space_for(setup: Setup, model: Model, variant: Recipe) -> Space:
+    fixed = is_fixed(setup, "workgroup")
+    offered = tuning_candidates(model, variant)
     # Stored tunings hold these names and values, in this order. A new setting goes last, and only
     # where it is off its default. Not `emulated`: it shows the accuracy of the kernels that run.
     settings = {
@@ -59,14 +58,14 @@ def space_for(setup: Setup, model: Model, variant: Variant) -> Space:
         "tiling": variant.tiling,
         "robust": variant.robust,
         "precise": ",".join(sorted(variant.precise)),
-        "reuse_memory": target.reuse_memory,
-        "lanes": target.lanes,
-        "fuse": target.fuse,
-        "full_barriers": target.full_barriers,
-        "single_uploads": target.single_uploads,
+        "reuse_memory": variant.reuse_memory,
+        "lanes": variant.lanes,
+        "fuse": variant.fuse,
+        "full_barriers": variant.full_barriers,
+        "single_uploads": variant.single_uploads,
     }
     if setup.rehearsal:  # the profile's limits decide what is offered
-        settings["rehearsal"] = digest([LIMITS.format(target.gpu.limits)])
+        settings["rehearsal"] = digest([LIMITS.format(variant.gpu.limits)])
     sources = sorted(read_sources(variant.shaders).items())
     # Every op counts, since the storage and the confirmation are of the whole model.
     ops = [f"{type(op).__name__} {op.output.shape}" for op in model.graph.ops]
@@ -84,10 +83,10 @@ def space_for(setup: Setup, model: Model, variant: Variant) -> Space:
     return Space(key, {layer: _labelled(each, workgroup) for layer, each in offered.items()})
 
 
-def read_choices(path: Path, model: Model, variant: Variant, target: Target) -> dict[str, Choice]:
+def read_choices(path: Path, model: Model, variant: Recipe) -> dict[str, Choice]:
     """Those of one tuning that the user names, whatever its key: for looking into a wrong run."""
     tuning = read_tuning(path)
-    offered = tuning_candidates(model, variant, target)
+    offered = tuning_candidates(model, variant)
     space = Space(tuning.key, {layer: _labelled(each, None) for layer, each in offered.items()})
     if not space.offers(tuning.choices):
         raise InputError(f"{path} has choices that this model, variant and GPU do not offer.")

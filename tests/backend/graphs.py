@@ -9,9 +9,10 @@ import onnx
 import onnx.parser
 from onnx import numpy_helper
 
+from backend.gpu import ANY_GPU
 from backend.onnx_import import load_model
-from backend.planning.planner import Target, make_plan
-from backend.variant import Variant
+from backend.planning.planner import make_plan
+from backend.recipe import Recipe
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 import onnxruntime
@@ -22,7 +23,7 @@ TOLERANCE = {"fp32": 1e-5, "highp": 3e-3, "mediump": 1e-2, "lowp": 1e-2, "f16": 
 
 def variant(precision="fp32", storage="buffer", **settings):
     tiling = "optimal" if storage == "texture" else "n/a"
-    return replace(Variant(precision, storage, tiling=tiling), **settings)
+    return replace(Recipe(ANY_GPU, precision, storage, tiling=tiling), **settings)
 
 
 def save_model(path, body, opset=18, **tensors):
@@ -71,7 +72,7 @@ class Engine:
     def load(self, body, opset=18, **tensors):
         return load_model(save_model(self.folder / "model.onnx", body, opset, **tensors))
 
-    def check(self, model, variant, target=None, scale=2):
+    def check(self, model, variant, gpu=None, scale=2):
         """Asserts that the outputs are onnxruntime's and that no validator spoke."""
         rng = np.random.default_rng(1)
         # Values that half holds exactly, so that no comparison or rounding flips at the input.
@@ -79,7 +80,7 @@ class Engine:
             t.name: np.asarray(np.float16(scale * rng.standard_normal(t.shape)), t.dtype)
             for t in model.inputs
         }
-        plan = make_plan(model, variant, target or Target(self.gpu))
+        plan = make_plan(model, replace(variant, gpu=gpu or self.gpu))
         self.log.write_text("")
         loaded = self.runner.load(plan, inputs)
         (outputs,) = loaded.run(2).outputs

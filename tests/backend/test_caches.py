@@ -4,7 +4,6 @@ import os
 import subprocess
 import sys
 import time
-from dataclasses import replace
 
 import numpy as np
 import onnx
@@ -13,11 +12,10 @@ from onnx import helper
 
 from backend.cache import cache_dir
 from backend.compiling.shader_sources import read_sources
-from backend.gpu import Gpu
-from backend.ir.choice import Choice
 from backend.onnx_import import load_model
 from backend.planning.plan_cache import cached_plan
-from backend.planning.planner import Target, make_plan
+from backend.planning.planner import make_plan
+from backend.recipe import Choice
 from harness.accuracy.cpu import run_on_cpu
 from harness.accuracy.survey import survey
 from tests.backend.graphs import save_model, variant
@@ -103,7 +101,7 @@ def test_a_kept_plan_is_always_the_one_that_would_be_made(tmp_path):
         path = save_model(tmp_path / "m.onnx", "y = MatMul(x, w)", x=("n", 8), w=[[weight] * 8] * 8)
         return load_model(path, {"x": (rows, 8)})
 
-    model, target, own = product(1.0), Target(Gpu("any")), variant(shaders=tmp_path / "own")
+    model, own = product(1.0), variant(shaders=tmp_path / "own")
     own.shaders.mkdir()
     plans = []
 
@@ -111,22 +109,22 @@ def test_a_kept_plan_is_always_the_one_that_would_be_made(tmp_path):
         plans.append(make_plan(*choice))
         assert cached_plan(*choice) == cached_plan(*choice) == plans[-1]
 
-    check(model, variant(), target)
-    check(product(2.0), variant(), target)
-    check(product(1.0, rows=5), variant(), target)
-    check(model, variant(precise=frozenset({"make_y"}), workgroup=32), target)
+    check(model, variant())
+    check(product(2.0), variant())
+    check(product(1.0, rows=5), variant())
+    check(model, variant(precise=frozenset({"make_y"}), workgroup=32))
     choices = {model.fused_graph.ops[0].tuning_key: Choice("direct", 1, 1, 1, 32)}
-    check(model, variant(), replace(target, choices=choices))
+    check(model, variant(choices=choices))
     for number in range(2):
         text = read_sources()["pack.comp"].text + b"float unused%d;" % number
         (own.shaders / "pack.comp").write_bytes(text)
-        check(model, own, target)
+        check(model, own)
     assert len(set(plans)) == len(plans)
 
 
 def test_a_kept_plan_that_lost_its_weights_or_its_end_is_made_again(tmp_path, cache):
     model = load_model(save_model(tmp_path / "m.onnx", "y = MatMul(x, w)", x=(4, 8), w=(8, 8)))
-    choice = model, variant(), Target(Gpu("any"))
+    choice = model, variant()
     plan = cached_plan(*choice)
     plan.weights.unlink()
     assert cached_plan(*choice) == plan and plan.weights.exists()

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from backend.errors import UnsupportedError
 from backend.plan import Buffer, Image
 from backend.planning import dispatching, memory
-from backend.planning.planner import Target, make_plan
-from backend.variant import STORAGES
+from backend.planning.planner import make_plan
+from backend.recipe import STORAGES
 from tests.backend.graphs import variant
 
 
@@ -23,7 +23,7 @@ def network(engine):
 
 
 def limited(engine, **limits):
-    return Target(replace(engine.gpu, limits=replace(engine.gpu.limits, **limits)))
+    return replace(engine.gpu, limits=replace(engine.gpu.limits, **limits))
 
 
 def test_a_tall_tensor_is_folded_to_fit_the_image_limit(engine, network):
@@ -54,7 +54,7 @@ def test_long_work_takes_several_submits(engine, network, monkeypatch):
 
 
 def test_memory_past_one_allocation_takes_several_buffers(engine, network, monkeypatch):
-    whole = make_plan(network, variant(), Target(engine.gpu))
+    whole = make_plan(network, variant(gpu=engine.gpu))
     monkeypatch.setattr(memory, "LARGEST_BUFFER", 8192)
     plan = engine.check(network, variant())
     assert len(plan.resources) > len(whole.resources)
@@ -69,10 +69,10 @@ def test_memory_past_one_allocation_takes_several_buffers(engine, network, monke
     ],
 )
 def test_a_sum_too_long_for_lavapipes_loops_is_refused(engine, body, fits, too_long):
-    software = Target(replace(engine.gpu, kind="cpu"))
-    make_plan(engine.load(body, x=fits), variant(), software)
+    software = variant(gpu=replace(engine.gpu, kind="cpu"))
+    make_plan(engine.load(body, x=fits), software)
     with pytest.raises(UnsupportedError, match="make_y sums more values"):
-        make_plan(engine.load(body, x=too_long), variant(), software)
+        make_plan(engine.load(body, x=too_long), software)
 
 
 def test_a_split_sum_stays_within_shared_memory(engine):
@@ -92,9 +92,9 @@ def test_a_split_sum_stays_within_shared_memory(engine):
     ],
 )
 def test_what_cannot_run_is_refused_by_name(engine, network, settings, limits, features, message):
-    gpu = replace(limited(engine, **limits).gpu, **features)
+    gpu = replace(limited(engine, **limits), **features)
     with pytest.raises(UnsupportedError, match=message):
-        make_plan(network, variant(**settings), Target(gpu))
+        make_plan(network, variant(gpu=gpu, **settings))
 
 
 @pytest.mark.parametrize("storage", STORAGES)
@@ -103,7 +103,7 @@ def test_a_chain_reuses_memory_unless_told_not_to(engine, storage):
     model = engine.load(f"t0 = Relu(x); {body}; y = Tanh(t8)", x=(1, 4, 8, 8), w=(4, 4, 1, 1))
 
     def tensors_of_memory(reuse):
-        plan = engine.check(model, variant(storage=storage), Target(engine.gpu, reuse))
+        plan = engine.check(model, variant(storage=storage, reuse_memory=reuse))
         images = sum(r.width * r.height for r in plan.resources if isinstance(r, Image))
         buffers = [r for r in plan.resources if isinstance(r, Buffer) and r.memory == "device"]
         return (images + sum(r.size // 16 for r in buffers if r.content is None)) / 64

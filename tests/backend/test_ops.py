@@ -7,8 +7,8 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from backend.ops import READERS
-from backend.planning.planner import Target, make_plan, tuning_candidates
-from backend.variant import PRECISIONS, STORAGES
+from backend.planning.planner import make_plan, tuning_candidates
+from backend.recipe import PRECISIONS, STORAGES
 from tests.backend.cases import CASES, NORM, SAME_SIZE
 from tests.backend.graphs import variant
 
@@ -93,7 +93,7 @@ def test_sine_and_cosine_are_exact_to_single_precision(engine, op):
     """The kernel's own series: a driver's may be 5e-4 off, and fp32 would be called wrong."""
     model = engine.load(f"y = {op}(x)", x=(4000,))
     x = np.concatenate([np.linspace(-4, 4, 2000), np.linspace(-3000, 3000, 2000)], dtype=np.float32)
-    loaded = engine.runner.load(make_plan(model, variant(), Target(engine.gpu)), {"x": x})
+    loaded = engine.runner.load(make_plan(model, variant(gpu=engine.gpu)), {"x": x})
     error = loaded.run(1).outputs[0]["y"] - getattr(np, op.lower())(x.astype(np.float64))
     loaded.unload()
     assert np.abs(error).max() < 4e-7
@@ -126,8 +126,8 @@ def test_random_convolutions(engine, data):
     storage = data.draw(st.sampled_from(STORAGES))
     workgroup = data.draw(st.sampled_from([1, 32, 48, 128]))
     # From a GPU so small that every tile is the largest, to one so large that every sum is split.
-    target = Target(engine.gpu, lanes=data.draw(st.sampled_from([4, 512, 131072])))
-    engine.check(model, variant("fp32", storage, workgroup=workgroup), target)
+    lanes = data.draw(st.sampled_from([4, 512, 131072]))
+    engine.check(model, variant("fp32", storage, workgroup=workgroup, lanes=lanes))
 
 
 @settings(seeded, max_examples=20)
@@ -150,17 +150,17 @@ def test_tuning_candidates_are_all_right(engine, data):
         b=(channels,),
         depthwise=(channels, 1, 3, 3),
     )
-    chosen, target = variant("fp32", data.draw(st.sampled_from(STORAGES))), Target(engine.gpu)
-    candidates = tuning_candidates(model, chosen, target)
+    chosen = variant("fp32", data.draw(st.sampled_from(STORAGES)), gpu=engine.gpu)
+    candidates = tuning_candidates(model, chosen)
     choices = {key: data.draw(st.sampled_from(some[1:])) for key, some in candidates.items()}
-    plan = engine.check(model, chosen, replace(target, choices=choices))
+    plan = engine.check(model, replace(chosen, choices=choices))
     assert {layer.tuning_key for layer in plan.layers} == {None, *choices}
 
 
 def test_a_graphics_cards_largest_tile_is_right(engine):
     model = engine.load("y = Conv(x, w, b)", x=(1, 258, 45, 35), w=(510, 258, 1, 1), b=(510,))
-    card = Target(replace(engine.gpu, kind="discrete"))
-    ((default, *_),) = tuning_candidates(model, variant(workgroup=128), card).values()
+    card = replace(engine.gpu, kind="discrete")
+    ((default, *_),) = tuning_candidates(model, variant(workgroup=128, gpu=card)).values()
     assert (default.pixels, default.slices, default.split) == (8, 4, 4)
     engine.check(model, variant(workgroup=128), card)
 
@@ -186,8 +186,8 @@ def test_random_moves_around_a_product(engine, data):
         f"t = Transpose<perm={data.draw(st.permutations(range(4)))}>(m); y = Reshape(t, joined)"
     )
     model = engine.load("; ".join(nodes), **tensors, end=[99], last=[3], joined=[0, 0, -1])
-    target = Target(engine.gpu, lanes=data.draw(st.sampled_from([4, 131072])))
-    engine.check(model, variant("fp32", data.draw(st.sampled_from(STORAGES))), target)
+    lanes = data.draw(st.sampled_from([4, 131072]))
+    engine.check(model, variant("fp32", data.draw(st.sampled_from(STORAGES)), lanes=lanes))
 
 
 @settings(seeded, max_examples=15)

@@ -1,6 +1,7 @@
 import re
 import shutil
 import subprocess
+from dataclasses import replace
 
 import pytest
 
@@ -8,19 +9,19 @@ import shaders
 from backend.compiling.shader_build import Shader, compile_shaders
 from backend.errors import ToolError
 from backend.gpu import Gpu
-from backend.planning.planner import Target, write_shaders
+from backend.planning.planner import write_shaders
 from backend.probes import precision as precision_probe
-from backend.variant import STORAGES
+from backend.recipe import STORAGES
 from tests.backend.graphs import variant
 
-TARGET = Target(Gpu("phone", shader_float16=True))
+PHONE = Gpu("phone", shader_float16=True)
 ARITHMETIC = re.compile(r"(%\w+) = Op(?:FAdd|FSub|FMul|FDiv|VectorTimesScalar|ExtInst %v4\w+) .*")
 ONLY_MOVE_VALUES = {"pack", "unpack", "remap", "concat", "gather"}
 
 
 def built(model, chosen, folder):
     """Each shader's kernel and assembly. Each must be valid."""
-    for path in write_shaders(model, chosen, TARGET, folder):
+    for path in write_shaders(model, replace(chosen, gpu=PHONE), folder):
         subprocess.run(["spirv-val", "--target-env", "vulkan1.1", path], check=True)
         yield path.name.split("-")[0], subprocess.check_output(["spirv-dis", path], text=True)
 

@@ -1,11 +1,13 @@
 """Wide values, mixed precision, the safety switches, and looking inside a plan."""
 
+from dataclasses import replace
+
 import numpy as np
 import onnx
 import pytest
 
 from backend.onnx_import import model_from_proto
-from backend.planning.planner import Target, make_plan, plan_shaders
+from backend.planning.planner import make_plan, plan_shaders
 from backend.planning.readouts import exposing
 from tests.backend.cases import CASES
 from tests.backend.graphs import reference, variant
@@ -20,9 +22,9 @@ def test_a_written_out_norm_survives_large_activations_in_half(engine, storage):
     )
     chosen = variant("f16", storage)
     engine.check(model, chosen, scale=2000)
-    unfused = Target(engine.gpu, fuse=False)
-    engine.check(model, chosen, unfused, scale=2000)
-    precisions = {s.kernel: s.precision for s in plan_shaders(model, chosen, unfused)}
+    unfused = replace(chosen, gpu=engine.gpu, fuse=False)
+    engine.check(model, unfused, scale=2000)
+    precisions = {s.kernel: s.precision for s in plan_shaders(model, unfused)}
     assert precisions["conv"] == "f16"  # the wide part ends with the norm
 
 
@@ -46,18 +48,18 @@ def test_precise_nodes_carry_what_half_cannot(engine):
 
 def test_safety_switches_change_the_plan_and_not_the_result(engine):
     body, tensors = CASES["residual made later"]
-    target = Target(engine.gpu, fuse=False, full_barriers=True)
-    plan = engine.check(engine.load(body, **tensors), variant(), target)
+    chosen = variant(fuse=False, full_barriers=True)
+    plan = engine.check(engine.load(body, **tensors), chosen)
     assert [layer.nodes for layer in plan.layers[1:-1]] == [("make_c",), ("make_t",), ("make_y",)]
     assert all(dispatch.barrier for dispatch in plan.dispatches[1:])
 
 
 def test_exposing_gives_each_layers_value_and_moves_nothing(engine, every_kernel):
-    target, inputs = (
-        Target(engine.gpu),
+    recipe, inputs = (
+        variant(gpu=engine.gpu),
         {t.name: np.ones(t.shape, t.dtype) for t in every_kernel.inputs},
     )
-    plain = make_plan(every_kernel, variant(), target)
+    plain = make_plan(every_kernel, recipe)
     plan = exposing(plain, {layer.output for layer in plain.layers})
     assert plan.layers == plain.layers
     assert plan.resources[0] == plain.resources[0]  # the activations' memory

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from backend.gpu import Gpu, Limits
-from backend.variant import PRECISIONS
+from backend.recipe import PRECISIONS
 from device_profiles import SETTINGS, Profile, ProfileError, all_profiles, load_profile
 from device_profiles.profile import Limit
 from harness.devices import Host, choose_profile, rehearsal_gpu

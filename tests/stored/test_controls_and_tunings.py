@@ -42,8 +42,8 @@ def test_a_control_runs_and_gives_the_models_outputs(name):
 
 def test_a_pin_keeps_all_of_todays_plan(prepared):
     """If this fails, Plan has gained something that its stored form drops."""
-    setup, workload, (variant,) = prepared
-    plan = make_plan(workload.model, replace(variant, precision="f16"), setup.target)
+    _, workload, (variant,) = prepared
+    plan = make_plan(workload.model, replace(variant, precision="f16"))
     again = read_pin(write_pin(Control("any", plan, workload.inputs)))
     assert again.plan == replace(plan, readouts=())
 

@@ -107,7 +107,7 @@ def _build(
     from device_profiles import load_profile
     from harness.devices import rehearsal_gpu
     from harness.request.precise import check_precise
-    from harness.request.variants import axis_values, expand, file_name, shaders_name, target_for
+    from harness.request.variants import axis_values, expand, file_name, shaders_name
     from harness.support.files import make_folder, name_part
     from harness.workloads import find_models
 
@@ -127,7 +127,7 @@ def _build(
             row: dict[str, Any] = {"model": name, "shape": point, **axis_values(variant)}
             row["shaders"] = shaders_name(variant.shaders, axes)
             try:
-                files = write_shaders(model, variant, target_for(chosen, gpu), folder)
+                files = write_shaders(model, variant, folder)
                 row |= {"status": "ok", "reason": "", "files": files}
             except UnsupportedError as error:
                 row |= {"status": "unsupported", "reason": str(error), "files": []}

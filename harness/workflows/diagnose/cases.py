@@ -9,8 +9,8 @@ import onnx
 from onnx import helper, numpy_helper
 
 from backend.onnx_import import Model
-from backend.planning.planner import Target, tuning_candidates
-from backend.variant import Variant
+from backend.planning.planner import tuning_candidates
+from backend.recipe import Recipe
 
 Shape = tuple[int, ...]
 _random = np.random.default_rng(6)
@@ -88,17 +88,15 @@ CASES = (
 INPUT_SCALES = {"Tanh": 40}
 
 
-def preferring(
-    algorithms: Collection[str], model: Model, variant: Variant, target: Target
-) -> Target:
+def preferring(algorithms: Collection[str], model: Model, variant: Recipe) -> Recipe:
     """Every layer that can use one of these algorithms does, whatever its size."""
     choices = {
         key: choice
-        for key, candidates in tuning_candidates(model, variant, target).items()
+        for key, candidates in tuning_candidates(model, variant).items()
         for choice in reversed(candidates)  # so that the most promising one stays
         if choice.algorithm in algorithms
     }
-    return replace(target, choices=choices)
+    return replace(variant, choices=choices)
 
 
 def conformance_graph() -> tuple[onnx.ModelProto, dict[str, np.ndarray]]:

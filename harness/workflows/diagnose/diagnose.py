@@ -6,16 +6,16 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from backend.errors import InputError, ToolError, UnsupportedError
-from backend.ir.layer import Target
+from backend.gpu import Gpu
 from backend.onnx_import import Model
-from backend.variant import STORAGES, Variant
+from backend.recipe import STORAGES, Recipe
 from device_profiles import Profile, load_profile
 from harness.accuracy import DEFAULT_BUDGET
 from harness.devices import Device, choose_profile, rehearsal_gpu, select_one
 from harness.request.command_line import command_line
 from harness.request.options import Axes, Options
 from harness.request.precise import check_precise, node_names
-from harness.request.variants import expand, target_for
+from harness.request.variants import expand
 from harness.session.shared_runner import SharedRunner
 from harness.support.files import make_folder
 from harness.support.interruption import hold_signals
@@ -25,7 +25,7 @@ from harness.tunings.space import read_choices
 from harness.workflows.diagnose import model_text, sweep_text
 from harness.workflows.diagnose.hunt import Diagnosis, Hunt
 from harness.workflows.diagnose.reproducer import write_reproducer
-from harness.workflows.diagnose.session import Recipe, Session
+from harness.workflows.diagnose.session import Session
 from harness.workflows.diagnose.sweep import run_sweep
 from harness.workflows.diagnose.workarounds import profile_lines, profile_text
 from harness.workloads import load_workloads
@@ -52,14 +52,14 @@ class Bench:
 
     device: Device
     profile: Profile
-    target: Target
+    gpu: Gpu
     session: Session
 
-    def variants(self, axes: Axes) -> list[Variant]:
-        return expand(axes, self.profile, self.target.gpu)
+    def variants(self, axes: Axes) -> list[Recipe]:
+        return expand(axes, self.profile, self.gpu)
 
     def facts(self) -> dict[str, object]:
-        gpu, session = self.target.gpu, self.session
+        gpu, session = self.gpu, self.session
         return {
             "device": self.device.name,
             "gpu": gpu.name,
@@ -97,7 +97,7 @@ def diagnose_device(options: Options, effort: Effort, line: Line) -> dict:
         axes, precision=axes.precision or SWEPT_PRECISIONS, storage=axes.storage or STORAGES
     )
     with _bench(options, effort, line) as bench:
-        sweep = run_sweep(bench.variants(axes), bench.target, bench.session)
+        sweep = run_sweep(bench.variants(axes), bench.session)
         return {**sweep_text.as_json(sweep), **bench.facts()}
 
 
@@ -117,7 +117,7 @@ def diagnose_model(
     with _bench(options, effort, line) as bench:
         variants = sorted(bench.variants(axes), key=lambda v: _priority(v, bench.profile))
         nodes = node_names(workload.model)
-        recipes = [Recipe(replace(v, precise=v.precise & nodes), bench.target) for v in variants]
+        recipes = [replace(v, precise=v.precise & nodes) for v in variants]
         if tuning:
             recipes = [_tuned(recipe, workload.model, tuning) for recipe in recipes]
         hunt = Hunt(workload, bench.session, options.max_error or DEFAULT_BUDGET)
@@ -157,11 +157,11 @@ def _axes(options: Options, tuning: Path | None) -> Axes:
 
 
 def _tuned(recipe: Recipe, model: Model, tuning: Path) -> Recipe:
-    choices = read_choices(tuning, model, recipe.variant, recipe.target)
-    return replace(recipe, target=replace(recipe.target, choices=choices))
+    choices = read_choices(tuning, model, recipe)
+    return replace(recipe, choices=choices)
 
 
-def _priority(variant: Variant, profile: Profile) -> int:
+def _priority(variant: Recipe, profile: Profile) -> int:
     """The profile's own precision goes first, and fp32 last."""
     return (variant.precision != profile.precision) + (not variant.half_storage)
 
@@ -181,7 +181,7 @@ def _bench(options: Options, effort: Effort, line: Line) -> Iterator[Bench]:
         line = line.about(device.name)
         line.event(f"{gpu.name}, profile {profile.name}")
         session = Session(runner, line, effort.repeats, effort.loads)
-        yield Bench(device, profile, target_for(profile, gpu), session)
+        yield Bench(device, profile, gpu, session)
 
 
 def _write_files(
@@ -197,13 +197,13 @@ def _write_files(
         command = command_line(
             "run",
             options.models[0],
-            replace(cured.variant, precise=frozenset()) if "precise" in lines else cured.variant,
+            replace(cured, precise=frozenset()) if "precise" in lines else cured,
             device=bench.device.serial or "host",
             profile=str(path) if lines else options.profile,
             input=options.input,
             shapes=options.shapes[0],
         )
-        command += " --untuned" * bool(recipe.target.choices)
+        command += " --untuned" * bool(recipe.choices)
         profile = path if lines else None
         report["workaround"] |= {"settings": lines, "profile": profile, "command": command}
     if found.failure:
@@ -213,7 +213,7 @@ def _write_files(
     if found.readings:
         from harness.workflows.diagnose.chart import write_chart  # matplotlib is slow to import
 
-        title = f"{report['model']} at {recipe.variant.precision} on {report['device']}"
+        title = f"{report['model']} at {recipe.precision} on {report['device']}"
         title += f" ({report['gpu']})"
         path = folder / "error-by-depth.svg"
         write_chart(path, title, found.readings, found.culprit.stage if found.culprit else None)

@@ -6,6 +6,7 @@ from typing import Literal
 
 from backend.errors import ToolError, UnsupportedError
 from backend.planning.planner import make_plan
+from backend.recipe import Recipe
 from harness.accuracy import Accuracy
 from harness.accuracy.cpu import Arrays
 from harness.layers import patterns
@@ -14,7 +15,7 @@ from harness.layers.patterns import Pattern, name_pattern
 from harness.layers.stages import Stage
 from harness.workflows.diagnose.locating import Locator, Reading
 from harness.workflows.diagnose.mixed import find_mixed_precision
-from harness.workflows.diagnose.session import Recipe, Session, Trial
+from harness.workflows.diagnose.session import Session, Trial
 from harness.workflows.diagnose.shrinking import Failure, shrink
 from harness.workflows.diagnose.workarounds import Change, changed, find_workaround
 from harness.workloads import Workload
@@ -82,17 +83,17 @@ class Hunt:
         self.found = Diagnosis(workload)
         self._workload, self._session, self._budget = workload, session, budget
         self._cpu = workload.cpu_graph
-        self._tried: dict[tuple[object, ...], Check | None] = {}
+        self._tried: dict[Recipe, Check | None] = {}
 
     def check_variants(self, recipes: Sequence[Recipe]) -> None:
         """Up to the first wrong one."""
         refusals = []
         for recipe in recipes:
-            self._session.line.status(f"running {recipe.variant.precision}")
+            self._session.line.status(f"running {recipe.precision}")
             try:
                 self.found.checks.append(self._check(recipe, counted=True))
             except UnsupportedError as error:
-                refusals.append(f"{recipe.variant.precision} cannot run: {error}")
+                refusals.append(f"{recipe.precision} cannot run: {error}")
                 self._session.line.event(refusals[-1])
             else:
                 if self.found.worst.accuracy.status == "wrong":
@@ -121,7 +122,7 @@ class Hunt:
         found, recipe = self.found, self.found.worst.recipe
         culprit = found.culprit
         changes = None
-        if culprit and culprit.cause == "precision" and recipe.variant.half_storage:
+        if culprit and culprit.cause == "precision" and recipe.half_storage:
             changes = find_mixed_precision(
                 recipe,
                 self._cpu,
@@ -134,7 +135,7 @@ class Hunt:
             changes = find_workaround(recipe, stage, self._locator.stages, self._works)
         if changes and (check := self._try(changed(recipe, changes))):
             found.workaround = Workaround(changes, check)
-            self._blame_what_is_cured(check.recipe.variant.precise - recipe.variant.precise)
+            self._blame_what_is_cured(check.recipe.precise - recipe.precise)
         found.searched = True
 
     def _blame_what_is_cured(self, kept: frozenset[str]) -> None:
@@ -157,21 +158,21 @@ class Hunt:
             whole = cpu.expect(
                 cpu.cut([port.name for port in model.outputs], cpu.inputs), cpu.inputs
             )
-            half = worst.recipe.variant.half_storage
+            half = worst.recipe.half_storage
             plan, outputs = self._locator.plan, worst.trial.outputs
             self.found.failure = Failure(model, plan, cpu.inputs, whole, outputs, half)
 
     def time_workaround(self, workaround: Workaround) -> None:
         cured = workaround.check.recipe
-        if cured.variant.emulated or self.found.worst.recipe.variant.emulated:
+        if cured.emulated or self.found.worst.recipe.emulated:
             return  # emulated times say nothing of speed
         self._session.line.status("timing the workaround")
-        plan = make_plan(self._workload.model, cured.variant, cured.target)
+        plan = make_plan(self._workload.model, cured)
         self.found.cost = self._session.race(self._locator.plan, plan, self._workload.inputs)
 
     def _judge(self, recipe: Recipe, outputs: Arrays) -> Accuracy:
-        reference, variant = self._workload.reference, recipe.variant
-        return reference.judge(outputs, variant.precision, self._budget, variant.precise)
+        reference = self._workload.reference
+        return reference.judge(outputs, recipe.precision, self._budget, recipe.precise)
 
     def _is_bad(self, recipe: Recipe, outputs: Arrays) -> bool:
         """Rounding past the budget is bad too, except while a fault of the driver is hunted."""
@@ -180,22 +181,21 @@ class Hunt:
         return self._judge(recipe, outputs).status in SEVERITY[1 if strict else 2 :]
 
     def _check(self, recipe: Recipe, counted: bool = False) -> Check:
-        plan = make_plan(self._workload.model, recipe.variant, recipe.target)
+        plan = make_plan(self._workload.model, recipe)
         inputs = self._workload.inputs
         trial = self._session.run(plan, inputs, lambda out: self._is_bad(recipe, out), counted)
         return Check(recipe, trial, self._judge(recipe, trial.outputs))
 
     def _try(self, recipe: Recipe) -> Check | None:
-        key = recipe.variant, repr(recipe.target)
-        if key not in self._tried:
+        if recipe not in self._tried:
             self._session.line.status(f"looking for a workaround, try {len(self._tried) + 1}")
             try:
                 masked = self.found.masked and self._read_layers(recipe).first_faulty()
-                self._tried[key] = None if masked else self._check(recipe)
+                self._tried[recipe] = None if masked else self._check(recipe)
             except (UnsupportedError, ToolError):
                 self._session.runner.get()  # raises if the device itself has given up
-                self._tried[key] = None
-        return self._tried[key]
+                self._tried[recipe] = None
+        return self._tried[recipe]
 
     def _works(self, recipe: Recipe) -> bool:
         check = self._try(recipe)
@@ -208,7 +208,7 @@ class Hunt:
         return locator
 
     def _blame(self, stage: Stage, victim: Stage, comparison: Comparison) -> Culprit:
-        variant, trial = self.found.worst.recipe.variant, self.found.worst.trial
+        variant, trial = self.found.worst.recipe, self.found.worst.trial
         in_half = variant.half_storage and variant.precise.isdisjoint(stage.names)
         pattern = name_pattern(comparison, in_half and victim.may_overflow)
         notes = []

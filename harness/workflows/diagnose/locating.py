@@ -7,12 +7,13 @@ from dataclasses import dataclass, replace
 from backend.onnx_import import Model
 from backend.planning.planner import make_plan
 from backend.planning.readouts import exposing
+from backend.recipe import Recipe
 from harness.accuracy.cpu import Arrays
 from harness.layers.check import is_fault
 from harness.layers.comparison import Comparison
 from harness.layers.expectation import Expectation
 from harness.layers.stages import CpuGraph, Stage, tensors_of
-from harness.workflows.diagnose.session import Recipe, Session
+from harness.workflows.diagnose.session import Session
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,7 @@ class Reading:
 class Locator:
     def __init__(self, model: Model, cpu: CpuGraph, recipe: Recipe, session: Session) -> None:
         self._cpu, self._recipe, self._session = cpu, recipe, session
-        self.plan = make_plan(model, recipe.variant, recipe.target)
+        self.plan = make_plan(model, recipe)
         self.stages = cpu.stages(self.plan)
         self._expectations: dict[Stage, Expectation] = {}
         self.readings: list[Reading] = []
@@ -55,7 +56,7 @@ class Locator:
 
     def first_faulty(self) -> Reading | None:
         """A layer that no limit of its precision excuses, whatever becomes of the outputs."""
-        half = self._recipe.variant.half_storage
+        half = self._recipe.half_storage
         return next((it for it in self.readings if is_fault(it.stage, it.own, half)), None)
 
     def bisect(self) -> tuple[Stage, Stage, Comparison] | None:
@@ -83,7 +84,7 @@ class Locator:
         return found[self.stages[first]] if first < len(self.stages) else None
 
     def _compare(self, stage: Stage, tensors: Arrays) -> Comparison:
-        half = self._recipe.variant.half_storage
+        half = self._recipe.half_storage
         return self._expectations[stage].compare(stage.output, tensors[stage.output], half)
 
     def _live_after(self, last: Stage) -> list[Stage]:

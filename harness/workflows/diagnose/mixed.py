@@ -7,10 +7,10 @@ import numpy as np
 import onnx
 from onnx import helper
 
+from backend.recipe import Recipe
 from harness.accuracy.cpu import Arrays, run_on_cpu
 from harness.layers.stages import CpuGraph, Stage
 from harness.workflows.diagnose.locating import Reading
-from harness.workflows.diagnose.session import Recipe
 from harness.workflows.diagnose.workarounds import Change, Works, changed, keep_precise
 
 
@@ -31,7 +31,7 @@ def find_mixed_precision(
         if works(keeping(kept)):
             return [keep_precise(kept)]
         readings = read_layers(keeping(kept))  # the overflow hid the later layers' errors
-    precise = keeping(kept).variant.precise
+    precise = keeping(kept).precise
     others = [r for r in readings if r.stage.nodes and precise.isdisjoint(r.stage.nodes)]
     harm = dict(zip((r.stage for r in others), _harm(cpu, others), strict=True))
     ranked = sorted(harm, key=lambda stage: -harm[stage])

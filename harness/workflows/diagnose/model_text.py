@@ -73,7 +73,7 @@ def _first_bad(culprit: Culprit) -> dict[str, Any]:
 
 
 def _check(check: Check) -> dict[str, Any]:
-    variant = check.recipe.variant
+    variant = check.recipe
     return {
         **axis_values(variant),
         "emulated": variant.emulated,

@@ -13,6 +13,7 @@ import onnx
 from backend.compiling.shader_build import compile_shaders
 from backend.compiling.shader_sources import INCLUDE, KERNEL, read_sources, write_sources
 from backend.planning.planner import plan_shaders
+from backend.recipe import Recipe
 from backend.runner.build import host_target, runner_binary
 from backend.runner.client import HEADER, MAGIC, Request, patience_s
 from backend.runner.encoding import encode_plan, port_size
@@ -20,7 +21,7 @@ from harness.devices import Device
 from harness.devices.phone import Phone
 from harness.layers.comparison import MASK
 from harness.support.files import save_arrays
-from harness.workflows.diagnose.session import Recipe, Session
+from harness.workflows.diagnose.session import Session
 from harness.workflows.diagnose.shrinking import Failure
 
 FILES = Path(__file__).with_name("reproducer_files")
@@ -32,7 +33,7 @@ NO_TIME_LIMIT = 2**63
 def write_reproducer(
     folder: Path, failure: Failure, recipe: Recipe, device: Device, session: Session, finding: str
 ) -> None:
-    plan, gpu = failure.plan, recipe.target.gpu
+    plan, gpu = failure.plan, recipe.gpu
     target = device.runner_target() if isinstance(device, Phone) else host_target()
     folder.mkdir(parents=True)
     onnx.save(failure.model.proto, folder / "graph.onnx")
@@ -41,7 +42,7 @@ def write_reproducer(
     save_arrays(folder / "actual.npz", failure.outputs)
     _write_shaders(folder, failure, recipe)
     facts = {"model": device.model, "os_build": device.os_build, **asdict(recipe)}
-    facts["variant"]["precise"] = sorted(recipe.variant.precise)
+    facts["variant"]["precise"] = sorted(recipe.precise)
     (folder / "device.json").write_text(json.dumps(facts, indent=2, default=str))
 
     (folder / "weights.bin").write_bytes(plan.weights.read_bytes() if plan.weights else b"")
@@ -74,9 +75,9 @@ def write_reproducer(
 
 
 def _write_shaders(folder: Path, failure: Failure, recipe: Recipe) -> None:
-    built = compile_shaders(plan_shaders(failure.model, recipe.variant, recipe.target))
+    built = compile_shaders(plan_shaders(failure.model, recipe))
     kernels = {shader.kernel + KERNEL for shader in built}
-    sources = read_sources(recipe.variant.shaders)
+    sources = read_sources(recipe.shaders)
     used = {name: s for name, s in sources.items() if name in kernels or name.endswith(INCLUDE)}
     write_sources(used, folder / "glsl")
     (folder / "spirv").mkdir()

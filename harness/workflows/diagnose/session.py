@@ -7,9 +7,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from backend.ir.layer import Target
 from backend.plan import Plan
-from backend.variant import Variant
 from harness.accuracy.cpu import Arrays
 from harness.session.shared_runner import SharedRunner
 from harness.support.arrays import arrays_hash
@@ -23,14 +21,6 @@ CHANCE_OF_MISSING = 1e-3
 MOST_REPEATS = 500
 TURN_S = 0.03
 FEWEST_ROUNDS = 4  # of timing, for a slow model
-
-
-@dataclass(frozen=True)
-class Recipe:
-    """Everything about a plan that a workaround may change."""
-
-    variant: Variant
-    target: Target
 
 
 @dataclass

@@ -8,11 +8,12 @@ from backend.onnx_import import Model, model_from_proto
 from backend.onnx_import.weights import filled
 from backend.plan import Plan
 from backend.planning.planner import make_plan
+from backend.recipe import Recipe
 from harness.accuracy.cpu import Arrays
 from harness.layers.comparison import Comparison
 from harness.layers.expectation import Expectation
 from harness.layers.stages import CpuGraph, Stage
-from harness.workflows.diagnose.session import Recipe, Session
+from harness.workflows.diagnose.session import Session
 
 LENGTHS = (1, 2, 4, 16, 64)  # in stages; each costs a load
 
@@ -58,12 +59,12 @@ def _try_part(
     expectation = cpu.expect(proto, inputs)
     model = model_from_proto(filled(proto, cpu.weights), proto.graph.name)
     try:
-        plan = make_plan(model, recipe.variant, recipe.target)
+        plan = make_plan(model, recipe)
     except UnsupportedError:
         return None
 
     def failure(outputs: Arrays) -> Failure:
-        return Failure(model, plan, inputs, expectation, outputs, recipe.variant.half_storage)
+        return Failure(model, plan, inputs, expectation, outputs, recipe.half_storage)
 
     trial = session.run(plan, inputs, lambda outputs: failure(outputs).worst()[1].ratio > 1)
     return failure(trial.wrong) if trial.wrong else None

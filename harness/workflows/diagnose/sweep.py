@@ -8,11 +8,10 @@ from typing import Literal
 import numpy as np
 
 from backend.errors import ToolError, UnsupportedError
-from backend.ir.layer import Target
 from backend.onnx_import import model_from_proto
 from backend.plan import Buffer, Plan, Port
 from backend.planning.planner import make_plan
-from backend.variant import Variant
+from backend.recipe import Recipe
 from harness.accuracy.cpu import Arrays
 from harness.accuracy.survey import survey
 from harness.layers.expectation import Expectation
@@ -30,7 +29,7 @@ MOVING = ("remap", "unpack")  # they only bring values to the kernel that a case
 @dataclass
 class Cell:
     case: str
-    variant: Variant
+    variant: Recipe
     status: Literal["pass", "fail", "unsupported", "not run"] = "not run"
     kernel: str = ""
     pattern: Pattern | None = None
@@ -40,7 +39,7 @@ class Cell:
 
 @dataclass
 class Sweep:
-    variants: Sequence[Variant]
+    variants: Sequence[Recipe]
     cells: list[Cell]
     problems: list[str] = field(default_factory=list)
 
@@ -73,20 +72,21 @@ class Sweep:
         return f"{said} The pattern of {'all' if count == len(failures) else count}: {pattern}."
 
 
-def run_sweep(variants: Sequence[Variant], target: Target, session: Session) -> Sweep:
+def run_sweep(variants: Sequence[Recipe], session: Session) -> Sweep:
     """Each variant is loaded twice: with every tensor apart, and as the profile places them."""
     proto, inputs = conformance_graph()
     model = model_from_proto(proto, proto.graph.name)
     expectation = Expectation(proto, survey(model.name, proto, inputs), inputs)
     columns = {variant: [Cell(case.name, variant) for case in CASES] for variant in variants}
     sweep = Sweep(variants, [cell for column in columns.values() for cell in column])
-    for second, placement in enumerate((replace(target, reuse_memory=False), target)):
+    for second in (False, True):
         for variant, column in list(columns.items()):
             label = f"{variant.precision} in {variant.storage}s"
             session.line.status(f"{label}, load {second + 1}")
+            placed = variant if second else replace(variant, reuse_memory=False)
             try:
-                plan = make_plan(model, variant, preferring(RARE, model, variant, placement))
-                _check(column, *_poisoned(plan, inputs), expectation, session, bool(second))
+                plan = make_plan(model, preferring(RARE, model, placed))
+                _check(column, *_poisoned(plan, inputs), expectation, session, second)
             except UnsupportedError:
                 for cell in columns.pop(variant):
                     cell.status = "unsupported" if cell.status == "not run" else cell.status

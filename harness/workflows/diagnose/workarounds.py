@@ -8,9 +8,9 @@ from typing import Any
 import tomlkit
 
 from backend.ir.layer import DEFAULT_GROUP
+from backend.recipe import Recipe
 from device_profiles import Profile
 from harness.layers.stages import Stage
-from harness.workflows.diagnose.session import Recipe
 
 WORKGROUPS = (DEFAULT_GROUP, 32, 128)
 # Whether a recipe gives the right result. Asking again costs no load.
@@ -20,7 +20,7 @@ Works = Callable[[Recipe], bool]
 @dataclass(frozen=True)
 class Change:
     words: str
-    setting: str  # a field of Variant or Target, and a key of profiles
+    setting: str  # a field of Recipe, and a key of profiles
     value: Any
 
 
@@ -28,23 +28,17 @@ UNTUNED = Change("use no tuning", "choices", {})
 
 
 def changed(recipe: Recipe, changes: Iterable[Change]) -> Recipe:
-    variant, target = recipe.variant, recipe.target
     for change in changes:
-        target = replace(target, choices={})  # a tuning holds only for the settings it was made for
-        if change.setting == "precise":
-            variant = replace(variant, precise=variant.precise | change.value)
-        elif hasattr(variant, change.setting):
-            variant = replace(variant, **{change.setting: change.value})
-        else:
-            target = replace(target, **{change.setting: change.value})
-    tiling = "optimal" if variant.tiling == "n/a" else variant.tiling
-    variant = replace(
-        variant,
-        tiling=tiling if variant.storage == "texture" else "n/a",
-        precise=variant.precise if variant.half_storage else frozenset(),
-        emulated=variant.emulated and variant.relaxed,
+        value = recipe.precise | change.value if change.setting == "precise" else change.value
+        # A tuning holds only for the settings that it was made for.
+        recipe = replace(replace(recipe, choices={}), **{change.setting: value})
+    tiling = "optimal" if recipe.tiling == "n/a" else recipe.tiling
+    return replace(
+        recipe,
+        tiling=tiling if recipe.storage == "texture" else "n/a",
+        precise=recipe.precise if recipe.half_storage else frozenset(),
+        emulated=recipe.emulated and recipe.relaxed,
     )
-    return Recipe(variant, target)
 
 
 def keep_precise(stages: Sequence[Stage], words: str = "") -> Change:
@@ -76,31 +70,30 @@ def _candidates(
     recipe: Recipe, culprit: Stage | None, stages: Sequence[Stage]
 ) -> tuple[list[Change], list[Change]]:
     """Changes from the smallest to the largest, and those that are tried only alone."""
-    variant = recipe.variant
     groups = [
         Change(f"use workgroups of {size}", "workgroup", size)
         for size in WORKGROUPS
-        if size != variant.workgroup
+        if size != recipe.workgroup
     ]
-    storage = "buffer" if variant.storage == "texture" else "texture"
-    robust = "off" if variant.robust else "on"
+    storage = "buffer" if recipe.storage == "texture" else "texture"
+    robust = "off" if recipe.robust else "on"
     alike = [s for s in stages if culprit and s.kernel == culprit.kernel and s.nodes]
     ladder = [
         UNTUNED,
         Change("upload one buffer a submit", "single_uploads", True),
         Change("use optimal tiling", "tiling", "optimal"),
         Change("put a barrier before every dispatch", "full_barriers", True),
-        Change(f"turn robustBufferAccess {robust}", "robust", not variant.robust),
+        Change(f"turn robustBufferAccess {robust}", "robust", not recipe.robust),
         groups[0],
         Change("reuse no memory", "reuse_memory", False),
         keep_precise([culprit] if culprit else [], "this layer"),
         Change("fuse no layers", "fuse", False),
         Change(f"keep activations in {storage}s", "storage", storage),
-        Change("use highp", "precision", "highp" if variant.half_storage else "fp32"),
+        Change("use highp", "precision", "highp" if recipe.half_storage else "fp32"),
         keep_precise(alike if len(alike) > 1 else [], f"all {len(alike)} layers of its kernel"),
         Change("use fp32", "precision", "fp32"),
     ]
-    if not recipe.target.gpu.robust_buffer_access:
+    if not recipe.gpu.robust_buffer_access:
         ladder = [change for change in ladder if change.setting != "robust"]
     long_shots = [*groups[1:], Change("use linear tiling", "tiling", "linear")]
 
@@ -111,9 +104,9 @@ def _candidates(
 
 
 def profile_lines(cured: Recipe, changes: Sequence[Change]) -> dict[str, Any]:
-    values = {**asdict(cured.target), **asdict(cured.variant)}
-    values["robust"] = "on" if cured.variant.robust else "off"
-    values["precise"] = sorted(cured.variant.precise)
+    values = asdict(cured)
+    values["robust"] = "on" if cured.robust else "off"
+    values["precise"] = sorted(cured.precise)
     return {change.setting: values[change.setting] for change in changes if change != UNTUNED}
 
 

@@ -25,7 +25,7 @@ from harness.measuring.conditions import read_conditions
 from harness.models import model_inputs
 from harness.models.network import Network
 from harness.request.options import Axes
-from harness.request.variants import expand, target_for
+from harness.request.variants import expand
 from harness.session.shared_runner import SharedRunner
 from harness.workflows.doctor.checkup import Check, Checkup
 
@@ -132,7 +132,7 @@ def _compute(checkup: Checkup, runner: SharedRunner, profile: Profile, gpu: Gpu)
     plainest = replace(variants[0], storage="buffer", tiling="n/a")
     for variant in dict.fromkeys([plainest, *variants[:3]]):
         with checkup.step(f"{variant.precision} {variant.storage}") as check:
-            seen = _run(runner, make_plan(model, variant, target_for(profile, gpu)), inputs)
+            seen = _run(runner, make_plan(model, variant), inputs)
             judged_as = "mediump" if in_half.get(variant.precision) else variant.precision
             verdicts = [reference.judge(outputs, judged_as) for outputs in seen]
             check.detail = f"error {max(verdict.max_rel_error for verdict in verdicts):.1e}"

@@ -14,7 +14,6 @@ from harness.measuring.readiness import Readiness
 from harness.measuring.scheduler import Scheduler
 from harness.measuring.subject import Measurement
 from harness.request.options import Options
-from harness.request.variants import target_for
 from harness.session.shared_runner import SharedRunner, computes_in_half
 from harness.subjects.cases import Case, CaseSubject, Group, Setup
 from harness.support.progress import Line
@@ -28,7 +27,7 @@ def set_up(device: Device, runner: SharedRunner, options: Options, line: Line) -
     gpu = runner.get().probe()
     profile = choose_profile(device, gpu, options.profile)
     rehearsal = device.is_host and options.profile is not None
-    target = target_for(profile, rehearsal_gpu(profile, gpu) if rehearsal else gpu)
+    target = rehearsal_gpu(profile, gpu) if rehearsal else gpu
     line.event(f"{gpu.name}, profile {profile.name}")
     options = replace(options, budget=options.budget.within(profile.processes))
     return Setup(device, gpu, profile, target, runner, options, rehearsal)

@@ -13,8 +13,8 @@ from backend.cache import cache_dir
 from backend.errors import ToolError, UnsupportedError
 from backend.plan import Plan
 from backend.planning.planner import make_plan
+from backend.recipe import Recipe
 from backend.runner.client import Loaded, Runner
-from backend.variant import Variant
 from harness.accuracy.reference import SEVERITY
 from harness.session.output_check import OutputCheck
 from harness.subjects.cases import Setup
@@ -37,12 +37,12 @@ class RejectedError(Exception):
 
 class Search:
     def __init__(
-        self, setup: Setup, workload: Workload, variant: Variant, line: Line, fresh: bool
+        self, setup: Setup, workload: Workload, variant: Recipe, line: Line, fresh: bool
     ) -> None:
         """Checks and times the default. If that is not right, no candidate can be judged."""
         self.variant, self.line = variant, line
         self._setup, self._workload = setup, workload
-        self.default = make_plan(workload.model, variant, setup.target)
+        self.default = make_plan(workload.model, variant)
         self.space = space_for(setup, workload.model, variant)
         self.labels = self.space.labels
         self._path = cache_dir() / "tuning" / f"{self.space.key.id}.json"
@@ -63,8 +63,8 @@ class Search:
 
     def plan(self, picks: Picks) -> Plan:
         """Tiles decide how weights are laid out, and a file for each plan would fill the disk."""
-        target = replace(self._setup.target, choices=self.space.choices(picks), inline_weights=True)
-        return make_plan(self._workload.model, self.variant, target)
+        recipe = replace(self.variant, choices=self.space.choices(picks), inline_weights=True)
+        return make_plan(self._workload.model, recipe)
 
     def new_check(self) -> OutputCheck:
         variant = self.variant

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from backend.compiling.shader_sources import read_sources
 from backend.errors import ToolError, UnsupportedError
-from backend.variant import STORAGES, Variant
+from backend.recipe import STORAGES, Recipe
 from device_profiles import load_profile
 from harness.devices import select_one
 from harness.request.options import Options
@@ -66,7 +66,7 @@ class Tuner:
     def _tune_model(self, workload: Workload, line: Line) -> None:
         end, setup = time.monotonic() + self.seconds, self.setup
         asked = backend_variants(setup, workload)
-        rivals: dict[Variant, list[Variant]] = {}  # those that differ only in storage
+        rivals: dict[Recipe, list[Recipe]] = {}  # those that differ only in storage
         for variant in asked:
             rivals.setdefault(replace(variant, storage="", tiling=""), []).append(variant)
         for done, variants in enumerate(rivals.values()):
@@ -82,7 +82,7 @@ class Tuner:
                 self._confirm(workload, results, line.about(variants[0].precision))
 
     def _begin(
-        self, workload: Workload, variants: Sequence[Variant], asked: Sequence[Variant], line: Line
+        self, workload: Workload, variants: Sequence[Recipe], asked: Sequence[Recipe], line: Line
     ) -> dict[Search, Result]:
         """A search for each variant whose default is right. The others are results already."""
         results: dict[Search, Result] = {}

@@ -1,9 +1,10 @@
 """Whole networks through the planner and a runner, judged against the CPU."""
 
 import functools
+from dataclasses import replace
 
 from backend.onnx_import import load_model
-from backend.planning.planner import Target, make_plan
+from backend.planning.planner import make_plan
 from harness.accuracy import Reference
 from harness.models import model_inputs
 from harness.models.network import Network
@@ -31,7 +32,7 @@ def _prepared(path):
 def judged(runner, path, variant):
     """The accuracy of two inferences, which must agree: the second meets used memory."""
     model, inputs, reference = _prepared(path)
-    loaded = runner.load(make_plan(model, variant, Target(runner.probe())), inputs)
+    loaded = runner.load(make_plan(model, replace(variant, gpu=runner.probe())), inputs)
     (outputs,) = loaded.run(2).outputs
     loaded.unload()
     return reference.judge(outputs, variant.precision)

@@ -11,10 +11,11 @@ from pathlib import Path
 import pytest
 
 from backend.errors import ToolError
+from backend.gpu import ANY_GPU
+from backend.recipe import Recipe
 from backend.runner import build
 from backend.runner.client import Runner
 from backend.runner.local import LocalChannel, start_local
-from backend.variant import Variant
 from tests.backend.runner.networks import judged
 from tests.backend.runner.toy_plan import INPUTS, is_right
 
@@ -101,7 +102,7 @@ def test_the_android_arm64_runner_runs_a_network_under_qemu(
 ):
     monkeypatch.setenv("VKBENCH_TIMEOUT", "600")  # the first inference compiles every kernel
     with start_under_qemu("android-arm64", tmp_path) as runner:
-        accuracy = judged(runner, small_network, Variant("fp32", "texture", 32, "optimal"))
+        accuracy = judged(runner, small_network, Recipe(ANY_GPU, "fp32", "texture", 32, "optimal"))
     assert accuracy.status == "ok", accuracy.reason
 
 

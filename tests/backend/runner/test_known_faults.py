@@ -6,14 +6,15 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from backend.gpu import ANY_GPU
 from backend.plan import Binding, Buffer, Dispatch, Pipeline, Plan, Port
 from backend.probes.precision import PROBE_INPUTS, computed_in_half, probe_plan
-from backend.variant import Variant
+from backend.recipe import Recipe
 from tests import strict_driver
 from tests.backend.runner.networks import judged
 from tests.backend.runner.toy_plan import EXPECTED, INPUTS, SIDE, is_right, spirv
 
-FP32 = Variant("fp32", "texture", 32, "optimal")
+FP32 = Recipe(ANY_GPU, "fp32", "texture", 32, "optimal")
 
 
 def test_writes_are_flushed_and_reads_invalidated(start, plan, log):

@@ -7,17 +7,18 @@ import os
 
 import pytest
 
-from backend.variant import Variant
+from backend.gpu import ANY_GPU
+from backend.recipe import Recipe
 from harness.models import BUILTIN, resolve_model
 from tests.backend.runner.networks import judged
 from tests.strict_driver import GPUS
 
 MODELS = list(BUILTIN) if os.environ.get("FULL_MODELS") else ["small"]
 VARIANTS = [
-    Variant("fp32", "texture", 32, "optimal", robust=True),
-    Variant("mediump", "texture", 64, "optimal"),
-    Variant("highp", "buffer", 128),
-    Variant("f16", "buffer", 64),
+    Recipe(ANY_GPU, "fp32", "texture", 32, "optimal", robust=True),
+    Recipe(ANY_GPU, "mediump", "texture", 64, "optimal"),
+    Recipe(ANY_GPU, "highp", "buffer", 128),
+    Recipe(ANY_GPU, "f16", "buffer", 64),
 ]
 
 

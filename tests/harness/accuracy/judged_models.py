@@ -1,15 +1,23 @@
 """Small models for the judge's tests, and real half arithmetic to run them in."""
 
+from dataclasses import replace
+
 import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
+from backend.gpu import ANY_GPU
 from backend.onnx_import import load_model
-from backend.planning.planner import Target, make_plan
-from backend.variant import Variant
+from backend.planning.planner import make_plan
+from backend.recipe import Recipe
 
 # lavapipe really computes the last two in half.
-VARIANTS = [Variant("fp32"), Variant("highp"), Variant("mediump", emulated=True), Variant("f16")]
+VARIANTS = [
+    Recipe(ANY_GPU, "fp32"),
+    Recipe(ANY_GPU, "highp"),
+    Recipe(ANY_GPU, "mediump", emulated=True),
+    Recipe(ANY_GPU, "f16"),
+]
 
 
 class Chain:
@@ -126,8 +134,8 @@ def awkward_convolutions(channels=8):
     }
 
 
-def run_on_gpu(runner, model, inputs, variant, target=None):
-    loaded = runner.load(make_plan(model, variant, target or Target(runner.probe())), inputs)
+def run_on_gpu(runner, model, inputs, variant):
+    loaded = runner.load(make_plan(model, replace(variant, gpu=runner.probe())), inputs)
     (outputs,) = loaded.run(1).outputs
     loaded.unload()
     return outputs

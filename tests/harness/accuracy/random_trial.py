@@ -1,10 +1,11 @@
 """Runs a random graph on the GPU, and judges its outputs and layers as a default run does."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from backend.gpu import ANY_GPU
 from backend.onnx_import import model_from_proto
-from backend.planning.planner import Target, make_plan
-from backend.variant import Variant
+from backend.planning.planner import make_plan
+from backend.recipe import Recipe
 from harness.accuracy import Reference
 from harness.layers import CpuGraph, find_fault
 from tests.harness.accuracy.random_graphs import random_graph
@@ -12,7 +13,7 @@ from tests.harness.accuracy.random_graphs import random_graph
 
 @dataclass(frozen=True)
 class Verdict:
-    variant: Variant
+    variant: Recipe
     status: str
     reason: str
     bound_ratio: float  # of the outputs
@@ -22,8 +23,10 @@ def variants_for(seed):
     """One that really computes in half, and one that does not."""
     storage = {"storage": "texture", "tiling": "optimal"} if seed // 4 % 2 else {}
     return (
-        Variant("mediump", emulated=True, **storage) if seed % 2 else Variant("f16", **storage),
-        Variant("highp" if seed // 2 % 2 else "fp32", **storage),
+        Recipe(ANY_GPU, "mediump", emulated=True, **storage)
+        if seed % 2
+        else Recipe(ANY_GPU, "f16", **storage),
+        Recipe(ANY_GPU, "highp" if seed // 2 % 2 else "fp32", **storage),
     )
 
 
@@ -32,7 +35,7 @@ def verdicts(runner, seed):
     model = model_from_proto(proto, f"seed{seed}")
     reference, cpu = Reference(model, inputs), CpuGraph(model, inputs)
     for variant in variants_for(seed):
-        plan = make_plan(model, variant, Target(runner.probe()))
+        plan = make_plan(model, replace(variant, gpu=runner.probe()))
         loaded = runner.load(plan, inputs)
         (outputs,) = loaded.run(1).outputs
         loaded.unload()

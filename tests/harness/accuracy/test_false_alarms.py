@@ -7,8 +7,9 @@ import onnx.parser
 import pytest
 from onnx import numpy_helper
 
+from backend.gpu import ANY_GPU
 from backend.onnx_import import model_from_proto
-from backend.variant import Variant
+from backend.recipe import Recipe
 from harness.accuracy import Reference
 from tests.harness.accuracy.judged_models import VARIANTS, kernel, run_on_gpu
 
@@ -124,8 +125,10 @@ def test_an_overflow_is_blamed_on_the_nodes_to_keep_precise(runner):
     reason = case.run(runner, HIGHP).reason
     assert "; 'first' reaches" in reason
     assert reason.endswith("Also past it: 'second'")
-    assert "; 'second' reaches" in case.run(runner, Variant("highp", precise={"first"})).reason
-    cured = Variant("highp", precise=frozenset({"first", "second", "y"}))
+    assert (
+        "; 'second' reaches" in case.run(runner, Recipe(ANY_GPU, "highp", precise={"first"})).reason
+    )
+    cured = Recipe(ANY_GPU, "highp", precise=frozenset({"first", "second", "y"}))
     assert case.run(runner, cured).status == "ok"
     ruined = {"y": case.reference.outputs["y"] * np.inf}
     assert "; 'square' reaches" in case.reference.judge(ruined, "f16", precise=None).reason

@@ -1,9 +1,10 @@
 """Winograd rounds other values than a direct convolution does, and is healthy all the same."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
-from backend.planning.planner import Target
 from harness.accuracy import Reference
 from harness.workflows.diagnose.cases import preferring
 from tests.harness.accuracy.judged_models import VARIANTS, awkward_convolutions, run_on_gpu
@@ -15,8 +16,8 @@ def test_it_is_not_wrong_but_an_offset_is(name, runner, tmp_path):
     model = chain.load(tmp_path)
     reference = Reference(model, inputs)
     for variant in VARIANTS[::3]:
-        target = preferring(["winograd"], model, variant, Target(runner.probe()))
-        y = run_on_gpu(runner, model, inputs, variant, target)["y"]
-        assert target.choices and reference.judge({"y": y}, variant.precision).status == "ok"
+        recipe = preferring(["winograd"], model, replace(variant, gpu=runner.probe()))
+        y = run_on_gpu(runner, model, inputs, recipe)["y"]
+        assert recipe.choices and reference.judge({"y": y}, variant.precision).status == "ok"
         offset = max(0.5, np.abs(y).max() / 50)
         assert reference.judge({"y": y + offset}, variant.precision).status == "wrong"
