@@ -11,9 +11,9 @@ from pathlib import Path
 
 import harness
 from backend.compiling.shader_sources import read_sources, write_sources
-from reports import layers
-from reports.cases import groups
-from reports.comparison import compare_variants
+from reports.analysis import layers
+from reports.analysis.cases import groups
+from reports.analysis.comparison import compare_variants
 from reports.store import open_run
 from tests.harness.workflows.run import kernels
 

@@ -16,7 +16,7 @@ from collections import Counter
 from pathlib import Path
 
 import harness
-from reports.comparison import compare_variants
+from reports.analysis.comparison import compare_variants
 from reports.store import open_run
 
 ALLOWED_SHARE = 0.1

@@ -18,7 +18,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from reports import schema, store
+from reports import store
+from reports.store import schema
 
 
 def fill(root: Path, phones: int, nights: int) -> None:

@@ -19,7 +19,7 @@ from harness.datasets.folders import ImageSamples
 from harness.datasets.samples import Sample, Samples
 from harness.datasets.screen import Batch, Screen
 from harness.models.inputs import describe
-from reports.task import share_interval
+from reports.analysis.task import share_interval
 
 MOST_FLIPS_NAMED = 1000
 FP32_TIE = 1e-6  # a few roundings of the largest score, or of 1 inside a sigmoid

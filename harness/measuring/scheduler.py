@@ -15,7 +15,7 @@ from harness.measuring.order import turn_order
 from harness.measuring.readiness import Listener, Readiness
 from harness.measuring.subject import Measurement, Round, Subject, Turn, Warm
 from harness.measuring.warmup import warm_up
-from reports import statistics
+from reports.analysis import statistics
 
 MAX_REDOS = 2  # of one throttled round; after that it is kept and marked
 TINY_MS = 0.2  # GPU work this short lets the clocks fall between submits, so it is chained

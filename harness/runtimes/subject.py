@@ -14,7 +14,7 @@ from harness.runtimes.reading import UnusableError
 from harness.session.output_check import OutputCheck
 from harness.subjects.cases import Case, Columns, Setup
 from harness.support.files import file_hash
-from reports.schema import AXES
+from reports.store.schema import AXES
 
 MAX_WARMUP = 1000  # inferences in a launch, of which a program may print every one
 

@@ -14,7 +14,7 @@ from harness.session.output_check import OutputCheck
 from harness.subjects.cases import Columns
 from harness.support.arrays import arrays_hash
 from harness.support.files import save_arrays
-from reports.task import beyond_chance, percent
+from reports.analysis.task import beyond_chance, percent
 
 if TYPE_CHECKING:
     from harness.datasets.task import Task

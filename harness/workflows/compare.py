@@ -6,15 +6,15 @@ from typing import Any, NamedTuple
 
 from backend.errors import InputError
 from harness.support.files import name_part
-from reports import layers
-from reports.cases import OWN_CODE, groups
-from reports.comparison import Comparison, compare_runs, compare_variants, is_variant
+from reports.analysis import layers
+from reports.analysis.cases import OWN_CODE, groups
+from reports.analysis.comparison import Comparison, compare_runs, compare_variants, is_variant
 from reports.store import StoreError, open_run
 
 
 class Compared(NamedTuple):
     comparison: Comparison
-    layer: layers.Layer | None  # the one that moved most
+    layer: layers.LayerTime | None  # the one that moved most
 
     def as_json(self) -> dict[str, Any]:
         return {**self.comparison.as_json(), "layer": self.layer and self.layer.row.nodes}

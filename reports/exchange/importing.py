@@ -7,12 +7,12 @@ from pathlib import Path
 import pandas as pd
 import pyarrow as pa
 
-from reports import schema, store
+from reports import store
 from reports.exchange.sheet import CHECKED, REQUIRED, check_value, read_sheet
-from reports.files import read_parquet
 from reports.history import acceptance, answers
-from reports.identity import IDENTITY, identities
-from reports.store import IMPORTED, Run, StoreError, StoreWarning
+from reports.store import IMPORTED, Run, StoreError, StoreWarning, schema
+from reports.store.files import read_parquet
+from reports.store.identity import IDENTITY, identities
 
 # Left blank, these match any nightly series. The schema's defaults would be guesses.
 _BLANK = {"storage": "", "workgroup": 0, "tiling": "", "robust": ""}

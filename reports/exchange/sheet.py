@@ -16,11 +16,10 @@ from typing import Any
 import pandas as pd
 
 from backend.suggestions import nearest
-from reports import schema, wording
-from reports.cases import RIGHT
+from reports.analysis.cases import RIGHT
 from reports.exchange import cells
-from reports.files import LARGEST_TABLE, read_bytes
-from reports.store import StoreError
+from reports.store import StoreError, schema
+from reports.store.files import LARGEST_TABLE, read_bytes
 
 REQUIRED = ("started", "model", "device", "precision", "median_ms")
 DELIMITERS = ",;\t|"
@@ -128,8 +127,8 @@ def check_value(name: str, value: Any) -> None:
         raise ValueError("is longer than a day")
     if name in _AMOUNTS and value < 0:
         raise ValueError("is below 0")
-    if name == "status" and value not in wording.STATUS:
-        raise ValueError(f"is not one of {', '.join(wording.STATUS)}")
+    if name == "status" and value not in schema.STATUSES:
+        raise ValueError(f"is not one of {', '.join(schema.STATUSES)}")
 
 
 def _rows(

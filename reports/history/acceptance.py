@@ -7,8 +7,8 @@ from pathlib import Path
 
 from pydantic import AwareDatetime, BaseModel, TypeAdapter
 
-from reports.files import LARGEST_JSON, read_bytes
 from reports.store import StoreWarning, new_run_id, save_file
+from reports.store.files import LARGEST_JSON, read_bytes
 
 FOLDER = "accepted"
 

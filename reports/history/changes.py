@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from reports import wording
+from reports.analysis import wording
 from reports.history.detection import Shift
 from reports.history.series import OURS, PHONES, Mark, Series
 from reports.history.thresholds import ACCURACY

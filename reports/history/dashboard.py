@@ -7,8 +7,8 @@ from pathlib import Path
 from reports.history import plot, summaries
 from reports.history.standing import Standing
 from reports.history.thresholds import METRICS
+from reports.render.templating import templates
 from reports.store import StoreError
-from reports.templating import templates
 
 MOST_CHARTED = 30  # on the index
 PAGES = f"series-{'[0-9a-f]' * 10}.html"

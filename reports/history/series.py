@@ -12,11 +12,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from reports import schema
-from reports.cases import RIGHT, labels, variant_name
+from reports.analysis.cases import RIGHT, labels, variant_name
 from reports.history.privacy import code, public
-from reports.schema import AXES, ResultRow
-from reports.store import load_columns
+from reports.store import load_columns, schema
+from reports.store.schema import AXES, ResultRow
 
 # What may explain a change, by whose it is. Each is marked on a series wherever it changes.
 OURS = {

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from reports import wording
+from reports.analysis import wording
 from reports.history.changes import Change
 from reports.store import StoreError, load_table
 

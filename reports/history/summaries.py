@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from typing import Any
 from xml.etree import ElementTree
 
-from reports import wording
+from reports.analysis import wording
 from reports.history.changes import Change, Event, NewModel
 from reports.history.standing import STATES, Standing
-from reports.summary import markdown_table, markdown_text
-from reports.tables import Table
+from reports.render.summary import markdown_table, markdown_text
+from reports.render.tables import Table
 
 HEADINGS = ["State", "Model", "Device", "Variant", "Nights", "Median ms", "Change", "Series"]
 # GitHub cuts a job summary off at 1 MiB, and nobody reads that far.

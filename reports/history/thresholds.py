@@ -5,8 +5,8 @@ from functools import cache
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
+from reports.analysis.statistics import RUN_TO_RUN
 from reports.history.detection import Rule
-from reports.statistics import RUN_TO_RUN
 
 
 class Thresholds(BaseModel):

@@ -35,7 +35,7 @@ LOADED_ONCE = (
     *(
         "harness.workflows.diagnose.diagnose",
         "backend.executorch",
-        "reports.html",
+        "reports.render.html",
         "onnx.reference",
     ),
     *("reports.history.dashboard", "reports.exchange.importing", "reports.exchange.exporting"),

@@ -7,9 +7,9 @@ from rich.text import Text
 from harness.cli import terminal
 from harness.datasets import Dataset
 from harness.datasets.samples import Classes
-from reports.charts import canvas
 from reports.exchange.sheet import read_sheet
-from reports.summary import markdown_text
+from reports.render.charts import canvas
+from reports.render.summary import markdown_text
 from tests.bad_input.samples import TEXTS
 
 NAME = "a\x1b[2J\x07[/b]$x^$"

@@ -17,7 +17,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from backend.runner import local
-from reports import html
+from reports.render import html
 
 ACCEPTED = 70  # the exit status of a fork that was about to start the runner
 CRASHED = 71

@@ -36,7 +36,7 @@ def command(
     """
     from harness.cli import terminal
     from harness.workflows.compare import compare_named
-    from reports.cases import labels
+    from reports.analysis.cases import labels
 
     compared = compare_named(a, b, results, run)
     console = terminal.console(json_output)

@@ -35,9 +35,9 @@ def command(
     Beside the page go PNG and SVG charts, a Markdown summary and a Perfetto trace.
     """
     from harness.cli import terminal
-    from reports.html import write_report
+    from reports.render.html import write_report
+    from reports.render.summary import headlines
     from reports.store import open_run, report_folder
-    from reports.summary import headlines
 
     opened = open_run(results, run)
     folder = out or report_folder(results, opened.id)

@@ -8,8 +8,8 @@ from rich.console import Console
 
 from harness.cli import terminal
 from harness.workflows.tune.result import Result
-from reports import wording
-from reports.statistics import Ratio
+from reports.analysis import wording
+from reports.analysis.statistics import Ratio
 
 HEADERS = ("precision", "storage", "wg", "default ms", "tuned ms", "time change", "layers", "tried")
 

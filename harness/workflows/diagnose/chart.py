@@ -9,7 +9,7 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator
 
 from harness.layers.stages import Stage
 from harness.workflows.diagnose.locating import Reading
-from reports.charts import canvas
+from reports.render.charts import canvas
 
 
 def write_chart(path: Path, title: str, readings: Sequence[Reading], culprit: Stage | None) -> None:

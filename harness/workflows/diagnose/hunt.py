@@ -19,7 +19,7 @@ from harness.workflows.diagnose.session import Session, Trial
 from harness.workflows.diagnose.shrinking import Failure, shrink
 from harness.workflows.diagnose.workarounds import Change, changed, find_workaround
 from harness.workloads import Workload
-from reports.statistics import Ratio
+from reports.analysis.statistics import Ratio
 
 SEVERITY = ("ok", "imprecise", "wrong")
 

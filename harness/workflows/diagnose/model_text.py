@@ -12,7 +12,7 @@ from harness.layers.patterns import ROUNDING
 from harness.request.variants import axis_values
 from harness.workflows.diagnose.hunt import Check, Culprit, Diagnosis
 from harness.workflows.diagnose.session import DEFAULT_REPEATS
-from reports import wording
+from reports.analysis import wording
 
 CAUSES = {
     "driver": "The precision does not explain this: it is a fault of the driver or the kernel.",

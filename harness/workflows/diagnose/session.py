@@ -12,7 +12,7 @@ from harness.accuracy.cpu import Arrays
 from harness.session.shared_runner import SharedRunner
 from harness.support.arrays import arrays_hash
 from harness.support.progress import Line
-from reports.statistics import MIN_ROUNDS, Ratio, paired_ratio
+from reports.analysis.statistics import MIN_ROUNDS, Ratio, paired_ratio
 
 # A fault that shows in a fifth of runs gets past this many once in 1,200 times.
 DEFAULT_REPEATS = 32

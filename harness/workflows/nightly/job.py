@@ -26,9 +26,9 @@ from harness.tunings.files import tuning_files
 from harness.workflows.nightly.suite import digest
 from harness.workflows.run.benchmark import measure
 from harness.workloads import Workload, arrays_hash
-from reports.cases import groups
+from reports.analysis.cases import groups
+from reports.analysis.statistics import level_margin
 from reports.history import answers
-from reports.statistics import level_margin
 from reports.store import Run
 
 OTHER_FILES = (

@@ -17,9 +17,9 @@ from backend.errors import ToolError
 from harness.cli.terminal import err
 from harness.support.files import make_folder, name_part
 from reports import store
-from reports.findings import findings
+from reports.analysis.findings import findings
+from reports.render.summary import markdown
 from reports.store import Run, StoreError
-from reports.summary import markdown
 
 # Later than this it is the next night, and what was finished would pass for fresh.
 RESUME_WITHIN = timedelta(hours=18)

@@ -19,14 +19,14 @@ from harness.workflows.nightly.job import Job, files_digest
 from harness.workflows.nightly.journal import Journal, open_journal
 from harness.workflows.nightly.labs import LocalLab
 from harness.workflows.nightly.suite import Suite, digest
-from reports import schema, store
+from reports import store
 from reports.history import answers
 from reports.history.acceptance import load_acceptances
 from reports.history.changes import Problem
 from reports.history.privacy import public
 from reports.history.series import KEY_COLUMNS, LABELLING, load_rows, places, to_series, with_rows
 from reports.history.standing import Standing, judge, load_standings
-from reports.store import Run
+from reports.store import Run, schema
 
 ABSENT = "The suite asks for it, but its device was not found."
 REPLACED = (

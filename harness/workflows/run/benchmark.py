@@ -22,7 +22,7 @@ from harness.support.progress import SILENT, Line
 from harness.workflows.run.device_run import DeviceRun
 from harness.workflows.run.jobs import Job, load_jobs
 from harness.workflows.run.records import to_run
-from reports.findings import Findings, findings
+from reports.analysis.findings import Findings, findings
 from reports.store import Run, StoreError, new_run_id, report_folder, save_run
 
 
@@ -97,7 +97,7 @@ def _measure(options: Options, line: Line, clock: Clock, store: Path | None) -> 
                 make_folder(folder, option)
         line.end()
         # The charts' library loads while we would only be waiting for a driver to start.
-        chores = [pool.submit(import_module, "reports.html")] if store else []
+        chores = [pool.submit(import_module, "reports.render.html")] if store else []
         runs = [
             DeviceRun(device, options, clock, line.beside(device.name), chores)
             for device in devices
@@ -164,7 +164,7 @@ def _save_outputs(groups: Sequence[Group], run: Run, folder: Path) -> list[str]:
 
 
 def _report(outcome: Outcome, results: Path) -> Path | None:
-    from reports.html import write_report  # matplotlib is slow to import
+    from reports.render.html import write_report  # matplotlib is slow to import
 
     try:
         folder = report_folder(results, outcome.run.id)

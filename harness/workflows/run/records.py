@@ -13,9 +13,8 @@ from harness.measuring.subject import Round, Turn
 from harness.request.options import Options
 from harness.subjects.cases import Case, Columns, Group, Setup
 from harness.support.version import own_version
-from reports import schema
-from reports.store import Run
-from reports.timestamps import believable
+from reports.analysis.timestamps import believable
+from reports.store import Run, schema
 
 UNFINISHED = "The run was interrupted before this variant was finished."
 

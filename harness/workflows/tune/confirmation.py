@@ -16,7 +16,7 @@ from harness.tunings.files import Picks
 from harness.workflows.run.device_run import readiness_for
 from harness.workflows.tune.search import RejectedError, Search
 from harness.workloads import Workload
-from reports.statistics import Ratio, paired_ratio
+from reports.analysis.statistics import Ratio, paired_ratio
 
 
 @dataclass

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from harness.tunings.files import Rejection
 from harness.workflows.tune.confirmation import Entry
-from reports import wording
+from reports.analysis import wording
 
 
 @dataclass

@@ -13,7 +13,7 @@ from backend.ir.tensor import Tensor
 from harness.datasets import Dataset, parse_dataset
 from harness.datasets.images import ImageReader
 from harness.datasets.task import Task
-from reports.task import beyond_chance, share_interval
+from reports.analysis.task import beyond_chance, share_interval
 from tests.harness.datasets.classifiers import colours, passing
 
 NAMES = ("red", "green", "blue")

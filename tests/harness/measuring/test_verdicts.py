@@ -10,7 +10,7 @@ import pytest
 from scipy.stats import ttest_ind
 
 from harness.measuring.budget import Budget
-from reports.statistics import paired_ratio
+from reports.analysis.statistics import paired_ratio
 from tests.harness.measuring.simulated import SimulatedDevice
 
 TRIALS = 1000

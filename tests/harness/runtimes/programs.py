@@ -4,7 +4,7 @@ import tomlkit
 
 from harness.request.options import Options, parse_axes, parse_budget
 from harness.workflows.run.benchmark import measure
-from reports import schema
+from reports.store import schema
 
 
 def describe(folder, name, script, /, **keys):

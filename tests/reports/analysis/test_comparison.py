@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from reports.comparison import ComparisonError, compare_runs, compare_variants, is_variant
-from reports.summary import headlines
+from reports.analysis.comparison import ComparisonError, compare_runs, compare_variants, is_variant
+from reports.render.summary import headlines
 from tests.reports.invented import forty, invent, three
 
 

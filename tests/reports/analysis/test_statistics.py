@@ -4,8 +4,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
-from reports import statistics
-from reports.statistics import Ratio, paired_ratio, settled, unpaired_ratio
+from reports.analysis import statistics
+from reports.analysis.statistics import Ratio, paired_ratio, settled, unpaired_ratio
 
 DIFFERENT = ("faster", "slower")
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from reports import wording
-from reports.findings import findings
+from reports.analysis import wording
+from reports.analysis.findings import findings
 from tests.reports.invented import invent
 from tests.reports.render.test_report import Report
 

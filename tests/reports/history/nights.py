@@ -4,7 +4,8 @@ from datetime import UTC, datetime, timedelta
 
 import numpy as np
 
-from reports import schema, store
+from reports import store
+from reports.store import schema
 
 FIRST = datetime(2026, 3, 1, 2, tzinfo=UTC)
 USUAL = {

@@ -9,7 +9,7 @@ import subprocess
 
 import pytest
 
-from reports.html import write_report
+from reports.render.html import write_report
 from tests.reports.invented import forty, invent, three
 
 # Opens the page in a frame of each width, and each chart as a document, where text can be measured.

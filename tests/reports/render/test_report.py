@@ -6,7 +6,7 @@ import pytest
 from markdown_it import MarkdownIt
 from PIL import Image
 
-from reports.html import write_report
+from reports.render.html import write_report
 from reports.store import StoreError
 from tests.reports.invented import invent, three
 

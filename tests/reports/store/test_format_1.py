@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import reports
-from reports import schema
+from reports.store import schema
 
 STORE = Path(__file__).with_name("store_v1")
 HOT, SUSTAINED = "20270102-174912-028-28cc6c", "20270102-174944-222-52ec2e"

@@ -14,8 +14,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import reports
-from reports import schema
-from reports.store import StoreError, StoreWarning, find_run, list_runs, open_run, save_run
+from reports.store import StoreError, StoreWarning, find_run, list_runs, open_run, save_run, schema
 from tests.reports.invented import invent, three
 
 

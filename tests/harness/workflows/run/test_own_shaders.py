@@ -10,8 +10,8 @@ from backend.compiling.shader_sources import read_sources, write_sources
 from backend.errors import InputError
 from harness.request.options import parse_axes
 from harness.request.variants import shaders_name
-from reports.cases import groups
-from reports.findings import Findings
+from reports.analysis.cases import groups
+from reports.analysis.findings import Findings
 from reports.store import open_run
 from tests.harness.workflows.run import kernels
 

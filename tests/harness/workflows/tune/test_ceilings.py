@@ -10,8 +10,9 @@ from backend.probes import ceilings as ceiling_probe
 from backend.probes import precision as precision_probe
 from backend.runner.local import start_local
 from harness.workflows.run.benchmark import measure
-from reports import layers, tables
-from reports.findings import findings
+from reports.analysis import layers
+from reports.analysis.findings import findings
+from reports.render import tables
 from tests import strict_driver
 from tests.harness.tunings.tuned_models import options_for, save_two_layers, use_driver
 from tests.reports.invented import invent

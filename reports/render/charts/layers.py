@@ -1,15 +1,15 @@
 """The chart of the layers that moved most, or of the slowest."""
 
-from reports.charts import canvas
-from reports.charts.canvas import Chart
-from reports.findings import Findings
-from reports.layers import Profile, billions_a_second, discrepancies
-from reports.wording import figure
+from reports.analysis.findings import Findings
+from reports.analysis.layers import LayerTimes, billions_a_second, discrepancies
+from reports.analysis.wording import figure
+from reports.render.charts import canvas
+from reports.render.charts.canvas import Chart
 
 MOST_LAYERS = 10
 
 
-def layers(found: Findings, profile: Profile) -> Chart:
+def layers(found: Findings, profile: LayerTimes) -> Chart:
     shown = profile.layers[:MOST_LAYERS]
     doubt = (
         "Some variants' layers do not add up to the whole. " if discrepancies(found.group) else ""

@@ -5,7 +5,7 @@ import jinja2
 
 def templates() -> jinja2.Environment:
     return jinja2.Environment(
-        loader=jinja2.PackageLoader("reports"),
+        loader=jinja2.PackageLoader("reports.render"),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,

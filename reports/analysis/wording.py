@@ -2,8 +2,8 @@
 
 import math
 
-from reports.schema import ResultRow
-from reports.statistics import Ratio
+from reports.analysis.statistics import Ratio
+from reports.store.schema import ResultRow
 
 UNKNOWN = "unknown"
 NOT_CHECKED = "not checked"

@@ -12,6 +12,7 @@ from typing import Any, get_args
 import pandas as pd
 import pyarrow as pa
 
+STATUSES = ("ok", "unchecked", "imprecise", "wrong", "failed", "unsupported")
 FORMAT_VERSION = 1
 AXES = ("precision", "storage", "workgroup", "tiling", "robust", "shaders", "runtime")
 
@@ -35,7 +36,7 @@ class ResultRow:
     robust: str = "off"  # "on", "off" or "n/a"
     shaders: str = "builtin"  # or the name of a user's folder
     runtime: str = "builtin"  # or the name of an outside program, whose other axes are "n/a"
-    status: str  # ok, unchecked, imprecise, wrong, failed or unsupported
+    status: str  # one of STATUSES
     reason: str = ""  # why it is not ok
 
     median_ms: float | None = None

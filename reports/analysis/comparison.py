@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from itertools import product
 from typing import Any
 
-from reports import statistics, wording
-from reports.cases import Group, groups, is_right, labels, variant_name
-from reports.schema import AXES, ResultRow
-from reports.selection import ComparisonError, alike, is_variant, matches, parse_variant
-from reports.statistics import Ratio
+from reports.analysis import statistics, wording
+from reports.analysis.cases import Group, groups, is_right, labels, variant_name
+from reports.analysis.selection import ComparisonError, alike, is_variant, matches, parse_variant
+from reports.analysis.statistics import Ratio
 from reports.store import Run
+from reports.store.schema import AXES, ResultRow
 
 __all__ = ["Comparison", "ComparisonError", "compare_runs", "compare_variants", "is_variant"]
 

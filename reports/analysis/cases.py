@@ -5,10 +5,9 @@ from functools import cached_property
 
 import pandas as pd
 
-from reports import schema
-from reports.schema import AXES, ResultRow
-from reports.store import Run
-from reports.timestamps import believable
+from reports.analysis.timestamps import believable
+from reports.store import Run, schema
+from reports.store.schema import AXES, ResultRow
 
 RIGHT = ("ok", "unchecked", "imprecise")
 NOT_RUN = ("failed", "unsupported")

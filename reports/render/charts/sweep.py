@@ -7,10 +7,10 @@ from itertools import cycle
 
 from matplotlib.ticker import FuncFormatter, NullLocator
 
-from reports.cases import Group
-from reports.charts import canvas
-from reports.charts.canvas import Chart, look
-from reports.findings import Findings
+from reports.analysis.cases import Group
+from reports.analysis.findings import Findings
+from reports.render.charts import canvas
+from reports.render.charts.canvas import Chart, look
 
 LINES = ("-", "--", ":", "-.")
 MOST_LINES = 12  # the legend has no room for more; the fastest are kept

@@ -1,9 +1,9 @@
 """What a run found about a user's own shaders and runtimes."""
 
-from reports import layers
-from reports.cases import BUILTIN, Group, is_right
-from reports.comparison import Comparison, compare_cases
-from reports.selection import alike
+from reports.analysis import layers
+from reports.analysis.cases import BUILTIN, Group, is_right
+from reports.analysis.comparison import Comparison, compare_cases
+from reports.analysis.selection import alike
 
 MOST_SAID = 3  # comparisons in words, after the one that leads
 

@@ -3,8 +3,8 @@
 import math
 from statistics import NormalDist
 
-from reports.cases import Group
-from reports.schema import ResultRow
+from reports.analysis.cases import Group
+from reports.store.schema import ResultRow
 
 Z = NormalDist().inv_cdf(0.975)
 MOST_SAID = 4  # variants in words; the table has them all

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from reports.schema import AXES
+from reports.store.schema import AXES
 
 _NAMES = ("model", "shape", "device", "serial", "precise", *AXES)
 _KINDS = ("host", "rehearsal", "emulated", "throttled", "quick", "attempt")

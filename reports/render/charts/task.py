@@ -2,10 +2,10 @@
 
 from matplotlib.ticker import PercentFormatter
 
-from reports import task
-from reports.charts import canvas
-from reports.charts.canvas import Chart, case_label, look
-from reports.findings import Findings
+from reports.analysis import task
+from reports.analysis.findings import Findings
+from reports.render.charts import canvas
+from reports.render.charts.canvas import Chart, case_label, look
 
 
 def task_accuracy(found: Findings) -> Chart | None:

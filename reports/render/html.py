@@ -5,15 +5,16 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from reports import conditions, layers, summary, tables
-from reports.charts import canvas, variants
-from reports.charts.layers import layers as layers_chart
-from reports.charts.sweep import sweep
-from reports.charts.task import task_accuracy
-from reports.charts.timeline import timeline
-from reports.findings import Findings, findings
+from reports.analysis import conditions, layers
+from reports.analysis.findings import Findings, findings
+from reports.render import summary, tables
+from reports.render.charts import canvas, variants
+from reports.render.charts.layers import layers as layers_chart
+from reports.render.charts.sweep import sweep
+from reports.render.charts.task import task_accuracy
+from reports.render.charts.timeline import timeline
+from reports.render.templating import templates
 from reports.store import Run, StoreError
-from reports.templating import templates
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ class Section:
     """One group's part of the page."""
 
     found: Findings
-    profile: layers.Profile | None
+    profile: layers.LayerTimes | None
     pictures: dict[str, Picture]
 
 
@@ -50,7 +51,7 @@ def write_report(
     sections = []
     with canvas.style():
         for number, found in enumerate(all_found, 1):
-            section = Section(found, layers.profile(found), {})
+            section = Section(found, found.layer_times(), {})
             stem = re.sub(r"[^A-Za-z0-9_]+", "-", f"{number} {found.group.title}")[:80].strip("-")
             for chart in _charts(section, all_found):
                 svg = files[f"charts/{stem}-{chart.name}.svg"] = chart.render("svg")

@@ -5,10 +5,10 @@ from typing import Any
 import pandas as pd
 from matplotlib.axes import Axes
 
-from reports import conditions
-from reports.charts import canvas
-from reports.charts.canvas import Chart, case_label, look
-from reports.findings import Findings
+from reports.analysis import conditions
+from reports.analysis.findings import Findings
+from reports.render.charts import canvas
+from reports.render.charts.canvas import Chart, case_label, look
 
 # With more variants than this, the legend names precisions instead.
 MOST_IN_LEGEND = 5

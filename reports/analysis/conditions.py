@@ -2,9 +2,9 @@
 
 import pandas as pd
 
-from reports.cases import Group
-from reports.schema import ResultRow
-from reports.wording import UNKNOWN, figure
+from reports.analysis.cases import Group
+from reports.analysis.wording import UNKNOWN, figure
+from reports.store.schema import ResultRow
 
 TEMPERATURES = {"skin_c": "skin", "gpu_c": "GPU", "cpu_c": "CPU", "battery_c": "battery"}
 CLOCKS = {"gpu_mhz": "GPU", "cpu_mhz": "CPU"}

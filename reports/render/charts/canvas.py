@@ -17,8 +17,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
-from reports.findings import Findings
-from reports.schema import ResultRow
+from reports.analysis.findings import Findings
+from reports.store.schema import ResultRow
 
 # Okabe and Ito's palette, which stays distinct with every kind of colour blindness. Shape or
 # text repeats whatever colour says.

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from reports import ceilings, task, wording
-from reports.cases import BUILTIN, NOT_RUN, Group, variant_name
-from reports.comparison import Comparison
-from reports.findings import Findings
-from reports.layers import Profile, billions_a_second, registers
-from reports.schema import AXES
-from reports.wording import UNKNOWN, figure
+from reports.analysis import ceilings, task, wording
+from reports.analysis.cases import BUILTIN, NOT_RUN, Group, variant_name
+from reports.analysis.comparison import Comparison
+from reports.analysis.findings import Findings
+from reports.analysis.layers import LayerTimes, billions_a_second, registers
+from reports.analysis.wording import UNKNOWN, figure
+from reports.store.schema import AXES
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,7 @@ def details(group: Group) -> Table:
     return Table(headings, rows, numeric=range(1, 8))
 
 
-def layers(profile: Profile) -> Table:
+def layers(profile: LayerTimes) -> Table:
     name = profile.group.name
     compared = [f"{name(profile.before)} ms", "Change ms"] if profile.before else []
     headings = ["Layer", "Kernel", f"{name(profile.case)} ms", *compared, "GFLOP/s", "GB/s"]

@@ -17,10 +17,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from backend.suggestions import did_you_mean
-from reports import schema
-from reports.files import LARGEST_JSON, read_bytes, read_parquet
-from reports.identity import IDENTITY, without_copies
-from reports.wording import STATUS
+from reports.store import schema
+from reports.store.files import LARGEST_JSON, read_bytes, read_parquet
+from reports.store.identity import IDENTITY, without_copies
 
 MANIFEST = "run.json"
 IMPORTED = "imported"  # ends the id of a run that holds a table of earlier results
@@ -248,7 +247,8 @@ def _read(folder: Path, table: str, only: Collection[str] | None = None) -> pa.T
     try:
         rows = schema.conform(table, read_parquet(path, only), only)
         schema.check_filled(table, rows)
-        if "status" in rows.column_names and set(rows["status"].unique().to_pylist()) - {*STATUS}:
+        statuses = rows["status"].unique().to_pylist() if "status" in rows.column_names else []
+        if not set(statuses) <= set(schema.STATUSES):
             raise ValueError("it has an unknown status")
         return rows
     except (OSError, ValueError, pa.ArrowException) as error:

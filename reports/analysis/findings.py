@@ -6,12 +6,13 @@ from functools import cached_property
 from itertools import product
 from operator import attrgetter
 
-from reports import conditions, own_code, task, timestamps, wording
-from reports.cases import NOT_RUN, Group, groups, is_right, labels
-from reports.comparison import Comparison, compare_cases
-from reports.schema import ResultRow
-from reports.selection import alike
+from reports.analysis import conditions, own_code, task, timestamps, wording
+from reports.analysis.cases import NOT_RUN, Group, groups, is_right, labels
+from reports.analysis.comparison import Comparison, compare_cases
+from reports.analysis.layers import LayerTimes
+from reports.analysis.selection import alike
 from reports.store import Run
+from reports.store.schema import ResultRow
 
 # A sentence that names more variants than this is no longer read.
 MOST_NAMED = 3
@@ -102,6 +103,19 @@ class Findings:
         """The same, where it bears on the variants that were run."""
         relaxed = any(case.precision in ("mediump", "lowp") for case in self.group.cases)
         return self.driver if relaxed or self.group.first.highp_demoted else ""
+
+    def layer_times(self) -> LayerTimes | None:
+        """The layers behind a difference that was found, or else those of the first timed case.
+
+        Between variants that cannot be told apart, those that moved most would be the noisiest.
+        """
+        profiled = set(self.group.layers.dropna(subset="gpu_ms")["case"])
+        for pair in filter(None, (self.main, self.fastest)):
+            both = {pair.case_a.case, pair.case_b.case}
+            if pair.verdict in ("faster", "slower") and both <= profiled:
+                return LayerTimes(self.group, pair.case_b, pair.case_a)
+        first = next((case for case in self.timed if case.case in profiled), None)
+        return LayerTimes(self.group, first, None) if first else None
 
     def answer(self) -> str:
         """One sentence."""

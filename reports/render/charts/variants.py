@@ -7,13 +7,13 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from reports import wording
-from reports.cases import is_right
-from reports.charts import canvas
-from reports.charts.canvas import Chart, case_label, look
-from reports.findings import Findings
-from reports.schema import ResultRow
-from reports.statistics import SAME_WITHIN
+from reports.analysis import wording
+from reports.analysis.cases import is_right
+from reports.analysis.findings import Findings
+from reports.analysis.statistics import SAME_WITHIN
+from reports.render.charts import canvas
+from reports.render.charts.canvas import Chart, case_label, look
+from reports.store.schema import ResultRow
 
 # Where an exact answer is drawn on a logarithmic axis: below anything that fp32 can round to.
 ERROR_FLOOR = 1e-9

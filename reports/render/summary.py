@@ -2,8 +2,9 @@
 
 import re
 
-from reports import conditions, tables
-from reports.findings import Findings, findings
+from reports.analysis import conditions
+from reports.analysis.findings import Findings, findings
+from reports.render import tables
 from reports.store import Run
 
 

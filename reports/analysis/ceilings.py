@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from reports.schema import LayerRow, ResultRow
-from reports.wording import figure
+from reports.analysis.wording import figure
+from reports.store.schema import LayerRow, ResultRow
 
 
 @dataclass(frozen=True)

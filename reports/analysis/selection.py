@@ -3,9 +3,9 @@
 import re
 
 from backend.suggestions import did_you_mean, nearest
-from reports.cases import value_on
-from reports.schema import AXES, ResultRow
+from reports.analysis.cases import value_on
 from reports.store import StoreError
+from reports.store.schema import AXES, ResultRow
 
 # Values that name their axis by themselves.
 _BARE = {

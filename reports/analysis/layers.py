@@ -4,23 +4,21 @@ import json
 from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from reports import ceilings, schema
-from reports.cases import Group, labels
-from reports.comparison import Comparison
-from reports.schema import LayerRow, ResultRow
-from reports.wording import figure
-
-if TYPE_CHECKING:
-    from reports.findings import Findings
+from reports.analysis import ceilings
+from reports.analysis.cases import Group, labels
+from reports.analysis.comparison import Comparison
+from reports.analysis.wording import figure
+from reports.store import schema
+from reports.store.schema import LayerRow, ResultRow
 
 # Timestamps between dispatches cost a few percent. Beyond this, they changed what they measure.
 ADD_UP_TOLERANCE = 0.15
 
 
 @dataclass(frozen=True)
-class Layer:
+class LayerTime:
     row: LayerRow
     ms: float
     before_ms: float | None  # in the variant compared against
@@ -41,7 +39,7 @@ class Layer:
 
 
 @dataclass
-class Profile:
+class LayerTimes:
     """One case's layers, beside another's if there is one to compare with."""
 
     group: Group
@@ -49,11 +47,11 @@ class Profile:
     before: ResultRow | None
 
     @cached_property
-    def layers(self) -> list[Layer]:
+    def layers(self) -> list[LayerTime]:
         """Those that moved most first or, with nothing to compare, the slowest."""
         earlier = _keyed(timed_layers(self.group, self.before)) if self.before else {}
         layers = [
-            Layer(row, row.gpu_ms or 0.0, earlier[key].gpu_ms if key in earlier else None)
+            LayerTime(row, row.gpu_ms or 0.0, earlier[key].gpu_ms if key in earlier else None)
             for key, row in _keyed(timed_layers(self.group, self.case)).items()
         ]
         return sorted(layers, key=lambda layer: -abs(layer.moved_ms))
@@ -71,26 +69,10 @@ class Profile:
         return f"Slowest layers of {name}"
 
 
-def profile(found: "Findings") -> Profile | None:
-    """The layers behind a difference that was found, or else those of the first timed case.
-
-    Between variants that cannot be told apart, the layers that moved most would be the noisiest.
-    """
-    group = found.group
-    profiled = set(group.layers.dropna(subset="gpu_ms")["case"])
-    for pair in filter(None, (found.main, found.fastest)):
-        if (
-            pair.verdict in ("faster", "slower")
-            and {pair.case_a.case, pair.case_b.case} <= profiled
-        ):
-            return Profile(group, pair.case_b, pair.case_a)
-    return next((Profile(group, c, None) for c in found.timed if c.case in profiled), None)
-
-
-def behind(group: Group, comparison: Comparison) -> Layer | None:
+def behind(group: Group, comparison: Comparison) -> LayerTime | None:
     """The layer that moved most in the direction of a verdict, if there is one."""
     sign = {"slower": 1, "faster": -1}.get(comparison.verdict, 0)
-    layers = Profile(group, comparison.case_b, comparison.case_a).layers
+    layers = LayerTimes(group, comparison.case_b, comparison.case_a).layers
     return next((layer for layer in layers if layer.before_ms and sign * layer.moved_ms > 0), None)
 
 

@@ -1,0 +1,1 @@
+"""What a stored run shows: statistics, comparisons, and findings in words."""

@@ -1,0 +1,1 @@
+"""A run's findings as tables, charts, Markdown and a page."""
