@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import onnx
 
-from backend.ir.tensor import SMALLEST_HALF
+from backend.ir.tensor import LARGEST_HALF, SMALLEST_HALF
 from harness.accuracy.survey import TensorFacts
 
 # These only move or choose values.
@@ -38,6 +38,10 @@ def exactness(graph: onnx.GraphProto, facts: Mapping[str, TensorFacts]) -> Exact
     def is_float(name: str) -> bool:
         return name in facts and facts[name].dtype.kind == "f"
 
+    def is_rounded_constant(name: str) -> bool:  # a mask's huge number is kept as it is
+        known = facts[name]
+        return not (known.varies or known.whole) and known.peak <= LARGEST_HALF
+
     inputs = (port.name for port in graph.input if is_float(port.name))
     found = Exactness({name for name in inputs if facts[name].varies and not facts[name].whole})
     inexact = found.inexact = set(found.rounded)
@@ -56,7 +60,7 @@ def exactness(graph: onnx.GraphProto, facts: Mapping[str, TensorFacts]) -> Exact
         if op in WHOLE_RESULTS:
             exact = facts[result].whole
         elif fed_inexact:
-            exact = op in EXACT
+            exact = op in EXACT and not any(map(is_rounded_constant, filter(is_float, node.input)))
         else:  # what it moves may be weights, such as embeddings, and those are stored rounded
             exact = all_whole and op in EXACT_ON_WHOLE
         if not exact:

@@ -53,6 +53,7 @@ COLLAPSE = 3  # a value may be zero if it is within this many roundings of the v
 PRODUCTS = {"Conv", "ConvTranspose", "Gemm", "MatMul"}
 POOLS = {"AveragePool", "GlobalAveragePool", "ReduceMean", "ReduceSum"}
 NORMS = {"ReduceL1", "ReduceL2", "ReduceSumSquare"}  # sums whose terms have one sign
+CENTRING = {"GroupNormalization", "InstanceNormalization", "LayerNormalization"}
 SUMS = {"Add", "Sub", "Sum", "Mean"}
 # These add or subtract numbers of order 1 on the way, so their error does not vanish with y.
 CANCELLING = {
@@ -203,12 +204,34 @@ class NoisyGraph:
             constant = self._like(node, zeros, *node.input[1:])
             constant = op("Cast", constant, to=FLOAT)
             return op("Mul", op("Add", square, op("Mul", constant, constant)), 3.0), 3
+        if kind in CENTRING:
+            square = op("Add", square, self._off_centre(node))
         if kind in CANCELLING:
             square = op("Add", square, 0.25)
         elif kind in GATED:
             square = op("Add", square, op("Mul", self._square(node.input[0]), 0.125))
         steps = 2 if kind == "Mul" else SEVERAL_STEPS
         return op("Mul", square, float(steps)), steps
+
+    def _off_centre(self, node: onnx.NodeProto) -> str:
+        """A norm rounds its mean, in fp32, and then divides that error by a row's spread."""
+        op, shape = self._op, self._facts[node.input[0]].shape
+        attributes = {a.name: helper.get_attribute_value(a) for a in node.attribute}
+        scale = self._square(node.input[1])
+        if node.op_type == "LayerNormalization":
+            count = math.prod(shape[: attributes.get("axis", -1)])
+        else:
+            count = shape[0] * attributes.get("num_groups", shape[1])
+            scale = self._reshaped(scale, (-1, *[1] * len(shape[2:])))
+        rows = self._reshaped(self._float(node.input[0]), (count, 1, -1))
+        mean = op("GlobalAveragePool", rows)
+        away = op("Sub", rows, mean)
+        variance = op("GlobalAveragePool", op("Mul", away, away))
+        ratio = op(
+            "Div", op("Mul", mean, mean), op("Add", variance, attributes.get("epsilon", 1e-5))
+        )
+        ratio = op("Mul", ratio, (2 * REFERENCE_UNIT / self._arithmetic.unit) ** 2)
+        return op("Mul", self._reshaped(op("Add", ratio, op("Sub", rows, rows)), shape), scale)
 
     def _pooling_run(self, terms: int) -> int:
         """The reference does not split its sum, so over a huge image it errs more than a kernel."""
@@ -293,6 +316,10 @@ class NoisyGraph:
     def _float(self, tensor: str) -> str:
         name = self._noisy.get(tensor, tensor)
         return name if self._facts[tensor].dtype == np.float32 else self._op("Cast", name, to=FLOAT)
+
+    def _reshaped(self, value: str, shape: tuple[int, ...]) -> str:
+        sizes = self._op("Constant", value=numpy_helper.from_array(np.array(shape, np.int64)))
+        return self._op("Reshape", value, sizes)
 
     def _as_type_of(self, tensor: str, value: str) -> str:
         kind = helper.np_dtype_to_tensor_dtype(self._facts[tensor].dtype)

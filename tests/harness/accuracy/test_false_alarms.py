@@ -9,8 +9,10 @@ from onnx import numpy_helper
 
 from backend.gpu import ANY_GPU
 from backend.onnx_import import model_from_proto
+from backend.planning.planner import Target, make_plan
 from backend.recipe import Recipe
 from harness.accuracy import Reference
+from harness.layers import CpuGraph, find_fault
 from tests.harness.accuracy.judged_models import VARIANTS, kernel, run_on_gpu
 
 FP32, HIGHP, _, F16 = VARIANTS
@@ -70,6 +72,19 @@ def test_a_norm_of_a_blank_image_is_its_bias(runner):
     case = Case(body, {"x": np.ones((1, 3, 64, 64), "f4")}, **weights)
     assert np.allclose(case.reference.exact_outputs["y"], noise(8)[:, None, None], 0, 1e-9)
     assert case.run(runner, FP32).status == "ok"
+
+
+def test_a_norm_of_nearly_equal_values_shows_the_rounding_of_their_mean(runner):
+    inputs = {"x": 20 + noise(64, 1) + np.float32([0, 0.02])}
+    case = Case("y = LayerNormalization<epsilon=1e-12>(x, s)", inputs, s=[1, 1])
+    assert case.run(runner, FP32).status == "ok"
+    assert case.judge(case.reference.outputs["y"] + 0.01, "fp32").status == "wrong"
+
+
+def test_a_constant_that_is_only_chosen_is_still_rounded(runner):
+    case = Case("y = Max(x, c)", {"x": noise(4096) - 3}, c=np.random.default_rng(0).random(4096))
+    plan = make_plan(case.model, F16, Target(runner.probe()))
+    assert not find_fault(runner, plan, CpuGraph(case.model, case.inputs), half=True).fault
 
 
 def test_a_mask_may_swallow_scores_as_it_does_in_fp32(runner):
