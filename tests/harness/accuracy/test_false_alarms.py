@@ -1,6 +1,7 @@
 """Healthy results that only a more exact reference, or a closer look at half, explains."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 import onnx.parser
@@ -9,7 +10,7 @@ from onnx import numpy_helper
 
 from backend.gpu import ANY_GPU
 from backend.onnx_import import model_from_proto
-from backend.planning.planner import Target, make_plan
+from backend.planning.planner import make_plan
 from backend.recipe import Recipe
 from harness.accuracy import Reference
 from harness.layers import CpuGraph, find_fault
@@ -83,7 +84,7 @@ def test_a_norm_of_nearly_equal_values_shows_the_rounding_of_their_mean(runner):
 
 def test_a_constant_that_is_only_chosen_is_still_rounded(runner):
     case = Case("y = Max(x, c)", {"x": noise(4096) - 3}, c=np.random.default_rng(0).random(4096))
-    plan = make_plan(case.model, F16, Target(runner.probe()))
+    plan = make_plan(case.model, replace(F16, gpu=runner.probe()))
     assert not find_fault(runner, plan, CpuGraph(case.model, case.inputs), half=True).fault
 
 
