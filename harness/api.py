@@ -2,27 +2,18 @@
 
 import os
 import warnings
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from backend.suggestions import did_you_mean
 from harness.cli.progress import progress_line
-from harness.datasets import Dataset, parse_dataset
-from harness.measuring.budget import QUICK
-from harness.request.options import (
-    DEFAULT_MAX_WAIT_S,
-    DEFAULT_RESULTS,
-    Choice,
-    Options,
-    PathLike,
-    Paths,
-    parse_axes,
-    parse_budget,
-    parse_shapes,
-    parse_tunings,
-)
+from harness.request.options import DEFAULT_RESULTS, Options, options_of
+from harness.request.parsing import make_options
+from harness.request.schema import show_parameters
+from harness.request.values import PathLike
 from harness.workflows.compare import compare_named
 from harness.workflows.diagnose import diagnose as diagnosis
 from harness.workflows.run.benchmark import benchmark
@@ -37,33 +28,26 @@ EMPTY_COLUMNS = {
 }
 
 
+def _with_options(function: Callable[..., Any]) -> None:
+    """So that help() lists the options of the command that has the function's name."""
+    parameters = {}
+    for name, option in options_of(function.__name__).items():
+        annotation, default = option.type.python or option.type.typed, option.shown_default
+        parameters[name] = annotation | None if default is None else annotation, default
+    show_parameters(function, parameters)
+
+
+def _options(command: str, models: Iterable[PathLike], given: dict[str, Any]) -> Options:
+    known = options_of(command)
+    for name in given:
+        if name not in known:
+            hint = did_you_mean(name, known)
+            raise TypeError(f"{command}() got an unexpected keyword argument '{name}'.{hint}")
+    return make_options(command, models, given)
+
+
 def run(
-    models: PathLike | Iterable[PathLike] = (),
-    *more_models: PathLike,
-    device: str | None = None,
-    profile: PathLike | None = None,
-    precision: Choice = None,
-    storage: Choice = None,
-    workgroup: Choice = None,
-    tiling: Choice = None,
-    robust: Choice = None,
-    shaders: Paths = None,
-    runtime: Paths = None,
-    precise: str | Iterable[str] | None = None,
-    emulate_mediump: bool = False,
-    input: PathLike | None = None,
-    shape: str | Iterable[str] | None = None,
-    max_error: float | None = None,
-    quick: bool = False,
-    seconds: float | None = None,
-    processes: int | None = None,
-    sustained: float | None = None,
-    max_wait: float = DEFAULT_MAX_WAIT_S,
-    results: PathLike = DEFAULT_RESULTS,
-    save_outputs: PathLike | None = None,
-    dataset: PathLike | Dataset | None = None,
-    tunings: PathLike | None = None,
-    untuned: bool = False,
+    models: PathLike | Iterable[PathLike] = (), *more_models: PathLike, **given: Any
 ) -> pd.DataFrame:
     """Measure, check, store and report. The arguments are the options of `bench run`.
 
@@ -72,33 +56,7 @@ def run(
     input raises InputError or ProfileError, and a missing device or tool raises ToolError.
     """
     listed = [models] if isinstance(models, str | os.PathLike) else list(models)
-    options = Options(
-        models=tuple(os.fspath(model) for model in [*listed, *more_models]),
-        axes=parse_axes(
-            precision,
-            storage,
-            workgroup,
-            tiling,
-            robust,
-            emulate_mediump,
-            precise,
-            shaders,
-            runtime,
-        ),
-        budget=parse_budget(quick, seconds, processes),
-        device=device,
-        profile=None if profile is None else os.fspath(profile),
-        input=_path(input),
-        shapes=parse_shapes(shape),
-        save_outputs=_path(save_outputs),
-        results=Path(results),
-        quick=quick,
-        max_error=max_error,
-        max_wait_s=max_wait,
-        sustained_minutes=sustained,
-        dataset=parse_dataset(dataset),
-        tunings=parse_tunings(tunings, untuned),
-    )
+    options = _options("run", [*listed, *more_models], given)
     with progress_line() as line:
         outcome = benchmark(options, line)
     if outcome.interrupted:
@@ -117,47 +75,11 @@ def compare(
     return pd.DataFrame([one.as_json() for one in compared])
 
 
-def diagnose(
-    model: PathLike | None = None,
-    *,
-    device: str | None = None,
-    profile: PathLike | None = None,
-    precision: Choice = None,
-    storage: Choice = None,
-    workgroup: Choice = None,
-    tiling: Choice = None,
-    robust: Choice = None,
-    shaders: Paths = None,
-    precise: str | Iterable[str] | None = None,
-    emulate_mediump: bool = False,
-    input: PathLike | None = None,
-    shape: str | Iterable[str] | None = None,
-    max_error: float | None = None,
-    tuning: PathLike | None = None,
-    repeats: int | None = None,
-    loads: int = 1,
-    workaround: bool = True,
-    reproducer: bool = True,
-    out: PathLike | None = None,
-    results: PathLike = DEFAULT_RESULTS,
-) -> dict[str, Any]:
+def diagnose(model: PathLike | None = None, **given: Any) -> dict[str, Any]:
     """The first wrong layer and a workaround: the object of `bench diagnose --json`."""
-    options = Options(
-        models=() if model is None else (os.fspath(model),),
-        axes=parse_axes(
-            precision, storage, workgroup, tiling, robust, emulate_mediump, precise, shaders
-        ),
-        budget=QUICK,
-        device=device,
-        profile=None if profile is None else os.fspath(profile),
-        input=_path(input),
-        shapes=parse_shapes(shape),
-        results=Path(results),
-        max_error=max_error,
-    )
-    effort = diagnosis.Effort(repeats, loads, workaround, reproducer)
+    options = _options("diagnose", [] if model is None else [model], given)
     with progress_line() as line:
-        report = diagnosis.diagnose(options, effort, _path(out), _path(tuning), line)
+        report = diagnosis.diagnose(options, line)
     for problem in report["errors"]:
         warnings.warn(problem, stacklevel=2)
     return report
@@ -172,5 +94,5 @@ def history(results: PathLike = DEFAULT_RESULTS) -> dict[str, pd.DataFrame]:
     }
 
 
-def _path(given: PathLike | None) -> Path | None:
-    return None if given is None else Path(given)
+_with_options(run)
+_with_options(diagnose)

@@ -8,10 +8,10 @@ import numpy as np
 
 from backend.errors import InputError
 from backend.ir.tensor import Tensor
-from harness.datasets.choice import Dataset
 from harness.datasets.samples import MOST_SAMPLES, Classes, Sample, chosen
 from harness.models.inputs import as_input, describe
 from harness.models.npz import Header, npz_headers, open_array, open_npz
+from harness.request.dataset import Dataset
 
 LABEL_NAMES = ("labels", "label", "y", "targets", "target")
 FOR_IMAGES = ("labels", "preprocess", "mean", "std", "resize", "interpolation", "bgr")

@@ -7,10 +7,10 @@ from pathlib import Path
 from backend.errors import InputError
 from backend.ir.tensor import Tensor
 from backend.user_files import check_text
-from harness.datasets.choice import Dataset
 from harness.datasets.images import ImageReader
 from harness.datasets.labels_csv import Entry, read_labels
 from harness.datasets.samples import MOST_SAMPLES, Classes, Sample, chosen
+from harness.request.dataset import Dataset
 
 # HEIC is among them so that such a photo is named as unreadable, and not passed over.
 SUFFIXES = (

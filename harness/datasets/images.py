@@ -10,8 +10,8 @@ from PIL import Image, ImageOps, UnidentifiedImageError
 from backend.errors import InputError
 from backend.ir.tensor import Tensor
 from backend.user_files import GIB, check_file
-from harness.datasets.choice import STRETCH, Dataset
 from harness.models.inputs import describe
+from harness.request.dataset import STRETCH, Dataset
 
 MODES = {1: "L", 3: "RGB"}
 LARGEST_FILE = GIB

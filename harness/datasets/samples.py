@@ -11,7 +11,7 @@ import numpy as np
 
 from backend.errors import InputError
 from backend.user_files import MIB, read_file
-from harness.datasets.choice import Dataset
+from harness.request.dataset import Dataset
 
 MOST_SAMPLES = 5_000_000
 LARGEST_LIST = 128 * MIB  # of labels or classes

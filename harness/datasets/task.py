@@ -14,11 +14,11 @@ from backend.ir.tensor import Tensor
 from backend.onnx_import import Model
 from harness.accuracy.cpu import Arrays, run_on_cpu, runnable
 from harness.datasets.arrays import ArraySamples
-from harness.datasets.choice import Dataset
 from harness.datasets.folders import ImageSamples
 from harness.datasets.samples import Sample, Samples
 from harness.datasets.screen import Batch, Screen
 from harness.models.inputs import describe
+from harness.request.dataset import Dataset
 from reports.analysis.task import share_interval
 
 MOST_FLIPS_NAMED = 1000
@@ -105,8 +105,6 @@ class Task:
 
     def __init__(self, dataset: Dataset, model: Model) -> None:
         path = Path(dataset.path)
-        if not path.exists():
-            raise InputError(f"There is no dataset at '{path}'.")
         self.name = path.resolve().name
         self.model, self.scores = model, _scores_output(model)
         self._batch, self.class_count = self.scores.shape[0], math.prod(self.scores.shape[1:])

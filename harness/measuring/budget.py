@@ -54,3 +54,6 @@ QUICK = Budget(
     max_warmup_s=0.3,
     layer_pass_s=0.03,
 )
+# For the plans that `bench tune` found. It tells a gain of about 5% from none, and the search has
+# just warmed the GPU.
+CONFIRMATION = Budget(seconds=1.5, processes=3, max_warmup_s=0.6)

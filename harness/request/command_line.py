@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from backend.recipe import Recipe
-from harness.request.options import shape_text
+from harness.request.values import shape_text
 from harness.request.variants import axis_values
 
 

@@ -1,216 +1,233 @@
-"""The choices of a run, checked before any work starts. The CLI and Python share them."""
+"""Every option of run, diagnose, tune and build. Add a field here, and users have it."""
 
 import math
-import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import Any
 
 from backend.errors import InputError
 from backend.recipe import PRECISIONS, STORAGES, TILINGS
-from backend.suggestions import did_you_mean
-from backend.user_files import check_text
-from harness.measuring.budget import QUICK, Budget
+from harness.measuring.budget import Budget
+from harness.request import values
+from harness.request.dataset import Dataset
+from harness.request.schema import Option, ValueType, declared_in, option
+from harness.request.values import FLAG, PATH, POSITIVE, Shapes
 
-if TYPE_CHECKING:
-    from harness.datasets import Dataset
-    from harness.subjects.cases import Kind
-
-Value = TypeVar("Value")
-# One value, a comma list, or several of either.
-Choice = str | int | Iterable[str | int] | None
-PathLike = str | os.PathLike[str]
-Paths = PathLike | Iterable[PathLike] | None
-Shapes = dict[str, tuple[int, ...]]
-
-BUILTIN = "builtin"  # our own shaders, or our own backend
 DEFAULT_RESULTS = Path("bench-results")
 DEFAULT_TUNINGS = Path("bench-tunings")
-DEFAULT_MAX_WAIT_S = 300.0
+DEFAULT_SHADER_FOLDER = Path("bench-shaders")
 MOST_VARIANTS = 1000
-MOST_DIGITS = 9  # in a size
+EVERY = "run diagnose tune build"
+BY_PROFILE = "Default: the profile's."
 
 
-@dataclass(frozen=True)
+def _axis(type: ValueType, help: str, commands: str = EVERY, **more: Any) -> Any:
+    more = {"metavar": "LIST", "default": (), "suite": "variants"} | more
+    return option(type, help=help, commands=commands, **more)
+
+
+@dataclass(frozen=True, kw_only=True)
 class Axes:
-    """The values asked for on each axis. An empty one is left to the profile."""
+    """The values asked for on each axis. An empty one is left to the profile.
 
-    precision: tuple[str, ...] = ()
-    storage: tuple[str, ...] = ()
-    workgroup: tuple[int, ...] = ()
-    tiling: tuple[str, ...] = ()
-    robust: tuple[str, ...] = ()
-    emulate_mediump: bool = False
-    precise: tuple[str, ...] = ()  # not an axis: the nodes that half variants keep in fp32
-    shaders: tuple[Path | None, ...] = (None,)  # None is BUILTIN
-    runtime: tuple[Path | None, ...] = (None,)
+    The order of these fields is part of the digest that names a suite's series: add at the end.
+    """
 
-
-@dataclass(frozen=True)
-class Options:
-    models: tuple[str, ...]  # empty for all the built-in ones
-    axes: Axes
-    budget: Budget
-    device: str | None = None
-    profile: str | None = None
-    input: Path | None = None
-    shapes: tuple[Shapes, ...] = ({},)
-    save_outputs: Path | None = None
-    results: Path = DEFAULT_RESULTS
-    quick: bool = False
-    max_error: float | None = None
-    max_wait_s: float = DEFAULT_MAX_WAIT_S
-    sustained_minutes: float | None = None
-    dataset: "Dataset | None" = None
-    tunings: Path | None = None  # their folder, which need not exist
-    extra_kinds: tuple["Kind", ...] = ()  # more cases for each model, such as a nightly's control
+    precision: tuple[str, ...] = _axis(
+        values.list_of(PRECISIONS), "fp32, highp, mediump, lowp, f16. Default: fp32,highp,mediump."
+    )
+    storage: tuple[str, ...] = _axis(
+        values.list_of(STORAGES),
+        f"buffer, texture. {BY_PROFILE}",
+        tune="buffer, texture. Default: both.",
+    )
+    workgroup: tuple[int, ...] = _axis(
+        values.WORKGROUPS,
+        f"Invocations in a convolution's group. {BY_PROFILE}",
+        tune="Hold every layer to this size. Default: search them.",
+    )
+    tiling: tuple[str, ...] = _axis(
+        values.list_of(TILINGS),
+        f"optimal, linear; for textures only. {BY_PROFILE}",
+        tune=f"One of optimal and linear. {BY_PROFILE}",
+    )
+    robust: tuple[str, ...] = _axis(
+        values.list_of(("on", "off")), f"on, off: robustBufferAccess. {BY_PROFILE}"
+    )
+    # In these two, None stands for builtin.
+    shaders: tuple[Path | None, ...] = _axis(
+        values.PATHS, "builtin, or a folder whose files replace built-in kernels.", default=(None,)
+    )
+    runtime: tuple[Path | None, ...] = _axis(
+        values.PATHS,
+        "builtin, or a TOML file that describes an outside program.",
+        "run",
+        default=(None,),
+    )
+    precise: tuple[str, ...] = _axis(
+        values.NAMES,
+        f"Keep this node in fp32 inside half variants. Repeat it for more. {BY_PROFILE}",
+        metavar="NODE",
+    )
+    emulate_mediump: bool = _axis(
+        FLAG,
+        "Lower mediump to real half arithmetic, to see its accuracy on any GPU with fp16.",
+        "run diagnose build",
+        metavar=None,
+        default=False,
+    )
 
     def __post_init__(self) -> None:
-        for stored in (*self.models, self.profile, self.input, self.save_outputs):
-            check_text(str(stored))
-        positive = {"--max-error": self.max_error, "--sustained": self.sustained_minutes}
-        for option, value in positive.items():
-            if value is not None:
-                _require_positive(option, value)
-        if not 0 <= self.max_wait_s < math.inf:
-            raise InputError(f"--max-wait takes 0 or more seconds, not {self.max_wait_s:g}.")
+        lists = self.precision, self.storage, self.workgroup, self.tiling, self.robust, self.shaders
+        if (count := math.prod(len(one) or 1 for one in lists)) > MOST_VARIANTS:
+            raise InputError(
+                f"These lists multiply to {count} variants. The most is {MOST_VARIANTS}."
+            )
+        if any(self.shaders) and None not in self.runtime:
+            raise InputError("--shaders is for our own backend, so add builtin to --runtime.")
+        if self.emulate_mediump and not {"mediump", "lowp"} & {*(self.precision or ["mediump"])}:
+            raise InputError(
+                "--emulate-mediump needs mediump or lowp among the --precision values."
+            )
 
 
-def parse_axes(
-    precision: Choice = None,
-    storage: Choice = None,
-    workgroup: Choice = None,
-    tiling: Choice = None,
-    robust: Choice = None,
-    emulate_mediump: bool = False,
-    precise: str | Iterable[str] | None = None,
-    shaders: Paths = None,
-    runtime: Paths = None,
-) -> Axes:
-    axes = Axes(
-        _values(precision, _one_of("--precision", PRECISIONS)),
-        _values(storage, _one_of("--storage", STORAGES)),
-        _values(workgroup, _workgroup),
-        _values(tiling, _one_of("--tiling", TILINGS)),
-        _values(robust, _one_of("--robust", ("on", "off"))),
-        emulate_mediump,
-        (precise,) if isinstance(precise, str) else tuple(precise or ()),
-        _paths("--shaders", shaders),
-        _paths("--runtime", runtime),
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """What one command was asked for. `make_options` checks the values and makes it."""
+
+    command: str = "run"
+    models: tuple[str, ...] = ()  # empty for all the built-in ones
+    budget: Budget = field(default_factory=Budget)  # from quick, seconds and processes
+    extra_kinds: tuple[Any, ...] = ()
+
+    device: str | None = option(
+        values.DEVICE,
+        "NAME",
+        "A profile name, a serial, host or all. Default: the one attached phone, "
+        "or the host if there is none.",
+        diagnose="A profile name, a serial or host, as for bench run.",
+        tune="As for bench run, but only one device.",
     )
-    lists = axes.precision, axes.storage, axes.workgroup, axes.tiling, axes.robust, axes.shaders
-    if (count := math.prod(len(values) or 1 for values in lists)) > MOST_VARIANTS:
-        raise InputError(f"These lists multiply to {count} variants. The most is {MOST_VARIANTS}.")
-    if any(axes.shaders) and None not in axes.runtime:
-        raise InputError("--shaders is for our own backend, so add builtin to --runtime.")
-    if emulate_mediump and axes.precision and not {"mediump", "lowp"} & set(axes.precision):
-        raise InputError("--emulate-mediump needs mediump or lowp among the --precision values.")
-    return axes
+    profile: str | None = option(
+        values.PROFILE,
+        "NAME",
+        "A profile or TOML file to use in place of the matched one. On the host, "
+        "this rehearses its settings and limits.",
+        "run diagnose tune",
+        suite="top",
+        build="A profile or TOML file to build for. Default: generic.",
+    )
+    axes: Axes = field(default_factory=Axes, metadata={"group": Axes})
+    input: Path | None = option(
+        values.STORED_PATH,
+        "FILE.npz",
+        "Arrays by input name. Default: seeded noise.",
+        suite="model",
+        diagnose="The input that gives the wrong result.",
+        tune="What candidates are checked on.",
+    )
+    shapes: tuple[Shapes, ...] = option(
+        values.SHAPES,
+        "NAME=1x128",
+        "The shape of an input. Repeat it for a sweep.",
+        EVERY,
+        default=({},),
+        name="shape",
+        suite="model",
+    )
+    max_error: float | None = option(
+        POSITIVE,
+        "ERROR",
+        "Exit 1 if max_rel_error is above this. Left out, above 0.05 is only marked.",
+        suite="thresholds",
+        diagnose="Find the layers to keep in fp32 so that mediump, or --precision, meets this.",
+    )
+
+    quick: bool = option(
+        FLAG, None, "Few samples: the full check, but rough times.", default=False, suite="budget"
+    )
+    seconds: float | None = option(
+        POSITIVE, "S", "The most timed work for each variant. Default: 4.5.", suite="budget"
+    )
+    search_s: float = option(
+        values.from_zero(),
+        "S",
+        "For each model. Confirming is never cut short.",
+        "tune",
+        default=150,
+        name="seconds",
+    )
+    processes: int | None = option(
+        values.POSITIVE_INT,
+        "N",
+        "The most runner processes; each loads every variant. Default: 4; 1 on PowerVR.",
+        suite="budget",
+        tune="Runner processes that confirm; each loads every plan. Default: 3; 1 on PowerVR.",
+    )
+    sustained_minutes: float | None = option(
+        POSITIVE,
+        "MINUTES",
+        "Run each variant alone for this long, to see it throttle.",
+        name="sustained",
+    )
+    max_wait_s: float = option(
+        values.from_zero("seconds"),
+        "S",
+        "The most waiting, for each model, for a phone to cool or charge.",
+        default=300.0,
+        name="max_wait",
+        suite="budget",
+        tune="For a phone to cool, before each confirmation.",
+    )
+
+    tunings: Path | None = option(  # None for an untuned run
+        PATH,
+        "DIR",
+        f"What bench tune found. Default: {DEFAULT_TUNINGS}.",
+        suite="top",
+        tune=f"The folder of tunings, which can be committed. Default: {DEFAULT_TUNINGS}.",
+    )
+    untuned: bool = option(FLAG, None, "Use no tuning.", default=False, suite="top")
+    fresh: bool = option(FLAG, None, "Forget earlier searches.", "tune", default=False)
+
+    tuning: Path | None = option(PATH, "FILE", "The tuning that a wrong run used.", "diagnose")
+    repeats: int | None = option(
+        values.count(10_000), "N", "Runs of each load. Default: 32, fewer if slow.", "diagnose"
+    )
+    loads: int = option(
+        values.count(),
+        "N",
+        "Loads of each plan, for faults of only some loads.",
+        "diagnose",
+        default=1,
+    )
+    workaround: bool = option(FLAG, None, "Search for a workaround.", "diagnose", default=True)
+    reproducer: bool = option(
+        FLAG, None, "Write a reproducer of a fault.", "diagnose", default=True
+    )
+
+    out: Path | None = option(
+        PATH,
+        "DIR",
+        "A new folder for the files. Default: under --results.",
+        "diagnose",
+        build=f"Files go to DIR/MODEL/VARIANT/. Default: {DEFAULT_SHADER_FOLDER}.",
+    )
+    sources: Path | None = option(
+        PATH,
+        "DIR",
+        "Write the built-in GLSL here, to edit for --shaders. With no MODEL and no "
+        "--out, nothing is compiled.",
+        "build",
+    )
+    results: Path = option(
+        PATH, "DIR", "The folder of stored runs.", "run diagnose", default=DEFAULT_RESULTS
+    )
+    save_outputs: Path | None = option(
+        values.STORED_PATH, "DIR", "Save each variant's outputs as an .npz."
+    )
+    dataset: Dataset | None = field(default=None, metadata={"group": Dataset})
 
 
-def parse_shapes(given: str | Iterable[str] | None) -> tuple[Shapes, ...]:
-    """The points of a sweep, from `NAME=1x128` texts.
-
-    Inputs sweep together, as tokens and their mask must: the n-th shape of each is the n-th point,
-    and an input given once keeps that shape throughout.
-    """
-    by_name: dict[str, list[tuple[int, ...]]] = {}
-    for text in _items(given):
-        name, _, sizes = text.rpartition("=")
-        sides = sizes.lower().split("x")
-        if not name or not all(map(_is_size, sides)):
-            raise InputError(f"--shape takes NAME=1x3x224x224, with sizes from 1, not '{text}'.")
-        by_name.setdefault(name, []).append(tuple(map(int, sides)))
-    length = max(map(len, by_name.values()), default=1)
-    if any(len(shapes) not in (1, length) for shapes in by_name.values()):
-        counts = ", ".join(f"{name} has {len(shapes)}" for name, shapes in by_name.items())
-        raise InputError(f"--shape sweeps inputs together, so each needs 1 or {length}: {counts}.")
-    points = [
-        tuple((name, shapes[point % len(shapes)]) for name, shapes in by_name.items())
-        for point in range(length)
-    ]
-    return tuple(dict(point) for point in dict.fromkeys(points))
-
-
-def shape_text(shapes: Mapping[str, tuple[int, ...]]) -> str:
-    return ",".join(f"{name}={'x'.join(map(str, shape))}" for name, shape in shapes.items())
-
-
-def parse_budget(quick: bool, seconds: float | None, processes: int | None) -> Budget:
-    budget = QUICK if quick else Budget()
-    if seconds is not None:
-        budget = replace(budget, seconds=_require_positive("--seconds", seconds))
-    if processes is not None:
-        most = int(_require_positive("--processes", processes))
-        budget = replace(budget, processes=most, processes_asked=True)
-    return budget
-
-
-def parse_tunings(folder: PathLike | None, untuned: bool) -> Path | None:
-    if folder is None:
-        return None if untuned else DEFAULT_TUNINGS
-    if untuned:
-        raise InputError("Give --tunings or --untuned, not both.")
-    if not Path(folder).is_dir():
-        raise InputError(f"--tunings takes a folder, and {folder} is not one.")
-    return Path(folder)
-
-
-def _require_positive(option: str, value: float) -> float:
-    if not 0 < value < math.inf:
-        raise InputError(f"{option} takes a number above 0.")
-    return value
-
-
-def _items(choice: Choice) -> list[str]:
-    if choice is None:
-        return []
-    items = [choice] if isinstance(choice, str | int) else choice
-    return [part.strip() for item in items for part in _text(item).split(",")]
-
-
-def _paths(option: str, given: Paths) -> tuple[Path | None, ...]:
-    """A comma list, unless the whole of it is a path that exists."""
-    items = [given] if isinstance(given, str | os.PathLike) else given or ()
-    paths: dict[str, Path | None] = {}
-    for text in (os.fspath(item) for item in items):
-        for part in [text] if os.path.lexists(text) else _items(text):
-            if not part:
-                raise InputError(f"{option} has an empty item in '{text}'.")
-            if part == BUILTIN:
-                paths[BUILTIN] = None
-            else:
-                path = Path(os.path.expanduser(part))  # noqa: PTH111, as Path's raises for ~nobody
-                paths.setdefault(os.path.realpath(path), path)
-    return tuple(paths.values()) or (None,)
-
-
-def _text(item: str | int) -> str:
-    if isinstance(item, bool):
-        return "on" if item else "off"
-    return str(item)
-
-
-def _values(choice: Choice, parse: Callable[[str], Value]) -> tuple[Value, ...]:
-    return tuple(dict.fromkeys(parse(item) for item in _items(choice)))
-
-
-def _one_of(option: str, allowed: Sequence[str]) -> Callable[[str], str]:
-    def parse(text: str) -> str:
-        if text in allowed:
-            return text
-        hint = did_you_mean(text.lower(), allowed)
-        raise InputError(f"{option} takes {', '.join(allowed)}, not '{text}'.{hint}")
-
-    return parse
-
-
-def _is_size(text: str) -> bool:
-    return text.isdecimal() and len(text) <= MOST_DIGITS and int(text) > 0
-
-
-def _workgroup(text: str) -> int:
-    if not _is_size(text):
-        raise InputError(f"--workgroup takes whole numbers such as 32,64,128, not '{text}'.")
-    return int(text)
+def options_of(command: str) -> dict[str, Option]:
+    return {one.name: one for one in declared_in(Options) if command in one.help}

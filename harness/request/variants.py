@@ -9,7 +9,8 @@ from backend.errors import InputError
 from backend.gpu import Gpu
 from backend.recipe import Recipe
 from device_profiles import Profile
-from harness.request.options import BUILTIN, Axes
+from harness.request.options import Axes
+from harness.request.values import BUILTIN
 from harness.support.files import name_part
 
 DEFAULT_PRECISIONS = ("fp32", "highp", "mediump")

@@ -11,7 +11,7 @@ from backend.errors import InputError
 from backend.suggestions import did_you_mean
 from backend.user_files import check_file
 from device_profiles.toml_file import named_path, read_toml
-from harness.request.options import BUILTIN
+from harness.request.values import BUILTIN
 from harness.support.files import name_part
 from harness.workloads import Workload
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -14,7 +14,8 @@ from backend.onnx_import import Model, load_model
 from harness.accuracy import Reference
 from harness.layers import CpuGraph
 from harness.models import BUILTIN, is_builtin, model_inputs, npz_shapes, resolve_model
-from harness.request.options import Options, Shapes, shape_text
+from harness.request.options import Options
+from harness.request.values import Shapes, shape_text
 from harness.support.arrays import arrays_hash
 from harness.workloads.seeded import seeded_inputs
 
@@ -55,28 +56,37 @@ class Workload:
 
 
 @dataclass(frozen=True)
-class Source:
+class ModelFile:
     name: str
     path: Path
     synthetic: bool
     argument: str
 
 
-def load_workloads(options: Options) -> list[Workload]:
-    """Every model is read here, so that a bad one is refused before a device is touched."""
+class ShapedModel(NamedTuple):
+    source: ModelFile
+    shapes: Shapes  # one point of --shape
+    model: Model
+
+
+def load_models(options: Options) -> list[ShapedModel]:
     return [
-        _load(source, shapes, options)
+        ShapedModel(source, shapes, _load(source, shapes, options))
         for source in find_models(options.models)
         for shapes in options.shapes
     ]
 
 
-def _load(source: Source, shapes: Shapes, options: Options) -> Workload:
+def _load(source: ModelFile, shapes: Shapes, options: Options) -> Model:
     from_input = npz_shapes(options.input) if options.input else {}
     try:
-        model = load_model(source.path, {**from_input, **shapes})
+        return load_model(source.path, {**from_input, **shapes})
     except InputError as error:  # the user has never heard of a converted model's cached file
         raise InputError(str(error).replace(str(source.path), source.argument, 1)) from None
+
+
+def make_workload(shaped: ShapedModel, options: Options) -> Workload:
+    source, shapes, model = shaped
     task = None
     if options.dataset:
         from harness.datasets.task import Task  # it brings the image library
@@ -103,7 +113,7 @@ def _load(source: Source, shapes: Shapes, options: Options) -> Workload:
     )
 
 
-def find_models(given: Sequence[str]) -> list[Source]:
+def find_models(given: Sequence[str]) -> list[ModelFile]:
     """Each file once. Files with one name, such as a/model.onnx and b/model.onnx, keep paths."""
     found: dict[Path, tuple[str, str]] = {}
     for text in given or BUILTIN:
@@ -111,6 +121,6 @@ def find_models(given: Sequence[str]) -> list[Source]:
         found.setdefault(path.absolute(), (text, text if is_builtin(text) else path.stem))
     uses = Counter(name for _, name in found.values())
     return [
-        Source(name if uses[name] == 1 else text, path, is_builtin(text), text)
+        ModelFile(name if uses[name] == 1 else text, path, is_builtin(text), text)
         for path, (text, name) in found.items()
     ]

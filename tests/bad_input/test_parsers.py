@@ -22,7 +22,8 @@ from backend.ir.tensor import Tensor
 from backend.plan import Plan, Port
 from backend.runner.client import HEADER, MAGIC, Reply, Runner
 from harness.measuring.conditions import SEPARATOR, parse_conditions
-from harness.request.options import parse_axes, parse_shapes
+from harness.request.parsing import make_options
+from harness.request.values import parse_shapes
 from harness.runtimes import reading
 from reports.exchange.sheet import read_sheet
 from reports.store import StoreError
@@ -86,7 +87,8 @@ def shapes(data):
 
 
 def axes(data):
-    parsed = parse_axes(*data.decode().split(" "))
+    names = "precision", "storage", "workgroup", "tiling", "robust"
+    parsed = make_options("run", (), dict(zip(names, data.decode().split(" "), strict=False))).axes
     assert all(0 < size < 2**31 for size in parsed.workgroup)
 
 

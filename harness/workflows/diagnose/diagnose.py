@@ -9,12 +9,13 @@ from backend.errors import InputError, ToolError, UnsupportedError
 from backend.gpu import Gpu
 from backend.onnx_import import Model
 from backend.recipe import STORAGES, Recipe
-from device_profiles import Profile, load_profile
+from device_profiles import Profile
 from harness.accuracy import DEFAULT_BUDGET
 from harness.devices import Device, choose_profile, rehearsal_gpu, select_one
+from harness.preflight import preflight
 from harness.request.command_line import command_line
 from harness.request.options import Axes, Options
-from harness.request.precise import check_precise, node_names
+from harness.request.precise import node_names
 from harness.request.variants import expand
 from harness.session.shared_runner import SharedRunner
 from harness.support.files import make_folder
@@ -28,22 +29,10 @@ from harness.workflows.diagnose.reproducer import write_reproducer
 from harness.workflows.diagnose.session import Session
 from harness.workflows.diagnose.sweep import run_sweep
 from harness.workflows.diagnose.workarounds import profile_lines, profile_text
-from harness.workloads import load_workloads
+from harness.workloads import Workload
 from reports.store import new_run_id
 
 SWEPT_PRECISIONS = ("fp32", "highp", "mediump", "f16")
-
-
-@dataclass(frozen=True)
-class Effort:
-    repeats: int | None
-    loads: int
-    workaround: bool
-    reproducer: bool
-
-    def __post_init__(self) -> None:
-        if self.loads < 1 or (self.repeats is not None and self.repeats < 1):
-            raise InputError("--repeats and --loads take 1 or more.")
 
 
 @dataclass(frozen=True)
@@ -70,51 +59,34 @@ class Bench:
         }
 
 
-def diagnose(
-    options: Options, effort: Effort, out: Path | None, tuning: Path | None, line: Line
-) -> dict:
+def diagnose(options: Options, line: Line) -> dict:
     """Of the model, or with none of the device."""
-    if options.models:
-        return diagnose_model(options, effort, out, tuning, line)
-    for_models = {
-        "input": options.input,
-        "shape": any(options.shapes),
-        "max-error": options.max_error,
-        "precise": options.axes.precise,
-        "out": out,
-        "tuning": tuning,
-    }
-    for name, value in for_models.items():
-        if value:
-            raise InputError(f"--{name} needs a model: bench diagnose MODEL --{name} ...")
-    return diagnose_device(options, effort, line)
+    workloads = preflight(options).workloads
+    return (
+        diagnose_model(options, workloads[0], line) if workloads else diagnose_device(options, line)
+    )
 
 
-def diagnose_device(options: Options, effort: Effort, line: Line) -> dict:
+def diagnose_device(options: Options, line: Line) -> dict:
     """The conformance sweep, as the JSON object that the command prints."""
     axes = options.axes
     axes = replace(
         axes, precision=axes.precision or SWEPT_PRECISIONS, storage=axes.storage or STORAGES
     )
-    with _bench(options, effort, line) as bench:
+    with _bench(options, line) as bench:
         sweep = run_sweep(bench.variants(axes), bench.session)
         return {**sweep_text.as_json(sweep), **bench.facts()}
 
 
-def diagnose_model(
-    options: Options, effort: Effort, out: Path | None, tuning: Path | None, line: Line
-) -> dict:
+def diagnose_model(options: Options, workload: Workload, line: Line) -> dict:
     """The diagnosis of the one model, as the JSON object that the command prints."""
-    if len(options.shapes) > 1:
-        raise InputError("bench diagnose takes one --shape for each input.")
-    (workload,) = load_workloads(options)
-    check_precise(options.axes.precise, [workload.model])
+    out, tuning = options.out, options.tuning
     axes = _axes(options, tuning)
     folder = (out or options.results / "diagnoses" / new_run_id()).absolute()
     make_folder(folder, "--out" if out else "--results")
     if any(folder.iterdir()):
         raise InputError(f"{folder} is not empty. Give --out a new folder.")
-    with _bench(options, effort, line) as bench:
+    with _bench(options, line) as bench:
         variants = sorted(bench.variants(axes), key=lambda v: _priority(v, bench.profile))
         nodes = node_names(workload.model)
         recipes = [replace(v, precise=v.precise & nodes) for v in variants]
@@ -126,10 +98,10 @@ def diagnose_model(
         try:
             hunt.locate()
             status, culprit = found.status, found.culprit
-            if effort.workaround and status != "ok":
+            if options.workaround and status != "ok":
                 hunt.cure()
             if (
-                effort.reproducer
+                options.reproducer
                 and status == "wrong"
                 and not (culprit and culprit.cause != "driver")
             ):
@@ -167,9 +139,7 @@ def _priority(variant: Recipe, profile: Profile) -> int:
 
 
 @contextmanager
-def _bench(options: Options, effort: Effort, line: Line) -> Iterator[Bench]:
-    if options.profile is not None:
-        load_profile(options.profile)
+def _bench(options: Options, line: Line) -> Iterator[Bench]:
     with (
         select_one(options.device) as device,
         closing(SharedRunner(device)) as runner,
@@ -180,7 +150,7 @@ def _bench(options: Options, effort: Effort, line: Line) -> Iterator[Bench]:
             gpu = rehearsal_gpu(profile, gpu)
         line = line.about(device.name)
         line.event(f"{gpu.name}, profile {profile.name}")
-        session = Session(runner, line, effort.repeats, effort.loads)
+        session = Session(runner, line, options.repeats, options.loads)
         yield Bench(device, profile, gpu, session)
 
 

@@ -3,29 +3,24 @@
 import hashlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
-from backend.compiling.shader_sources import read_sources
 from backend.errors import InputError
 from backend.suggestions import nearest
 from device_profiles import ProfileError, load_profile, nearest_names
 from device_profiles.toml_file import named_path
-from harness.datasets import parse_dataset
-from harness.models import is_builtin, npz_shapes, resolve_model
-from harness.request.options import (
-    BUILTIN,
-    Options,
-    parse_axes,
-    parse_budget,
-    parse_shapes,
-    parse_tunings,
-)
+from harness.models import is_builtin, resolve_model
+from harness.preflight import bring_own_models, preflight
+from harness.request.dataset import Dataset
+from harness.request.options import Options, options_of
+from harness.request.parsing import make_options
+from harness.request.schema import Option, declared_in
+from harness.request.values import PROFILE
 from harness.runtimes import load_runtimes
-from harness.tunings.files import read_tunings
 from harness.workflows.nightly.revision import location
-from harness.workflows.nightly.suite_file import DatasetKeys, Model, SuiteFile, read_suite_file
-from harness.workflows.run.jobs import load_jobs
+from harness.workflows.nightly.suite_file import ModelKeys, SuiteFile, read_suite_file
 from reports.history.thresholds import Thresholds
 
 EVERY_PHONE = "all"
@@ -64,7 +59,7 @@ def digest(*parts: object) -> str:
 
 
 def _is_profile(device: str) -> bool:
-    return bool(nearest_names(device)) or device.lower().endswith(".toml")
+    return bool(nearest_names(device)) or PROFILE.is_path(device)
 
 
 def load_suite(path: Path) -> Suite:
@@ -83,68 +78,36 @@ def load_suite(path: Path) -> Suite:
 
 
 class _EntryReader:
-    def __init__(self, path: Path, suite: SuiteFile, model: Model, key: str) -> None:
+    def __init__(self, path: Path, suite: SuiteFile, model: ModelKeys, key: str) -> None:
         self._path, self._key = path, key
         self._own = own = model.model_dump(exclude_unset=True)
         shared = suite.model_dump(exclude_unset=True, exclude={"name", "tags", "models"})
         tables = {k: v | own.get(k, {}) for k, v in shared.items() if isinstance(v, dict)}
-        self._model = Model.model_validate(shared | own | tables)
+        self._model = ModelKeys.model_validate(shared | own | tables)
 
     def entry(self) -> Entry:
         model, budget = self._model, self._model.budget
         with self._checking("devices"):
             devices = tuple(map(self._device, model.devices or [EVERY_PHONE]))
-        with self._checking("profile"):
-            profile = model.profile and self._profile(model.profile)
-        variants = model.variants.model_dump()
-        for name, values in variants.items():
-            with self._checking("variants", name):
-                if name in ("shaders", "runtime"):
-                    values = variants[name] = [v if v == BUILTIN else self._file(v) for v in values]
-                axes = parse_axes(**{name: values})
-                load_runtimes(axes.runtime)
-                for folder in axes.shaders:
-                    read_sources(folder)
-        with self._checking("variants"):
-            axes = parse_axes(**variants)
-        with self._checking("tunings"):
-            given = model.tunings if not model.untuned else None
-            tunings = parse_tunings(given and self._file(given), model.untuned)
-            tunings = tunings and Path(self._file(str(tunings)))
-            read_tunings(tunings)
-        with self._checking("shape"):
-            shapes = parse_shapes(model.shape)
-        with self._checking("input"):
-            if arrays := model.input and Path(self._file(model.input)):
-                npz_shapes(arrays)
-        with self._checking("dataset"):
-            keys = model.model_dump(include=set(DatasetKeys.model_fields))
-            keys |= {k: self._file(keys[k]) for k in ("dataset", "labels", "classes") if keys[k]}
-            dataset = parse_dataset(**keys)
-            if dataset and not Path(dataset.path).exists():
-                raise InputError(f"There is no dataset at '{dataset.path}'.")
         with self._checking("path"):
-            if not (
-                model.path or all(one and one.own_model for one in load_runtimes(axes.runtime))
-            ):
+            models = [self._source(model.path)] if model.path else []
+        given = {name: self._value(one) for name, one in options_of("run").items() if one.suite}
+        if model.untuned:  # a model may opt out of the suite's tunings
+            del given["tunings"]
+        options = make_options("run", models, given, self._checking)
+        if options.tunings:  # the default folder too
+            options = replace(options, tunings=Path(self._file(str(options.tunings))))
+        with self._checking("runtime"):
+            runtimes = load_runtimes(options.axes.runtime)
+        with self._checking("path"):
+            if not (models or bring_own_models(runtimes)):
                 raise InputError(
                     "It is missing. Only runtimes that name their own model need none."
                 )
-            options = Options(
-                models=(self._source(model.path),) if model.path else (),
-                axes=axes,
-                budget=parse_budget(budget.quick, budget.seconds, budget.processes),
-                profile=profile,
-                input=arrays or None,
-                shapes=shapes,
-                quick=budget.quick,
-                max_error=model.thresholds.max_error,
-                max_wait_s=budget.max_wait,
-                tunings=tunings,
-                dataset=dataset,
-            )
-            own_name = load_jobs(options)[0].columns["model"]
-        name = model.name or own_name
+        files = preflight(options, self._checking)
+        own_names = [workload.name for workload in files.workloads]
+        own_names += [program.model.stem for program in files.programs[0] if program]
+        name = model.name or own_names[0]
         asked = digest(
             name,
             budget.quick,
@@ -153,6 +116,18 @@ class _EntryReader:
         return Entry(
             name, options, devices, model.thresholds, budget.control, budget.remeasure, asked
         )
+
+    def _value(self, option: Option) -> Any:
+        """As the command line would give it, with paths made absolute."""
+
+        def located(item: Any) -> Any:
+            return self._file(item) if isinstance(item, str) and option.type.is_path(item) else item
+
+        with self._checking(option.name):
+            value = getattr(getattr(self._model, str(option.suite), self._model), option.name)
+            if isinstance(value, list):
+                return [located(item) for item in value]
+            return None if value == "" and option.type.typed is Path else located(value)
 
     def _file(self, text: str) -> str:
         return str(named_path(self._path.absolute().parent, text))
@@ -166,7 +141,7 @@ class _EntryReader:
         return self._file(text)
 
     def _profile(self, text: str) -> str:
-        found = self._file(text) if text.lower().endswith(".toml") else text
+        found = self._file(text) if PROFILE.is_path(text) else text
         load_profile(found)
         return found
 
@@ -179,11 +154,16 @@ class _EntryReader:
         return self._profile(text) if _is_profile(text) else text
 
     @contextmanager
-    def _checking(self, name: str, part: str = "") -> Iterator[None]:
+    def _checking(self, name: str) -> Iterator[None]:
         """Names the file, and the key where the user wrote it: in the model or above."""
         try:
             yield
         except (InputError, ProfileError) as error:
+            if name in {one.name for one in declared_in(Dataset)}:
+                name = "dataset"
+            part = ""
+            if (option := options_of("run").get(name)) and option.suite not in ("top", "model"):
+                name, part = str(option.suite), name
             own = name in ("path", "dataset") or (
                 name in self._own and (not part or part in self._own[name])
             )

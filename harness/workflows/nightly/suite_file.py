@@ -1,14 +1,15 @@
 """The keys of a suite file, and a message for each way of getting one wrong."""
 
 from pathlib import Path
-from typing import Annotated, Any, get_args
+from typing import Annotated, Any, get_args, get_origin
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, create_model
 
 from backend.errors import InputError
 from backend.suggestions import nearest
 from device_profiles.toml_file import read_toml
-from harness.request.options import DEFAULT_MAX_WAIT_S
+from harness.request.options import options_of
+from harness.request.schema import Option, SuitePlace
 from reports.history.thresholds import METRICS, Thresholds
 
 
@@ -21,73 +22,60 @@ def _tables(value: Any) -> list[Any]:
 
 
 Texts = Annotated[list[str], BeforeValidator(_listed)]
-Numbers = Annotated[str, BeforeValidator(lambda given: ",".join(map(str, _listed(given))))]
-Values = Annotated[list[Any], BeforeValidator(_listed)]  # checked as the options of a run are
 
 
 class _Table(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True, allow_inf_nan=False)
 
 
-class Variants(_Table):
-    precision: Values = []
-    storage: Values = []
-    workgroup: Values = []
-    tiling: Values = []
-    robust: Values = []
-    shaders: Texts = []
-    runtime: Texts = []
-    precise: Texts = []
-    emulate_mediump: bool = False
+def _key(option: Option) -> tuple[Any, Any]:
+    """The type and default of an option's key."""
+    kind = option.type.toml or option.type.typed
+    if get_origin(kind) is list:
+        return Annotated[kind, BeforeValidator(_listed)], []
+    if kind is Any:
+        kind = Annotated[str, BeforeValidator(lambda given: ",".join(map(str, _listed(given))))]
+    limits: dict[str, Any] = dict(option.type.limits)
+    default = option.shown_default
+    return kind | None if default is None else kind, Field(default, **limits)
 
 
-class Budget(_Table):
-    seconds: float | None = Field(default=None, gt=0)
-    processes: int | None = Field(default=None, gt=0)
-    max_wait: float = Field(default=DEFAULT_MAX_WAIT_S, ge=0)
-    quick: bool = False
+def _keys_at(place: SuitePlace) -> Any:
+    """A table with a key for each option that is declared to be there."""
+    taken = options_of("run")
+    keys: dict[str, Any] = {name: _key(one) for name, one in taken.items() if one.suite == place}
+    return create_model(place, __base__=_Table, **keys)
+
+
+VariantKeys: Any = _keys_at("variants")
+_BudgetOptions: Any = _keys_at("budget")
+_SharedOptions: Any = _keys_at("top")
+_ModelOptions: Any = _keys_at("model")
+
+
+class BudgetKeys(_BudgetOptions):
     remeasure: int = Field(default=2, ge=1, le=10)  # times, for a suspect result
     control: bool = True
 
 
-class Settings(_Table):
+class SharedKeys(_SharedOptions):
     """What the suite sets for all its models, and a model may set for itself."""
 
-    devices: Texts = []
-    profile: str | None = None
-    tunings: str | None = None
-    untuned: bool = False
-    variants: Variants = Variants()
-    budget: Budget = Budget()
+    devices: Texts = Field(default=[])
+    variants: VariantKeys = VariantKeys()
+    budget: BudgetKeys = BudgetKeys()
     thresholds: Thresholds = Thresholds()
 
 
-class DatasetKeys(_Table):
-    """As the options of a run, which check them."""
-
-    dataset: str | None = None
-    labels: str | None = None
-    classes: str | None = None
-    limit: int | None = None
-    preprocess: str | None = None
-    mean: Numbers | None = None
-    std: Numbers | None = None
-    resize: Annotated[str, BeforeValidator(str)] | None = None
-    interpolation: str | None = None
-    bgr: bool = False
-
-
-class Model(Settings, DatasetKeys):
+class ModelKeys(_ModelOptions, SharedKeys):
     path: str = ""
     name: str | None = Field(default=None, min_length=1)
-    input: str | None = None
-    shape: Texts = []
 
 
-class SuiteFile(Settings):
+class SuiteFile(SharedKeys):
     name: str | None = Field(default=None, min_length=1)
-    tags: Texts = []
-    models: Annotated[list[Model], BeforeValidator(_tables), Field(min_length=1)]
+    tags: Texts = Field(default=[])
+    models: Annotated[list[ModelKeys], BeforeValidator(_tables), Field(min_length=1)]
 
 
 def read_suite_file(path: Path) -> SuiteFile:
@@ -115,16 +103,16 @@ def _explain(mistake: Any) -> str:
     for part in place[:-1]:
         table = get_args(table)[0] if isinstance(part, int) else table.model_fields[part].annotation
     homes = {
-        **{name: f"{name} under [[models]]" for name in Model.model_fields},
+        **{name: f"{name} under [[models]]" for name in ModelKeys.model_fields},
         **{name: f"{name} above the first table" for name in SuiteFile.model_fields},
         **{
             name: f"{name} under [{home}]"
             for home in ("variants", "budget", "thresholds")
-            for name in type(getattr(Settings(), home)).model_fields
+            for name in type(getattr(SharedKeys(), home)).model_fields
         },
         **{name: name for name in table.model_fields},
     }
-    if (table, place[-1]) == (Model, "model"):
+    if (table, place[-1]) == (ModelKeys, "model"):
         return f"{key} is not a key. Did you mean path?"
     if near := nearest(place[-1].lower(), homes):
         return f"{key} is not a key. Did you mean {homes[near[0]]}?"

@@ -6,13 +6,11 @@ from contextlib import closing
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from backend.compiling.shader_sources import read_sources
 from backend.errors import ToolError, UnsupportedError
 from backend.recipe import STORAGES, Recipe
-from device_profiles import load_profile
 from harness.devices import select_one
+from harness.preflight import preflight
 from harness.request.options import Options
-from harness.request.precise import check_precise
 from harness.request.variants import with_storage
 from harness.session.shared_runner import SharedRunner
 from harness.subjects.backend_cases import backend_variants
@@ -25,7 +23,7 @@ from harness.workflows.run.device_run import set_up
 from harness.workflows.tune.confirmation import Entry, best_of, race, race_seconds
 from harness.workflows.tune.result import Result
 from harness.workflows.tune.search import RejectedError, Search
-from harness.workloads import Workload, load_workloads
+from harness.workloads import Workload
 
 # Of a precision's time, the storage whose default is the faster gets this share.
 FAVOURITE_SHARE = 0.7
@@ -36,23 +34,19 @@ HOPELESS = 1.5
 @dataclass
 class Tuner:
     options: Options
-    folder: Path
-    seconds: float  # for each model
-    fresh: bool
     results: list[Result] = field(default_factory=list)  # they outlast an interruption
     setup: Setup = field(init=False)
     started: bool = False  # the device answered, so there is a setup
     _latest_winners: Picks = field(default_factory=dict)
 
+    @property
+    def folder(self) -> Path:
+        assert self.options.tunings
+        return self.options.tunings
+
     def run(self, line: Line) -> None:
         options = self.options
-        if options.profile is not None:
-            load_profile(options.profile)
-        for folder in options.axes.shaders:
-            read_sources(folder)
-        read_tunings(self.folder)  # a damaged one is refused now
-        workloads = load_workloads(options)
-        check_precise(options.axes.precise, [workload.model for workload in workloads])
+        workloads = preflight(options).workloads
         with (
             select_one(options.device) as device,
             closing(SharedRunner(device)) as runner,
@@ -64,7 +58,7 @@ class Tuner:
                 self._tune_model(workload, line.about(workload.name))
 
     def _tune_model(self, workload: Workload, line: Line) -> None:
-        end, setup = time.monotonic() + self.seconds, self.setup
+        end, setup = time.monotonic() + self.options.search_s, self.setup
         asked = backend_variants(setup, workload)
         rivals: dict[Recipe, list[Recipe]] = {}  # those that differ only in storage
         for variant in asked:
@@ -77,7 +71,7 @@ class Tuner:
                 variants.append(with_storage(variants[0], other, setup.profile))
             if results := self._begin(workload, variants, asked, line):
                 kept_s = min(race_seconds(list(results), self.options.budget), share_s / 2)
-                if self.seconds:
+                if self.options.search_s:
                     self._search(list(results), start + share_s - kept_s)
                 self._confirm(workload, results, line.about(variants[0].precision))
 
@@ -91,7 +85,7 @@ class Tuner:
             result = Result(workload.name, workload.shape, *axes, asked=variant in asked)
             try:
                 about = line.about(f"{variant.precision} {variant.storage}")
-                search = Search(self.setup, workload, variant, about, self.fresh)
+                search = Search(self.setup, workload, variant, about, self.options.fresh)
             except RejectedError as error:
                 result.status, result.reason = error.args
             except UnsupportedError as error:

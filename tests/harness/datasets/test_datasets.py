@@ -10,9 +10,10 @@ from scipy.stats import binomtest
 
 from backend.errors import InputError
 from backend.ir.tensor import Tensor
-from harness.datasets import Dataset, parse_dataset
+from harness.datasets import Dataset
 from harness.datasets.images import ImageReader
 from harness.datasets.task import Task
+from harness.request.dataset import parse_dataset
 from reports.analysis.task import beyond_chance, share_interval
 from tests.harness.datasets.classifiers import colours, passing
 

@@ -17,7 +17,7 @@ from backend.onnx_import import load_model
 from harness.accuracy import Reference
 from harness.accuracy.metrics import max_rel_error
 from harness.models import converted_from, resolve_model
-from harness.workloads import load_workloads
+from harness.preflight import preflight
 from tests.harness.runtimes.programs import options
 
 FILES = Path(__file__).with_name("files")
@@ -78,7 +78,7 @@ def test_other_backends_and_unknown_ops_are_named(name, message):
 def test_a_refusal_names_the_users_file_and_not_the_cached_one():
     given = options([FILES / "rows.pte"], ["builtin"], shapes=({"input_0": (3, 4)},))
     with pytest.raises(InputError, match=r"files/rows\.pte: its input input_0 has the shape 5x4"):
-        load_workloads(given)
+        preflight(given)
 
 
 def test_a_damaged_file_is_refused_without_a_traceback():

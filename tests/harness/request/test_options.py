@@ -5,14 +5,16 @@ import pytest
 from backend.errors import InputError
 from backend.gpu import Gpu
 from device_profiles import load_profile
-from harness.request.options import parse_axes, parse_shapes
+from harness.request.parsing import make_options
+from harness.request.values import parse_shapes
 from harness.request.variants import expand, file_name
 
 GPU = Gpu("any", robust_buffer_access=True)
 
 
 def names(profile="pixel10", gpu=GPU, **choices):
-    return [file_name(v) for v in expand(parse_axes(**choices), load_profile(profile), gpu)]
+    axes = make_options("run", (), choices).axes
+    return [file_name(v) for v in expand(axes, load_profile(profile), gpu)]
 
 
 def test_defaults_come_from_the_profile():

@@ -1,8 +1,10 @@
 """Stand-ins for outside programs, and the files that describe them."""
 
+from dataclasses import replace
+
 import tomlkit
 
-from harness.request.options import Options, parse_axes, parse_budget
+from harness.request.parsing import make_options
 from harness.workflows.run.benchmark import measure
 from reports.store import schema
 
@@ -19,8 +21,8 @@ def describe(folder, name, script, /, **keys):
 
 
 def options(models, runtimes, **more):
-    axes = parse_axes(precision="fp32", runtime=runtimes)
-    return Options(tuple(map(str, models)), axes, parse_budget(True, None, None), "host", **more)
+    given = {"precision": "fp32", "quick": True, "untuned": True, "device": "host"}
+    return replace(make_options("run", models, given | {"runtime": runtimes}), **more)
 
 
 def results(models, runtimes):

@@ -9,7 +9,7 @@ import pytest
 import shaders
 from backend.errors import InputError
 from device_profiles import load_profile
-from harness.request.options import parse_axes, parse_tunings
+from harness.request.parsing import make_options
 from harness.request.variants import with_storage
 from harness.subjects.backend_cases import backend_variants
 from harness.tunings.files import Tuning, read_tunings, write_tuning
@@ -43,7 +43,7 @@ class Folder:
         return write_tuning(Tuning(**fields), self.folder)
 
     def apply(self, profile=None, **axes):
-        options = replace(self.setup.options, axes=parse_axes(**BOTH | axes))
+        options = replace(self.setup.options, axes=make_options("run", (), BOTH | axes).axes)
         setup = replace(self.setup, options=options, profile=profile or self.setup.profile)
         variants = backend_variants(setup, self.workload)
         return apply_tunings(read_tunings(self.folder), setup, self.workload, variants)
@@ -173,8 +173,8 @@ def test_two_files_that_disagree_are_refused(tunings):
 
 def test_a_folder_that_is_named_must_exist(tmp_path):
     with pytest.raises(InputError, match="is not one"):
-        parse_tunings(tmp_path / "misspelt", untuned=False)
-    assert parse_tunings(None, untuned=True) is None
+        make_options("run", (), {"tunings": tmp_path / "misspelt"})
+    assert make_options("run", (), {"untuned": True}).tunings is None
 
 
 def test_a_suite_uses_the_tunings_beside_it_and_workers_must_have_the_same(tunings, tmp_path):

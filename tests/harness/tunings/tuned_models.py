@@ -1,16 +1,16 @@
 """A model with few candidates, and ways to tune and run it without the cost of a new process."""
 
 from contextlib import closing
+from dataclasses import replace
 
 from harness.devices import Host
-from harness.measuring.budget import QUICK
-from harness.request.options import Options, parse_axes
+from harness.preflight import preflight
+from harness.request.parsing import make_options
 from harness.session.shared_runner import SharedRunner
 from harness.subjects.backend_cases import backend_variants
 from harness.support.progress import Line
 from harness.workflows.run.device_run import set_up
 from harness.workflows.tune.tuner import Tuner
-from harness.workloads import load_workloads
 from tests import strict_driver
 from tests.backend.graphs import save_model
 
@@ -32,11 +32,12 @@ def use_driver(monkeypatch, folder, gpu, **settings):
 
 
 def options_for(model, profile="pixel10", **axes):
-    return Options((str(model),), parse_axes(**axes), QUICK, "host", str(profile))
+    given = {"quick": True, "untuned": True, "device": "host", "profile": profile}
+    return make_options("run", [model], given | axes)
 
 
 def tune(options, folder, seconds=300, fresh=True):
-    tuner = Tuner(options, folder, seconds, fresh)
+    tuner = Tuner(replace(options, tunings=folder, search_s=seconds, fresh=fresh))
     tuner.run(Line())
     return tuner.results
 
@@ -45,5 +46,5 @@ def prepare(options):
     """The setup, workload and variants that a run with these options starts from."""
     with closing(SharedRunner(Host())) as runner:
         setup = set_up(Host(), runner, options, Line())
-    (workload,) = load_workloads(options)
+    (workload,) = preflight(options).workloads
     return setup, workload, backend_variants(setup, workload)

@@ -8,7 +8,7 @@ import pytest
 from backend.compiling.shader_build import Shader, compile_shaders
 from backend.compiling.shader_sources import read_sources, write_sources
 from backend.errors import InputError
-from harness.request.options import parse_axes
+from harness.request.parsing import make_options
 from harness.request.variants import shaders_name
 from reports.analysis.cases import groups
 from reports.analysis.findings import Findings
@@ -91,6 +91,7 @@ def test_a_folder_that_would_change_nothing_is_refused(tmp_path, file, message):
 
 
 def test_folders_get_short_names_that_differ():
-    axes = parse_axes(shaders="builtin,/a/kernels,/b/kernels,/c/builtin,/d/my edit,/d/../d/my edit")
+    given = "builtin,/a/kernels,/b/kernels,/c/builtin,/d/my edit,/d/../d/my edit"
+    axes = make_options("run", (), {"shaders": given}).axes
     names = [shaders_name(folder, axes) for folder in axes.shaders]
     assert names == ["builtin", "a-kernels", "b-kernels", "c-builtin", "my_edit"]
