@@ -52,11 +52,12 @@ def preflight(options: Options, blame: Blame = nullcontext) -> RequestFiles:
         workloads = [make_workload(one, options) for one in models if options.command != "build"]
         for runtime in filter(None, runtimes if workloads else ()):
             runtime.check_fits(workloads)
-        programs = [
-            [runtime and prepare_program(runtime, workload) for runtime in runtimes]
-            for workload in workloads or [None]
-        ]
+        programs = [_programs(runtimes, one) for one in workloads] or [_programs(runtimes, None)]
     return RequestFiles(models, workloads, programs, tunings)
+
+
+def _programs(runtimes: list[Runtime | None], workload: Workload | None) -> list[Program | None]:
+    return [prepare_program(runtime, workload) if runtime else None for runtime in runtimes]
 
 
 def bring_own_models(runtimes: list[Runtime | None]) -> bool:
