@@ -3,6 +3,7 @@
 import os
 import posixpath
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
@@ -45,13 +46,16 @@ def read_sources(folder: Path | None = None) -> dict[str, Source]:
     return builtin | own
 
 
+def includes(name: str, sources: dict[str, Source]) -> Iterator[str]:
+    """The names of the files that one includes itself."""
+    for wanted in INCLUDED.findall(sources[name].text.decode(errors="replace")):
+        beside = posixpath.normpath(posixpath.join(posixpath.dirname(name), wanted))
+        yield beside if beside in sources else posixpath.normpath(wanted)
+
+
 def _check_includes(sources: dict[str, Source], folder: Path) -> None:
     """glslc follows a circle of includes until the memory is full."""
-    order = TopologicalSorter[str]()
-    for name, source in sources.items():
-        for wanted in INCLUDED.findall(source.text.decode(errors="replace")):
-            beside = posixpath.normpath(posixpath.join(posixpath.dirname(name), wanted))
-            order.add(name, beside if beside in sources else posixpath.normpath(wanted))
+    order = TopologicalSorter({name: includes(name, sources) for name in sources})
     try:
         order.prepare()
     except CycleError as error:

@@ -1,15 +1,14 @@
 """A tuning: what it is valid for, what it chooses, and its text file."""
 
-import hashlib
 import json
 import tempfile
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from backend.errors import InputError
+from backend.planning.fingerprint import digest
 from backend.user_files import MIB, read_file
 from harness.support.files import name_part
 
@@ -31,7 +30,7 @@ class Key(_Strict):
     precision: str
     storage: str
     settings: str  # those that a tuning leaves alone
-    shaders: str  # a hash of the sources
+    shaders: str  # a hash of the kernels that the model can use
     layers: str  # a hash of the layers' shapes, so that new weights keep their tuning
 
     @property
@@ -61,7 +60,12 @@ class Tuning(_Strict):
         return digest([self.key.id, *map(repr, sorted(self.choices.items()))])
 
 
-Tunings = dict[Path, Tuning]
+class Tunings(dict[Path, Tuning]):
+    newer: tuple[Path, ...] = ()  # files that only a later release can read
+
+
+class _NewerError(InputError):
+    pass
 
 
 def tuning_files(folder: Path | None) -> list[Path]:
@@ -80,9 +84,13 @@ def read_tuning(path: Path) -> Tuning:
 
 
 def read_tunings(folder: Path | None) -> Tunings:
-    tunings = {path: read_tuning(path) for path in tuning_files(folder)}
-    seen: dict[Key, Path] = {}
-    for path, tuning in tunings.items():
+    tunings, seen = Tunings(), dict[Key, Path]()
+    for path in tuning_files(folder):
+        try:
+            tunings[path] = tuning = read_tuning(path)
+        except _NewerError:
+            tunings.newer += (path,)
+            continue
         other = seen.setdefault(tuning.key, path)
         if tunings[other].id != tuning.id:
             raise InputError(f"{other} and {path} tune the same thing differently. Delete one.")
@@ -105,8 +113,8 @@ def read_record(path: Path, kind: type[Record], remedy: str) -> Record:
         return kind.model_validate(json.loads(read_file(path, LARGEST_RECORD)))
     except ValidationError as error:
         first = error.errors()[0]
-        if first["loc"] == ("format",):
-            raise InputError(f"{path} is from another version of vkbench. {remedy}") from None
+        if first["loc"] == ("format",) and isinstance(first["input"], int) and first["input"] > 1:
+            raise _NewerError(f"{path} is from a newer release of vkbench. {remedy}") from None
         cause = ": ".join([*map(str, first["loc"]), first["msg"]])
     except (ValueError, RecursionError) as error:
         cause = f"it is not JSON: {error}"
@@ -123,7 +131,3 @@ def write_record(path: Path, record: BaseModel) -> None:
             draft.replace(path)
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror}.") from error
-
-
-def digest(texts: Iterable[str]) -> str:
-    return hashlib.sha256("\n".join(texts).encode()).hexdigest()[:16]

@@ -40,7 +40,7 @@ def apply_tunings(
     tunings: Tunings, setup: Setup, workload: Workload, variants: Sequence[Recipe]
 ) -> list[Tuned]:
     """One for each variant, in order."""
-    if not tunings:
+    if not (tunings or tunings.newer):
         return list(map(Tuned, variants))
     if moved := _in_other_storage(tunings, setup, workload, variants):
         return moved
@@ -48,6 +48,8 @@ def apply_tunings(
         found = [_match(tunings, setup, workload, variant) for variant in variants]
     except _NoTuningError as error:
         note = str(error) and f"No variant is tuned: {error}. Run `bench tune` with these options."
+        if newer := ", ".join(path.name for path in tunings.newer):
+            note = f"{note or 'No variant is tuned.'} Only a newer vkbench can read {newer}."
         return [Tuned(variant, note=note) for variant in variants]
     kept = "" if any(one.choices for one in found) else ", where no kernel beat the defaults"
     return [replace(one, note=f"Tuned for this GPU and driver{kept}.") for one in found]

@@ -4,26 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from backend.compiling.shader_sources import read_sources
 from backend.errors import InputError
 from backend.onnx_import import Model
+from backend.planning import fingerprint
 from backend.planning.planner import tuning_candidates
 from backend.recipe import Choice, Recipe
 from harness.subjects.cases import Setup
-from harness.tunings.files import Key, Picks, digest, read_tuning
+from harness.tunings.files import Key, Picks, read_tuning
 
-# Stored tunings hold these spellings, whatever the classes and their fields are called. Something
-# new is added to them only where it is off its default.
-LABEL = (
-    "algorithm={0.algorithm} pixels={0.pixels} slices={0.slices} split={0.split} "
-    "workgroup={0.workgroup}"
-)
-LIMITS = (
-    "Limits(workgroup_invocations={0.workgroup_invocations}, workgroup_count={0.workgroup_count}, "
-    "shared_memory={0.shared_memory}, push_constants={0.push_constants}, "
-    "uniform_alignment={0.uniform_alignment}, storage_alignment={0.storage_alignment}, "
-    "storage_range={0.storage_range}, storage_bindings={0.storage_bindings}, image_2d={0.image_2d})"
-)
 Labels = dict[str, list[str]]  # each layer's candidates, the default first
 
 
@@ -65,19 +53,16 @@ def space_for(setup: Setup, model: Model, variant: Recipe) -> Space:
         "single_uploads": variant.single_uploads,
     }
     if setup.rehearsal:  # the profile's limits decide what is offered
-        settings["rehearsal"] = digest([LIMITS.format(variant.gpu.limits)])
-    sources = sorted(read_sources(variant.shaders).items())
-    # Every op counts, since the storage and the confirmation are of the whole model.
-    ops = [f"{type(op).__name__} {op.output.shape}" for op in model.graph.ops]
+        settings["rehearsal"] = fingerprint.digest([fingerprint.LIMITS.format(variant.gpu.limits)])
+    kernels = fingerprint.usable_kernels(model, offered)
     key = Key(
         gpu=setup.gpu.name,
         driver=setup.gpu.driver,
         precision=variant.precision,
         storage=variant.storage,
         settings=" ".join(f"{name}={value}" for name, value in settings.items()),
-        # By lines, since Git on Windows changes their ends.
-        shaders=digest(repr((name, file.text.splitlines())) for name, file in sources),
-        layers=digest([*sorted(offered), *ops]),
+        shaders=fingerprint.kernels_hash(kernels, variant.shaders),
+        layers=fingerprint.layers_hash(model, offered),
     )
     workgroup = variant.workgroup if fixed else None
     return Space(key, {layer: _labelled(each, workgroup) for layer, each in offered.items()})
@@ -96,4 +81,4 @@ def read_choices(path: Path, model: Model, variant: Recipe) -> dict[str, Choice]
 def _labelled(choices: Sequence[Choice], workgroup: int | None) -> dict[str, Choice]:
     default, *others = choices
     allowed = [default, *(one for one in others if workgroup in (None, one.workgroup))]
-    return {LABEL.format(choice): choice for choice in allowed}
+    return {fingerprint.CHOICE.format(choice): choice for choice in allowed}

@@ -4,8 +4,9 @@ import warnings
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Literal
 
-from pydantic import AwareDatetime, BaseModel, TypeAdapter
+from pydantic import AwareDatetime, BaseModel, Field, TypeAdapter
 
 from reports.store import StoreWarning, new_run_id, save_file
 from reports.store.files import LARGEST_JSON, read_bytes
@@ -14,6 +15,9 @@ FOLDER = "accepted"
 
 
 class Acceptance(BaseModel):
+    """As stored. A field is never renamed, and a new one needs a default."""
+
+    format: Literal[1] = Field(1, exclude=True)  # only a later one is written out
     series: str
     metric: str  # or "status", for a wrong or missing result
     since: AwareDatetime  # the new baseline starts with this night
@@ -38,5 +42,6 @@ def load_acceptances(root: Path) -> Accepted:
             for acceptance in _FILE.validate_json(text):
                 found[acceptance.series, acceptance.metric].append(acceptance)
         except (OSError, ValueError):
-            warnings.warn(f"{path} is damaged. It is left out.", StoreWarning, stacklevel=2)
+            said = f"{path} is damaged, or from a newer release. It is left out."
+            warnings.warn(said, StoreWarning, stacklevel=2)
     return dict(found)

@@ -11,7 +11,8 @@ from onnx import numpy_helper
 
 from backend.gpu import ANY_GPU
 from backend.onnx_import import load_model
-from backend.planning.planner import make_plan
+from backend.planning.fingerprint import usable_kernels
+from backend.planning.planner import make_plan, tuning_candidates
 from backend.recipe import Recipe
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
@@ -80,7 +81,11 @@ class Engine:
             t.name: np.asarray(np.float16(scale * rng.standard_normal(t.shape)), t.dtype)
             for t in model.inputs
         }
-        plan = make_plan(model, replace(variant, gpu=gpu or self.gpu))
+        variant = replace(variant, gpu=gpu or self.gpu)
+        plan = make_plan(model, variant)
+        # A kernel that a tuning's key leaves out could change under it unnoticed.
+        keyed = usable_kernels(model, tuning_candidates(model, variant))
+        assert {layer.kernel for layer in plan.layers} <= keyed
         self.log.write_text("")
         loaded = self.runner.load(plan, inputs)
         (outputs,) = loaded.run(2).outputs

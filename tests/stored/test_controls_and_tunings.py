@@ -1,13 +1,5 @@
-"""Every release must use what the first one stored.
-
-format_1 is a user's folder as release 0.1.0 left it: a suite, a tuning, one night with its two
-controls, an acceptance, and a second night that was killed after its first job. Never regenerate
-or edit it.
-"""
-
 from contextlib import closing
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import onnxruntime
@@ -19,8 +11,8 @@ from harness.subjects.control_file import Control, read_pin, write_pin
 from harness.tunings.files import read_tunings
 from harness.tunings.space import space_for
 from tests.harness.tunings.tuned_models import options_for, prepare
+from tests.stored.golden import GOLDEN
 
-GOLDEN = Path(__file__).with_name("format_1")
 MODEL = GOLDEN / "small.onnx"
 BUFFERS, TEXTURES = "9010a4c84b91-c6c275dd98f258b4.zip", "3a762f698a41-610ced985c8c413a.zip"
 
@@ -52,6 +44,20 @@ def test_a_tuning_keeps_its_key_and_its_choices(prepared):
     setup, workload, (variant,) = prepared
     (tuning,) = read_tunings(GOLDEN / "bench-tunings").values()
     space = space_for(setup, workload.model, variant)
+    here = {"gpu": setup.gpu.name, "driver": setup.gpu.driver}
     assert tuning.id == "e1a8bff802dbff0a"
-    assert (space.key.settings, space.key.layers) == (tuning.key.settings, tuning.key.layers)
+    assert space.key == tuning.key.model_copy(update=here)
     assert [one.pixels for one in space.choices(tuning.choices).values()] == [8, 4]
+
+
+def test_every_op_keeps_its_name_and_its_kernels_their_hash():
+    """An edit to a kernel's code rightly fails this: its tunings are then stale."""
+    setup, workload, (variant,) = prepare(
+        options_for(GOLDEN / "every_op.onnx", "generic", precision="fp32")
+    )
+    key = space_for(setup, workload.model, variant).key
+    assert (key.layers, key.shaders) == ("9458b730d327c140", "ca5a9ea0586c7796")
+    assert key.settings == (
+        "workgroup=128 tiling=n/a robust=False precise= reuse_memory=True lanes=None fuse=True "
+        "full_barriers=False single_uploads=False rehearsal=cde26306ede1b33a"
+    )

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from pathlib import Path
 
 from harness.measuring.clock import Clock
 from harness.support.parallel import in_parallel
@@ -22,6 +23,15 @@ class Assignment:
     @property
     def name(self) -> str:
         return f"{digest(self.entry.name, self.station.name, self.station.serial)}-{self.attempt}"
+
+    @property
+    def profile(self) -> str | None:
+        return self.entry.options.profile or self.station.profile
+
+    @property
+    def control_prefix(self) -> str:
+        profile = self.profile and Path(self.profile).name
+        return digest(self.entry.name, self.station.name, self.station.serial, profile)
 
 
 def job_name(entry: Entry, choice: str) -> str:

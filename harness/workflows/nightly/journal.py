@@ -9,6 +9,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
+from typing import Literal
 
 from filelock import FileLock, Timeout
 from pydantic import AwareDatetime, BaseModel, ValidationError
@@ -27,9 +28,10 @@ HEAD = "night.json"
 
 
 class Head(BaseModel):
+    format: Literal[1] = 1
     id: str
     started: AwareDatetime
-    basis: str  # stands for the suite, its files and the commit
+    basis: str  # stands for the suite, its files, the commit and vkbench's version
 
 
 class Journal:
@@ -41,7 +43,7 @@ class Journal:
             try:
                 self.done[name] = store.read_run(folder / "runs" / name)
             except StoreError:  # it will be measured again
-                shutil.rmtree(folder / "runs" / name)
+                _set_aside(folder / "runs" / name, root)
 
     def add(self, name: str, run: Run) -> None:
         try:
@@ -79,8 +81,12 @@ def open_journal(
         with suppress(OSError):  # a night that was stored under the name alone
             folder.with_name(name_part(suite)).rename(folder)
         now, journal = datetime.now(UTC), None
-        with suppress(FileNotFoundError, ValidationError):
+        try:
             journal = Journal(root, folder, Head.model_validate_json((folder / HEAD).read_bytes()))
+        except ValidationError:
+            _set_aside(folder, root)
+        except FileNotFoundError:
+            pass
         if journal:
             head = journal.head
             over = now - head.started > RESUME_WITHIN or head.id in store.list_runs(root)
@@ -95,3 +101,8 @@ def open_journal(
         yield journal
     finally:
         lock.release()
+
+
+def _set_aside(path: Path, root: Path) -> None:
+    kept = path.rename(root / "nights" / f"unreadable-{store.new_run_id()}")
+    err.print(f"warning: {path} is damaged, or from a newer release. It is moved to {kept}.")

@@ -56,7 +56,7 @@ def run_night(
     suite: Suite, root: Path, lab: LocalLab, commit: str, tags: Sequence[str], fresh: bool
 ) -> Verdict:
     files = {entry.name: files_digest(entry.options) for entry in suite.entries}
-    basis = digest(suite.entries, files, commit)
+    basis = digest(suite.path.read_bytes(), files, commit)
     with open_journal(root, suite.name, suite.id, basis, fresh) as journal:
         if journal.done:
             err.print(f"Resuming the night {journal.head.id}. Jobs done: {len(journal.done)}.")
@@ -139,10 +139,10 @@ class _Night:
 
     def _do(self, assignment: Assignment) -> None:
         entry, station = assignment.entry, assignment.station
-        profile = entry.options.profile or station.profile
+        profile = assignment.profile
         options = replace(entry.options, device=station.address, profile=profile)
         folder = self._root / store.CONTROLS
-        prefix = digest(entry.name, station.name, station.serial, profile and Path(profile).name)
+        prefix = assignment.control_prefix
         pins = {path: path.read_bytes() for path in sorted(folder.glob(f"{prefix}-*.zip"))}
         files = (
             files_digest(options) if profile != entry.options.profile else self._files[entry.name]

@@ -125,13 +125,15 @@ def test_a_foreign_or_stale_tuning_is_named_and_not_used(tunings, changes, said)
     assert said in untuned(tunings.apply(precision="highp"))
 
 
-def test_an_edit_to_a_shader_makes_it_stale_but_line_ends_do_not(tunings, tmp_path, monkeypatch):
+def test_only_an_edit_to_code_that_the_model_uses_makes_it_stale(tunings, tmp_path, monkeypatch):
     tunings.write("highp")
     monkeypatch.setattr(shaders, "SOURCE_DIR", shutil.copytree(shaders.SOURCE_DIR, tmp_path / "s"))
     source = shaders.SOURCE_DIR / "grid.glsl"
-    source.write_bytes(source.read_bytes().replace(b"\n", b"\r\n"))
+    source.write_bytes(source.read_bytes().replace(b"\n", b"\r\n") + b"// A comment")
+    for other in ("softmax.comp", "rows.glsl", "new.comp"):
+        (shaders.SOURCE_DIR / other).write_text("const int NEW = 1;")
     assert tunings.apply(precision="highp")[0].choices
-    source.write_bytes(source.read_bytes() + b"const int NEW = 1;")
+    source.write_bytes(source.read_bytes() + b"\nconst int NEW = 1;")
     assert "differs in its shader hash" in untuned(tunings.apply(precision="highp"))
 
 
@@ -154,7 +156,7 @@ def test_a_file_that_was_renamed_and_saved_on_windows_is_the_same_tuning(tunings
         (lambda text: "[" * 100_000, "not JSON"),
         (lambda text: '{"name": "another tool"}', "not ours"),
         (lambda text: text.replace('"choices"', '"choises"'), "choices"),
-        (lambda text: text.replace('"format": 1', '"format": 2'), "another version"),
+        (lambda text: text.replace('"format": 1', '"format": "one"'), "format"),
     ],
 )
 def test_a_damaged_file_is_refused_by_name(tunings, spoil, said):
@@ -162,6 +164,15 @@ def test_a_damaged_file_is_refused_by_name(tunings, spoil, said):
     path.write_text(spoil(path.read_text()))
     with pytest.raises(InputError, match=f"{path.name}.*{said}"):
         tunings.apply()
+
+
+def test_one_from_a_newer_release_gives_a_note_and_hinders_no_other(tunings):
+    path = tunings.write("highp")
+    later = path.read_text().replace('"format": 1', '"format": 2, "more": 0')
+    path.rename(path.with_name("later.tuning.json")).write_text(later)
+    assert "a newer vkbench can read later.tuning.json" in untuned(tunings.apply())
+    tunings.write("highp")
+    assert tunings.apply(precision="highp")[0].choices
 
 
 def test_two_files_that_disagree_are_refused(tunings):

@@ -1,0 +1,114 @@
+"""How stored tunings spell choices, limits, ops and kernels.
+
+Users keep tunings from release to release, so nothing here follows a class or field that is
+renamed. Something new is added to a spelling only where it is off its default.
+"""
+
+import hashlib
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+
+from backend.compiling.shader_sources import KERNEL, Source, includes, read_sources
+from backend.onnx_import import Model
+from backend.ops.base import Op
+from backend.ops.chained import Gated, Separable
+from backend.ops.concat import Concat
+from backend.ops.conv import Conv
+from backend.ops.elementwise import Elementwise
+from backend.ops.gather import Gather
+from backend.ops.matmul import MatMul
+from backend.ops.normalize import Norm, Softmax
+from backend.ops.pool import Pool
+from backend.ops.reduce import Mean, Reduce
+from backend.ops.remap import Remap
+from backend.recipe import Choice
+
+CHOICE = (
+    "algorithm={0.algorithm} pixels={0.pixels} slices={0.slices} split={0.split} "
+    "workgroup={0.workgroup}"
+)
+LIMITS = (
+    "Limits(workgroup_invocations={0.workgroup_invocations}, workgroup_count={0.workgroup_count}, "
+    "shared_memory={0.shared_memory}, push_constants={0.push_constants}, "
+    "uniform_alignment={0.uniform_alignment}, storage_alignment={0.storage_alignment}, "
+    "storage_range={0.storage_range}, storage_bindings={0.storage_bindings}, image_2d={0.image_2d})"
+)
+# Every op of a graph: its name in a key, and the kernels that it may use on any GPU.
+OPS: dict[type[Op], tuple[str, ...]] = {
+    Concat: ("Concat", "concat"),
+    Conv: ("Conv", "conv", "depthwise"),
+    Elementwise: ("Elementwise", "elementwise"),
+    Gated: ("Gated", "conv"),
+    Gather: ("Gather", "gather"),
+    MatMul: ("MatMul", "matmul"),
+    Mean: ("Mean", "mean"),
+    Norm: ("Norm", "norm"),
+    Pool: ("Pool", "pool"),
+    Reduce: ("Reduce", "reduce"),
+    Remap: ("Remap", "remap"),
+    Separable: ("Separable", "separable"),
+    Softmax: ("Softmax", "softmax"),
+}
+# These count only where the algorithm is on offer, so a new one leaves other tunings in use.
+ALGORITHM_KERNELS = {"winograd": ("winograd_input", "winograd_output")}
+# Release 0.1.0 keyed every tuning by one hash of all its GLSL. That hash still stands for any set
+# of kernels whose code, by `_kernel_hash`, is that release's. After an edit that leaves what
+# they compile to as it was, such as a new #ifdef, put the new hashes here.
+FIRST_HASH = "ca5a9ea0586c7796"
+FIRST_KERNELS = {
+    "concat": "32190872761f53fc",
+    "conv": "61c1d53550faf35e",
+    "depthwise": "270198f33723cb5f",
+    "elementwise": "0115f369cec10756",
+    "gather": "03b21f745db87253",
+    "matmul": "c1977a9585d58fab",
+    "mean": "e0f5c0a9d61fe9ce",
+    "norm": "d95031d8da71a33b",
+    "pack": "6f49f6bad16d55e8",
+    "pool": "5741e57a13e9edca",
+    "reduce": "00da23512706e10f",
+    "remap": "4c58762f83f47365",
+    "separable": "e0de004f41c9462e",
+    "softmax": "de96843d71431760",
+    "unpack": "e08aa58cccfc29ae",
+    "winograd_input": "9d2debc90731c3ee",
+    "winograd_output": "99deef596c3b9e1d",
+}
+COMMENT = re.compile(rb"//[^\n]*|/\*.*?\*/", re.DOTALL)
+
+Offered = Mapping[str, Sequence[Choice]]  # by tuning key
+
+
+def digest(texts: Iterable[str]) -> str:
+    return hashlib.sha256("\n".join(texts).encode()).hexdigest()[:16]
+
+
+def layers_hash(model: Model, offered: Offered) -> str:
+    """Every op counts, since a tuning's storage and confirmation are of the whole model."""
+    ops = [f"{OPS[type(op)][0]} {op.output.shape}" for op in model.graph.ops]
+    return digest([*sorted(offered), *ops])
+
+
+def usable_kernels(model: Model, offered: Offered) -> set[str]:
+    """Those of every plan that a tuning can give."""
+    kernels = {"pack", "unpack"}
+    kernels.update(*(OPS[type(op)][1:] for op in (*model.graph.ops, *model.fused_graph.ops)))
+    algorithms = {choice.algorithm for choices in offered.values() for choice in choices}
+    return kernels.union(*(ALGORITHM_KERNELS.get(name, ()) for name in algorithms))
+
+
+def kernels_hash(kernels: Iterable[str], folder: Path | None) -> str:
+    sources = read_sources(folder)
+    hashes = {kernel: _kernel_hash(kernel, sources) for kernel in sorted(kernels)}
+    return FIRST_HASH if hashes.items() <= FIRST_KERNELS.items() else digest(hashes.values())
+
+
+def _kernel_hash(kernel: str, sources: dict[str, Source]) -> str:
+    """Of its code and all that it includes. Comments, spacing and line ends do not count."""
+    names = [kernel + KERNEL]
+    for name in names:
+        found = dict.fromkeys(includes(name, sources))
+        names += [one for one in found if one in sources and one not in names]
+    lines = (line for name in names for line in COMMENT.sub(b" ", sources[name].text).splitlines())
+    return digest(repr(words) for line in lines if (words := line.split()))
