@@ -93,8 +93,12 @@ def try_faults(path: Path, faults: list[Fault], scratch: Path) -> list[bool]:
         named = row["wrong_layer"] if isinstance(row["wrong_layer"], str) else ""
         right = set(damage.nodes) <= set(named.split(","))
         caught.append(row["status"] == "wrong" and right)
-        layer = "right layer" if right else f"{named or 'no layer'}, not {damage.nodes[0]}"
-        changed = f"{damage.share:8.3%} of values, by {damage.size:.1e}"
+        layer = (
+            "right layer"
+            if right
+            else f"{named.split(',')[0] or 'no layer'}, not {damage.nodes[0]}"
+        )
+        changed = f"{damage.share:9.4%} of values, by {damage.size:.1e}"
         print(f"{line}{changed}  {row['status']:10}{layer}", flush=True)
     return caught
 
