@@ -68,7 +68,7 @@ def first_damage(healthy: list, faulty: list) -> Damage | None:
 def verdicts(path: Path, npz: Path, folders: list[Path], results: Path) -> dict[str, dict]:
     """By fault. Variants share their weights, so one that writes to them runs alone."""
     together = ["builtin", *(folder for folder in folders if folder.name != LATE)]
-    rows = {}
+    rows: dict[str, dict] = {}
     for shaders in (together, *([folder] for folder in folders if folder.name == LATE)):
         options = {"device": "host", "precision": "mediump", "quick": True}
         table = harness.run(path, input=npz, results=results, shaders=shaders, **options)
