@@ -39,24 +39,24 @@ def _any_fits(patterns: Iterable[str], text: str) -> bool:
     return any(fnmatchcase(text.casefold(), pattern.casefold()) for pattern in patterns)
 
 
-class Table(BaseModel):
+class StrictTable(BaseModel):
     # A misspelt key that was ignored would measure something other than what was asked for.
     model_config = ConfigDict(extra="forbid", frozen=True, strict=True)
 
 
-class PhoneMatch(Table):
+class PhoneMatch(StrictTable):
     codenames: list[str] = []  # ro.product.device
     models: list[str] = []  # ro.product.model
     socs: list[str] = []  # ro.soc.model, for a model that is sold with two GPUs
 
 
-class GpuMatch(Table):
+class GpuMatch(StrictTable):
     vendor_id: int | None = None
     names: list[str] = ["*"]
     float16: bool = True
 
 
-class Profile(Table):
+class Profile(StrictTable):
     name: str
     lineage: tuple[str, ...]  # its own name, then those of the profiles that it inherits from
     source: str  # what another file would write after `inherits`

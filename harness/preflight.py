@@ -11,8 +11,8 @@ from harness.models import npz_shapes
 from harness.request.options import Options
 from harness.request.parsing import Blame
 from harness.request.precise import check_precise
-from harness.runtimes import Runtime, load_runtimes, prepare_program
-from harness.runtimes.program import Program
+from harness.runtimes.program import OutsideProgram, prepare_program
+from harness.runtimes.runtime import Runtime, load_runtimes
 from harness.tunings.files import Tunings, read_tuning, read_tunings
 from harness.workloads import ShapedModel, Workload, load_models, make_workload
 
@@ -23,7 +23,7 @@ class RequestFiles:
     workloads: list[Workload]  # the models with inputs and right answers, but for `bench build`
     # For each workload, what --runtime names; None is our own backend. Outside programs that bring
     # their own model have a list, and no workload.
-    programs: list[list[Program | None]]
+    programs: list[list[OutsideProgram | None]]
     tunings: Tunings
 
 
@@ -56,7 +56,9 @@ def preflight(options: Options, blame: Blame = nullcontext) -> RequestFiles:
     return RequestFiles(models, workloads, programs, tunings)
 
 
-def _programs(runtimes: list[Runtime | None], workload: Workload | None) -> list[Program | None]:
+def _programs(
+    runtimes: list[Runtime | None], workload: Workload | None
+) -> list[OutsideProgram | None]:
     return [prepare_program(runtime, workload) if runtime else None for runtime in runtimes]
 
 

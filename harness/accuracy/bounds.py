@@ -5,12 +5,13 @@ from collections.abc import Mapping
 import numpy as np
 import onnx
 
+from backend.ir.tensor import SMALLEST_HALF
 from harness.accuracy.cpu import NO_WEIGHTS, Arrays, run_on_cpu
 from harness.accuracy.labels import label_outputs
 from harness.accuracy.noisy_graph import Arithmetic, NoisyGraph
 from harness.accuracy.survey import TensorFacts
 
-HALF = Arithmetic(unit=2**-11, smallest=2**-14)
+HALF = Arithmetic(unit=2**-11, smallest=SMALLEST_HALF)
 # Four times binary32's unit: the reference rounds too, and Vulkan's functions may be 3 ulp off.
 SINGLE = Arithmetic(unit=2**-22, smallest=0)
 
@@ -20,17 +21,17 @@ MARGIN = 12
 # Trials exaggerate the noise, and the outcome is scaled back. That reaches values which a ReLU
 # only just hides, and lifts single precision's noise above the simulation's own rounding.
 GAIN = {HALF: 3, SINGLE: 64}
-# Of the drift when every store rounds toward zero, which is a mean and no worst case.
+# Multiplies the drift seen when every store rounds toward zero, since that drift is only a mean.
 DRIFT_MARGIN = 2
 # A channel whose spread rests on n samples may be raised 1 + BORROWING / n times, toward the
 # typical channel's, since a few samples can all be small by chance.
 BORROWING = 12
-# A jump cannot be scaled back, so flips are looked for in trials of their own, and counted whole.
+# A flipped decision, as of an ArgMax, does not scale with the noise, so it has trials of its own.
 # The largest of a few errors at this gain is about MARGIN standard deviations.
 FLIP_GAIN = 6
 HALF_A_STEP = 0.5  # integers that no trial moves must be equal
 ANY_LABEL = 2.0**64
-# Collapses are rare, so they are looked for only when there are trials enough to accuse.
+# A collapse is a value that rounds to zero. It is rare, so only the thorough trials look for one.
 FEWEST_TRIALS_FOR_COLLAPSES = 8
 COLLAPSE_MARGIN = 2
 

@@ -12,7 +12,7 @@ from onnx import helper, numpy_helper
 from backend.errors import InputError
 from harness.accuracy.composite import unfolded
 from harness.accuracy.cpu import NO_WEIGHTS, Arrays, run_on_cpu
-from harness.accuracy.exact_ops import EXACT_OPS, Call
+from harness.accuracy.exact_ops import EXACT_OPS, NodeCall
 
 Values = list[np.ndarray]
 
@@ -50,7 +50,7 @@ def _in_double(name: str, proto: onnx.ModelProto, node: onnx.NodeProto, operands
     doubles = {source: _floats_as(np.float64, array) for source, array in operands.items()}
     if node.op_type in EXACT_OPS and not any(node.output[1:]):
         opset = max(o.version for o in proto.opset_import if o.domain in ("", "ai.onnx"))
-        call = Call(node, doubles, opset)
+        call = NodeCall(node, doubles, opset)
         return [np.asarray(EXACT_OPS[node.op_type](call, *map(doubles.get, node.input)))]
     try:
         return _alone(name, proto, node, doubles)

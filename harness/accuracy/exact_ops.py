@@ -18,7 +18,7 @@ POOLS_MENDED = 22  # before this opset, ONNX's shapes count a last window that s
 
 
 @dataclass(frozen=True)
-class Call:
+class NodeCall:
     node: onnx.NodeProto
     operands: Arrays
     opset: int
@@ -41,7 +41,11 @@ class _Window:
     """A kernel that stands at `places` positions along each axis of an image of `sizes`."""
 
     def __init__(
-        self, call: Call, kernel: tuple[int, ...], places: tuple[int, ...], sizes: tuple[int, ...]
+        self,
+        call: NodeCall,
+        kernel: tuple[int, ...],
+        places: tuple[int, ...],
+        sizes: tuple[int, ...],
     ) -> None:
         rank = len(kernel)
         self._kernel, self._places, self._sizes = kernel, np.array(places), np.array(sizes)
@@ -87,7 +91,7 @@ def _per_channel(values: Array, like: Array) -> Array:
     return values.reshape(-1, *[1] * (like.ndim - 2))
 
 
-def _conv(call: Call, x: Array, w: Array, bias: Array | None = None) -> Array:
+def _conv(call: NodeCall, x: Array, w: Array, bias: Array | None = None) -> Array:
     y = np.zeros(call.result_shape)
     window = _Window(call, w.shape[2:], y.shape[2:], x.shape[2:])
     x, w = window.padded(x), w.reshape(call.get("group", 1), -1, *w.shape[1:])
@@ -96,7 +100,7 @@ def _conv(call: Call, x: Array, w: Array, bias: Array | None = None) -> Array:
     return y if bias is None else y + _per_channel(bias, y)
 
 
-def _conv_transpose(call: Call, x: Array, w: Array, bias: Array | None = None) -> Array:
+def _conv_transpose(call: NodeCall, x: Array, w: Array, bias: Array | None = None) -> Array:
     y = np.zeros(call.result_shape)
     window = _Window(call, w.shape[2:], x.shape[2:], y.shape[2:])
     y, w = window.padded(y), w.reshape(call.get("group", 1), -1, *w.shape[1:]).swapaxes(1, 2)
@@ -106,7 +110,7 @@ def _conv_transpose(call: Call, x: Array, w: Array, bias: Array | None = None) -
     return y if bias is None else y + _per_channel(bias, y)
 
 
-def _average_pool(call: Call, x: Array) -> Array:
+def _average_pool(call: NodeCall, x: Array) -> Array:
     shape = replace(call, opset=max(call.opset, POOLS_MENDED)).result_shape
     window = _Window(call, tuple(call.get("kernel_shape")), shape[2:], x.shape[2:])
     counted = window.padded(np.ones_like(x[:1, :1]), call.get("count_include_pad", 0))
@@ -118,20 +122,20 @@ def _axes_from(first: int, x: Array) -> tuple[int, ...]:
     return tuple(range(first % x.ndim, x.ndim))
 
 
-def _over_rms(call: Call, x: Array, axis: int) -> Array:
+def _over_rms(call: NodeCall, x: Array, axis: int) -> Array:
     square = np.mean(x * x, _axes_from(axis, x), keepdims=True)
     return x / np.sqrt(square + call.get("epsilon", 1e-5))
 
 
-def _standardized(call: Call, x: Array, axis: int) -> Array:
+def _standardized(call: NodeCall, x: Array, axis: int) -> Array:
     return _over_rms(call, x - x.mean(_axes_from(axis, x), keepdims=True), axis)
 
 
-def _layer_norm(call: Call, x: Array, scale: Array, bias: Array | None = None) -> Array:
+def _layer_norm(call: NodeCall, x: Array, scale: Array, bias: Array | None = None) -> Array:
     return _standardized(call, x, call.get("axis", -1)) * scale + (0 if bias is None else bias)
 
 
-def _group_norm(call: Call, x: Array, scale: Array, bias: Array) -> Array:
+def _group_norm(call: NodeCall, x: Array, scale: Array, bias: Array) -> Array:
     groups = x.reshape(len(x), call.get("num_groups", x.shape[1]), -1)
     y = _standardized(call, groups, -1).reshape(len(x), len(scale), -1)
     return (y * scale[:, None] + bias[:, None]).reshape(x.shape)
@@ -141,13 +145,13 @@ def _sigmoid(x: Array) -> Array:
     return np.exp(-np.logaddexp(0, -x))
 
 
-def _erf(_: Call, x: Array) -> Array:
+def _erf(_: NodeCall, x: Array) -> Array:
     from scipy.special import erf  # slow to import
 
     return erf(x)
 
 
-def _gelu(call: Call, x: Array) -> Array:
+def _gelu(call: NodeCall, x: Array) -> Array:
     from scipy.special import ndtr
 
     if call.get("approximate") == "tanh":
@@ -155,12 +159,12 @@ def _gelu(call: Call, x: Array) -> Array:
     return x * ndtr(x)
 
 
-def _cast(call: Call, x: Array) -> Array:
+def _cast(call: NodeCall, x: Array) -> Array:
     dtype = helper.tensor_dtype_to_np_dtype(call.get("to"))
     return x.astype(np.float64 if dtype == np.float32 else dtype)
 
 
-def _by_onnx(call: Call, *_: Array) -> Array:
+def _by_onnx(call: NodeCall, *_: Array) -> Array:
     return onnx_rules.evaluate(call.node, call.tensors, call.opset)[0]
 
 

@@ -21,7 +21,7 @@ RELABELLING = EXACT | WHOLE_RESULTS | {
 FLOATS = (TensorProto.FLOAT, TensorProto.FLOAT16, TensorProto.DOUBLE)
 
 
-class _Kind(IntEnum):
+class _Meaning(IntEnum):
     LABEL = 0
     STEPS = 1  # an amount in whole steps, as a pixel is
     REAL = 2
@@ -31,17 +31,17 @@ def label_outputs(proto: onnx.ModelProto, outputs: Arrays) -> set[str]:
     """Those of the outputs that hold class ids, masks or indices, in whatever type."""
     kinds, found = _kinds(proto.graph), set()
     for name, values in outputs.items():
-        kind = kinds.get(name, _Kind.REAL if values.dtype.kind == "f" else _Kind.LABEL)
-        if kind is _Kind.STEPS:
+        kind = kinds.get(name, _Meaning.REAL if values.dtype.kind == "f" else _Meaning.LABEL)
+        if kind is _Meaning.STEPS:
             is_label = bool(np.isin(values, (-1, 0, 1)).all())  # as a rounded probability is
         else:
-            is_label = kind is _Kind.LABEL and not np.any(values % 1)
+            is_label = kind is _Meaning.LABEL and not np.any(values % 1)
         if is_label:
             found.add(name)
     return found
 
 
-def _kinds(graph: onnx.GraphProto) -> dict[str, _Kind]:
+def _kinds(graph: onnx.GraphProto) -> dict[str, _Meaning]:
     """Of each tensor that depends on the inputs."""
     stored = {tensor.name: tensor.data_type for tensor in graph.initializer}
     kinds = {
@@ -55,18 +55,18 @@ def _kinds(graph: onnx.GraphProto) -> dict[str, _Kind]:
             continue
         cast_to = next((a.i for a in node.attribute if a.name == "to"), TensorProto.FLOAT)
         is_embedding = op.startswith("Gather") and stored.get(node.input[0]) in FLOATS
-        kind = max(fed) if op in RELABELLING and not is_embedding else _Kind.REAL
+        kind = max(fed) if op in RELABELLING and not is_embedding else _Meaning.REAL
         if op in CHOOSING or cast_to == TensorProto.BOOL:
-            kind = _Kind.LABEL
+            kind = _Meaning.LABEL
         elif op in WHOLE_RESULTS or cast_to not in FLOATS:
-            kind = min(kind, _Kind.STEPS)
-        elif op in ("Div", "Mul") and kind is _Kind.STEPS:  # scaled, they may be anything
-            kind = _Kind.REAL
+            kind = min(kind, _Meaning.STEPS)
+        elif op in ("Div", "Mul") and kind is _Meaning.STEPS:  # scaled, they may be anything
+            kind = _Meaning.REAL
         kinds.update(dict.fromkeys(node.output, kind))
     return kinds
 
 
-def _of_input(element: int) -> _Kind:
+def _of_input(element: int) -> _Meaning:
     if element in (TensorProto.UINT8, TensorProto.INT8):
-        return _Kind.STEPS
-    return _Kind.REAL if element in FLOATS else _Kind.LABEL
+        return _Meaning.STEPS
+    return _Meaning.REAL if element in FLOATS else _Meaning.LABEL

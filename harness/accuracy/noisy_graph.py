@@ -139,7 +139,7 @@ class NoisyGraph:
         nudged = self._as_type_of(first, op("Mul", self._float(first), nudge))
         node.input[list(original.input).index(first)] = nudged
         self._graph.node.append(node)
-        if node.op_type == "Equal":  # noise alone parts values, and never joins them
+        if node.op_type == "Equal":  # noise makes equal values differ, never the reverse
             a, b = map(self._float, original.input)
             reach = op("Mul", op("Abs", a), 2 * COLLAPSE * self._arithmetic.unit)
             near = op("Less", op("Abs", op("Sub", a, b)), op("Mul", reach, self._collapse))

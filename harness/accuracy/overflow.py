@@ -17,7 +17,7 @@ Precise = Collection[str] | None
 
 
 def overflow_note(graph: Graph, facts: Mapping[str, TensorFacts], precise: Precise) -> str:
-    """The end of a reason, if values that half cannot hold are stored in it."""
+    """Words that end a verdict's reason, if a value is too large for the half that stores it."""
     if not (peaks := _overflowing(graph, facts, precise)):
         return ""
     first, *others = peaks

@@ -24,6 +24,7 @@ from harness.accuracy.labels import label_outputs
 from harness.accuracy.noisy_graph import Arithmetic
 from harness.accuracy.overflow import Precise, overflow_note
 from harness.accuracy.survey import TensorFacts, survey
+from harness.support.arrays import arrays_hash
 
 if TYPE_CHECKING:
     from backend.onnx_import import Model
@@ -84,7 +85,7 @@ class Reference:
         quick = self._verdict(outputs, self.outputs, precision, budget, QUICK_TRIALS)
         if quick.status == "ok" and quick.bound_ratio <= CLEARLY_INSIDE:
             return quick
-        # onnxruntime rounds too, so float64 speaks first. But some models count on fp32's
+        # onnxruntime rounds too, so float64 is tried first. But some models count on fp32's
         # rounding, as when a mask of -1e9 swallows a score, so either answer may be the right one.
         for trials in (QUICK_TRIALS, THOROUGH_TRIALS):
             verdicts = [
@@ -238,7 +239,7 @@ class Reference:
 
     @cached_property
     def _model_uses_half(self) -> bool:
-        """If so, the reference itself is only as good as half precision."""
+        """The reference of such a model is itself only as good as half precision."""
         graph, half = self._proto.graph, onnx.TensorProto.FLOAT16
         casts = (
             a.i for n in graph.node if n.op_type == "Cast" for a in n.attribute if a.name == "to"
@@ -249,8 +250,7 @@ class Reference:
     def _identity(self) -> str:
         """Everything that the answers depend on: the model, its inputs and this package."""
         digest = hashlib.sha256(self._model.sha256.encode() + self._proto.SerializeToString())
-        for name, array in sorted(self._inputs.items()):
-            digest.update(f"{name} {array.dtype} {array.shape}".encode() + array.tobytes())
+        digest.update(arrays_hash(self._inputs).encode())
         for source in sorted(Path(__file__).parent.glob("*.py")):
             digest.update(source.read_bytes())
         return digest.hexdigest()

@@ -85,7 +85,7 @@ def survey(
 
 
 def _of_weights(array: np.ndarray) -> TensorFacts:
-    """With no temporary of the array's size, which may be most of the model's."""
+    """Works in parts, since one array may be most of the model, and a copy would double it."""
     peak = max(float(array.max()), -float(array.min()))
     parts = np.array_split(array.ravel(), 64)
     whole = peak <= LARGEST_WHOLE and all(np.array_equal(part, np.floor(part)) for part in parts)

@@ -8,7 +8,7 @@ from backend.errors import InputError
 from backend.ir.tensor import Tensor
 from backend.user_files import check_text
 from harness.datasets.images import ImageReader
-from harness.datasets.labels_csv import Entry, read_labels
+from harness.datasets.labels_csv import LabelledFile, read_labels
 from harness.datasets.samples import MOST_SAMPLES, Classes, Sample, chosen
 from harness.request.dataset import Dataset
 
@@ -39,7 +39,7 @@ class ImageSamples:
         for file, label in self._files:
             yield Sample(file, {self._input: self._reader.read(self._folder / file)}, label)
 
-    def _from_subfolders(self) -> list[Entry]:
+    def _from_subfolders(self) -> list[LabelledFile]:
         entries = []
         for file in _images(self._folder):
             label, slash, _ = file.partition("/")
@@ -48,18 +48,18 @@ class ImageSamples:
                     f"'{self._folder / file}' has no label. Give each class a subfolder, "
                     "or give --labels FILE.csv with a row of file and label for each image."
                 )
-            entries.append(Entry(file, label, f"'{self._folder / file}'"))
+            entries.append(LabelledFile(file, label, f"'{self._folder / file}'"))
         if not entries:
             raise InputError(f"There are no images in '{self._folder}'.")
         return entries
 
-    def _from_table(self, table: Path) -> list[Entry]:
+    def _from_table(self, table: Path) -> list[LabelledFile]:
         # Tables often leave out the suffix or the subfolder. That is fine while one image fits.
         fitting: dict[str, list[str]] = {}
         for file in _images(self._folder):
             for name in {Path(file).name, Path(file).stem, file.rpartition(".")[0]}:
                 fitting.setdefault(name, []).append(file)
-        entries: dict[str, Entry] = {}
+        entries: dict[str, LabelledFile] = {}
         for entry in read_labels(table, lambda cell: _is_image(cell) or cell in fitting):
             name = entry.file.replace("\\", "/")
             exact = os.path.isfile(self._folder / name)  # noqa: PTH113 (Path raises on long names)
@@ -72,7 +72,7 @@ class ImageSamples:
             if files[0] in entries:
                 first = entries[files[0]].where
                 raise InputError(f"'{entry.file}' is on both {first} and {entry.where}.")
-            entries[files[0]] = Entry(files[0], entry.label, entry.where)
+            entries[files[0]] = LabelledFile(files[0], entry.label, entry.where)
         return [entries[file] for file in sorted(entries)]
 
 

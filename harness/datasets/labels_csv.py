@@ -15,13 +15,13 @@ Rows = list[tuple[int, list[str]]]  # each with its line number
 
 
 @dataclass(frozen=True)
-class Entry:
+class LabelledFile:
     file: str
     label: str
     where: str  # for messages
 
 
-def read_labels(path: Path, names_image: Callable[[str], bool]) -> list[Entry]:
+def read_labels(path: Path, names_image: Callable[[str], bool]) -> list[LabelledFile]:
     """The table starts at the first row that names an image. Titles may stand above it."""
     text = read_text(path)
 
@@ -40,7 +40,9 @@ def read_labels(path: Path, names_image: Callable[[str], bool]) -> list[Entry]:
     label_at = _label_column(path, heading, body, file_at)
     entries = []
     for line, cells in body:
-        entry = Entry(_cell(cells, file_at), _cell(cells, label_at), f"line {line} of '{path}'")
+        entry = LabelledFile(
+            _cell(cells, file_at), _cell(cells, label_at), f"line {line} of '{path}'"
+        )
         if not (entry.file and entry.label):
             raise InputError(f"There is no {'label' if entry.file else 'image'} on {entry.where}.")
         entries.append(entry)

@@ -26,7 +26,7 @@ class Sample:
     label: int
 
 
-class Samples(Protocol):
+class LabelledSamples(Protocol):
     """Can be read many times, always in the same order. Holds one sample at a time."""
 
     classes: "Classes"

@@ -15,8 +15,8 @@ from backend.onnx_import import Model
 from harness.accuracy.cpu import Arrays, run_on_cpu, runnable
 from harness.datasets.arrays import ArraySamples
 from harness.datasets.folders import ImageSamples
-from harness.datasets.samples import Sample, Samples
-from harness.datasets.screen import Batch, Screen
+from harness.datasets.samples import LabelledSamples, Sample
+from harness.datasets.worst_batches import Batch, WorstBatches
 from harness.models.inputs import describe
 from harness.request.dataset import Dataset
 from reports.analysis.task import share_interval
@@ -44,7 +44,7 @@ class Hits:
 @dataclass
 class TaskScore:
     task: "Task"
-    screen: Screen
+    worst: WorstBatches
     tie: float  # a lead this small may go either way
     hits: Hits = field(default_factory=Hits)
     flips: int = 0
@@ -109,7 +109,7 @@ class Task:
         self.model, self.scores = model, _scores_output(model)
         self._batch, self.class_count = self.scores.shape[0], math.prod(self.scores.shape[1:])
         kind = ArraySamples if path.suffix.lower() == ".npz" else ImageSamples
-        self.samples: Samples = kind(dataset, model.inputs, self.class_count)
+        self.samples: LabelledSamples = kind(dataset, model.inputs, self.class_count)
         self.first_inputs = _stack(next(self._batches()), self._batch)
         self.reference = Hits()
         logarithms, counted = 0.0, 0
@@ -137,11 +137,11 @@ class Task:
 
         The CPU runs every sample again, since its outputs for a large set fit nowhere.
         """
-        score, done = TaskScore(self, Screen(self.scores.name, self._typical_peak), tie), 0
+        score, done = TaskScore(self, WorstBatches(self.scores.name, self._typical_peak), tie), 0
         for batch, inputs, expected in self._on_cpu():
             tick(f"scoring sample {done + 1} of {len(self.samples)}")
             outputs = dict(infer(inputs))
-            score.screen.see(Batch(self._name(batch), inputs, outputs), expected)
+            score.worst.see(Batch(self._name(batch), inputs, outputs), expected)
             pairs = zip(self._rows(batch, outputs), self._rows(batch, expected), strict=True)
             for (sample, scores), (_, right) in pairs:
                 score.add(sample, scores, right)

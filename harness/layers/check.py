@@ -5,11 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from backend.ir.tensor import LARGEST_HALF
 from backend.plan import Plan
 from backend.planning.readouts import exposing
 from backend.runner.client import Runner
 from harness.accuracy.cpu import Arrays, cpu_pool
-from harness.layers.comparison import LARGEST_HALF, Comparison
+from harness.layers.comparison import TensorComparison
 from harness.layers.patterns import name_pattern
 from harness.layers.stages import CpuGraph, Stage, tensors_of
 from harness.support.arrays import arrays_hash
@@ -20,7 +21,7 @@ REPEATS, REPEAT_S = 32, 2.0  # for a fault that comes and goes
 @dataclass(frozen=True)
 class Fault:
     stage: Stage
-    comparison: Comparison
+    comparison: TensorComparison
     late: bool = False  # the layer was right at first
 
     def __str__(self) -> str:
@@ -38,7 +39,7 @@ class Fault:
 
 @dataclass(frozen=True)
 class History:
-    """What a plan gave while it was timed."""
+    """The outputs that a plan gave while it was timed."""
 
     inferences: int
     outputs: frozenset[str]  # the hash of each distinct set
@@ -46,13 +47,13 @@ class History:
 
 
 @dataclass(frozen=True)
-class Finding:
+class LayerVerdict:
     fault: Fault | None
     repeated: bool  # a fresh load gave the outputs of the History, to the bit
 
 
 def other_inputs(inputs: Arrays) -> dict[str, np.ndarray]:
-    """As valid as these, but different: a layer that has stopped running cannot follow them."""
+    """Different but valid inputs, to expose a layer that no longer runs, but keeps its output."""
     moved = {name: np.roll(array, 1) for name, array in inputs.items()}
     return {
         name: np.asarray(array * 0.75, array.dtype) if array.dtype.kind == "f" else array
@@ -62,9 +63,9 @@ def other_inputs(inputs: Arrays) -> dict[str, np.ndarray]:
 
 def find_fault(
     runner: Runner, plan: Plan, cpu: CpuGraph, half: bool, history: History | None = None
-) -> Finding:
-    """One load for most models. If the plan's `history` has other outputs than a fresh load
-    gives, that history is played again, to meet whatever went wrong in it."""
+) -> LayerVerdict:
+    """The first faulty layer. If a fresh load does not give the outputs in `history`, the plan is
+    run as many times again, to reproduce a fault that comes only with use."""
     other, repeated = other_inputs(cpu.inputs), True
     for batch in cpu.batches(cpu.stages(plan)):
         loaded = runner.load(exposing(plan, tensors_of(batch)), other)
@@ -85,11 +86,13 @@ def find_fault(
         finally:
             loaded.unload()
         if found:  # after an overflow, the later layers' values mean nothing
-            return Finding(found if is_fault(found.stage, found.comparison, half) else None, True)
-    return Finding(None, repeated)
+            return LayerVerdict(
+                found if is_fault(found.stage, found.comparison, half) else None, True
+            )
+    return LayerVerdict(None, repeated)
 
 
-def is_fault(stage: Stage, comparison: Comparison, half: bool) -> bool:
+def is_fault(stage: Stage, comparison: TensorComparison, half: bool) -> bool:
     """Whether a layer is off by more than any limit of its precision excuses."""
     if not comparison.clearly_wrong:
         return False

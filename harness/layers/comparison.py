@@ -5,9 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
+from backend.ir.tensor import LARGEST_HALF
 from harness.accuracy.bounds import bound_ratios
 
-LARGEST_HALF = float(np.finfo(np.float16).max)
 MASK = -1e9  # below this, a value stands for minus infinity, as in attention
 # Healthy values stay within their bounds. Twice that leaves room for GPUs that we have not met.
 CLEARLY_OUTSIDE = 2
@@ -17,7 +17,7 @@ MOST_ON_AVERAGE = 0.25
 
 
 @dataclass(frozen=True)
-class Comparison:
+class TensorComparison:
     """A tensor from the device, what it should be, and the error that its precision explains."""
 
     actual: np.ndarray

@@ -13,7 +13,7 @@ from harness.accuracy.exact import run_exactly
 from harness.accuracy.noisy_graph import Arithmetic
 from harness.accuracy.reference import CLEARLY_INSIDE, QUICK_TRIALS, THOROUGH_TRIALS
 from harness.accuracy.survey import TensorFacts, survey
-from harness.layers.comparison import Comparison
+from harness.layers.comparison import TensorComparison
 
 # How many trials make a bound, and the share of it within which no more are needed.
 CAREFUL = ((QUICK_TRIALS, CLEARLY_INSIDE), (THOROUGH_TRIALS, 1.0))
@@ -21,7 +21,7 @@ HASTY = ((1, 1.0), (QUICK_TRIALS, 1.0), (THOROUGH_TRIALS, 1.0))  # to look only 
 
 
 class Expectation:
-    """Unlike a Reference it takes any inputs, also those that an earlier layer has ruined."""
+    """A graph's CPU outputs and their bounds, even for inputs that an earlier layer ruined."""
 
     def __init__(
         self,
@@ -38,18 +38,20 @@ class Expectation:
         self._bounds: dict[tuple[Arithmetic, int], Arrays] = {}
         (self.values,) = run_on_cpu(self._name, proto, [inputs], weights)
 
-    def compare(self, name: str, actual: np.ndarray, half: bool, hasty: bool = False) -> Comparison:
+    def compare(
+        self, name: str, actual: np.ndarray, half: bool, hasty: bool = False
+    ) -> TensorComparison:
         expected = self.values[name]
         actual = actual.reshape(expected.shape)
         if hasty and np.array_equal(actual, expected):
-            return Comparison(actual, expected, np.ones(expected.shape, np.float32))
+            return TensorComparison(actual, expected, np.ones(expected.shape, np.float32))
         # A half model's own tensors are no better on the CPU than half makes them.
         half = half or any(facts.dtype == np.float16 for facts in self._facts.values())
         for trials, enough in HASTY if hasty else CAREFUL:
-            comparison = Comparison(actual, expected, self._bound(half, trials)[name])
+            comparison = TensorComparison(actual, expected, self._bound(half, trials)[name])
             if comparison.ratio <= enough and not comparison.widely_off:
                 return comparison
-        exactly = Comparison(actual, self._exact[name], comparison.bound)
+        exactly = TensorComparison(actual, self._exact[name], comparison.bound)
         return min(comparison, exactly, key=lambda it: (it.clearly_wrong, it.ratio))
 
     @cached_property

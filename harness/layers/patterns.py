@@ -5,7 +5,8 @@ from math import prod
 
 import numpy as np
 
-from harness.layers.comparison import LARGEST_HALF, Comparison
+from backend.ir.tensor import LARGEST_HALF
+from harness.layers.comparison import TensorComparison
 
 OFFSET, SCALE, ZEROS = "constant offset", "scale", "zeros"
 NOT_FINITE, OVERFLOW, ROUNDING = "NaN or Inf", "half overflow", "ordinary rounding"
@@ -24,7 +25,7 @@ class Pattern:
     detail: str
 
 
-def name_pattern(comparison: Comparison, leaves_half: bool = False) -> Pattern:
+def name_pattern(comparison: TensorComparison, leaves_half: bool = False) -> Pattern:
     """`leaves_half`: a half variant of the layer may meet a value that half cannot hold."""
     shape = _as_nchw(comparison.expected.shape)
     actual, expected, bound, bad = (

@@ -8,12 +8,12 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
+from backend.ir.tensor import LARGEST_HALF
 from backend.onnx_import import Model
 from backend.plan import LayerInfo, Plan
 from harness.accuracy.cpu import Arrays, run_on_cpu, runnable
 from harness.accuracy.noisy_graph import HUGE
 from harness.accuracy.survey import survey
-from harness.layers.comparison import LARGEST_HALF
 from harness.layers.expectation import Expectation
 
 # These kernels' partial sums can be this many times larger than anything that the model shows.
@@ -51,7 +51,7 @@ def tensors_of(stages: Iterable[Stage]) -> set[str]:
 
 
 class CpuGraph:
-    """Its `proto` and its cuts are skeletons, which lack the `weights`."""
+    """A model that the CPU runs in parts. Large `weights` are kept apart from its `proto`."""
 
     def __init__(self, model: Model, inputs: Arrays) -> None:
         self.proto, self.inputs, self.weights = runnable(model.skeleton), inputs, model.weights

@@ -31,7 +31,7 @@ _PROCESSOR_COOLING = (2, 3)  # its cooling device types for the CPU and the GPU
 
 @dataclass(frozen=True)
 class Conditions:
-    """None is unknown."""
+    """A phone's state at one moment. A reading that it does not give is None."""
 
     throttled: bool | None = None
     thermal_status: int | None = None

@@ -22,7 +22,7 @@ class Listener(Protocol):
 
 
 class Readiness:
-    """Its patience is for all waits together, so that a phone that never cools ends its run."""
+    """Waits for a phone. One time limit covers all waits, so that a run always ends."""
 
     def __init__(
         self, read: Callable[[], Conditions], patience_s: float, clock: Clock, listener: Listener

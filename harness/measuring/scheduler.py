@@ -13,7 +13,7 @@ from harness.measuring.clock import Clock
 from harness.measuring.conditions import Conditions
 from harness.measuring.order import turn_order
 from harness.measuring.readiness import Listener, Readiness
-from harness.measuring.subject import Measurement, Round, Subject, Turn, Warm
+from harness.measuring.subject import Measurement, Round, Subject, Turn, WarmUp
 from harness.measuring.warmup import warm_up
 from reports.analysis import statistics
 
@@ -50,7 +50,7 @@ class Scheduler:
         self._listener = listener
         self._readiness = readiness
         self._active = list(range(len(subjects)))
-        self._warm: dict[int, Warm] = {}
+        self._warm: dict[int, WarmUp] = {}
         self._idled = False  # the GPU has had a pause, while a program ended
         self._process = -1
         self._wait = (0.0, "")  # since the last round
@@ -145,7 +145,7 @@ class Scheduler:
                 raise
 
     def _keep_rounds(self, index: int, stopped: str) -> None:
-        """A driver that tires of loads, or a flat battery, does not undo what was measured."""
+        """A failure between rounds, as of a load or the battery, keeps what was measured."""
         counted = (taken for taken in self.measurement.rounds if not taken.redone)
         turns = sum(turn.subject == index for taken in counted for turn in taken.turns)
         if turns >= MIN_ROUNDS_PER_PROCESS:
@@ -181,7 +181,7 @@ class Scheduler:
     def _turn(self, index: int) -> Turn:
         warm, chain = self._warm[index], self._chain()
         with self._using(index) as subject:
-            if self._idled and subject.resident:  # or it would pay for the fallen clocks
+            if self._idled and subject.resident:  # the GPU's clocks fell while it idled
                 subject.sample(10 * MAX_SAMPLES, seconds=self._budget.min_warmup_s)
             if chain == 1:
                 timings = subject.sample(self._budget.samples_per_turn(warm.wall_ms))

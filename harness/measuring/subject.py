@@ -33,7 +33,7 @@ class Subject(Protocol):
 
 
 @dataclass(frozen=True)
-class Warm:
+class WarmUp:
     """How a warm-up ended."""
 
     wall_ms: float
@@ -65,11 +65,11 @@ class Round:
 
 @dataclass
 class Measurement:
-    """It is filled in as the work goes, so that it outlasts an interruption."""
+    """The rounds and errors so far. Filled in as the work goes, to outlast an interruption."""
 
     rounds: list[Round] = field(default_factory=list)
     errors: dict[int, Exception] = field(default_factory=dict)  # by subject
-    warmups: dict[int, list[Warm]] = field(default_factory=dict)
+    warmups: dict[int, list[WarmUp]] = field(default_factory=dict)
     finished: dict[int, str] = field(default_factory=dict)  # and why measuring stopped
 
     @property

@@ -6,13 +6,13 @@ import numpy as np
 
 from harness.measuring.budget import MAX_SAMPLES, Budget
 from harness.measuring.clock import Clock
-from harness.measuring.subject import Subject, Warm
+from harness.measuring.subject import Subject, WarmUp
 
 STEADY_WITHIN = 0.04  # as AndroidX's benchmark library has it
 SLICES = 6  # of the shortest warm-up
 
 
-def warm_up(subject: Subject, budget: Budget, clock: Clock) -> Warm:
+def warm_up(subject: Subject, budget: Budget, clock: Clock) -> WarmUp:
     """Compare the latest third of the work with the third before it.
 
     Only getting faster counts as unsteady. Getting slower is heat or noise, which more warm-up
@@ -29,4 +29,4 @@ def warm_up(subject: Subject, budget: Budget, clock: Clock) -> Warm:
         latest, before = median(slices[-third:]), slices[-2 * third : -third]
         steady = latest >= median(before) * (1 - STEADY_WITHIN) if before else None
         if (steady and spent >= budget.min_warmup_s) or spent >= budget.max_warmup_s:
-            return Warm(latest, float(np.median(timings.gpu_ms)), steady, spent)
+            return WarmUp(latest, float(np.median(timings.gpu_ms)), steady, spent)

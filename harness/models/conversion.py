@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING
 import backend
 from backend.cache import cache_dir, cached_file
 from backend.errors import InputError, ToolError
+from harness.support.files import file_hash
 
 if TYPE_CHECKING:
     from backend.onnx_import import Model
@@ -83,9 +84,5 @@ def _name(stem: str) -> str:
 
 
 def _key(files: list[Path], versions: str = "") -> str:
-    """Of the model and of what converts it, so that neither an edit nor an upgrade goes unseen."""
-    digest = hashlib.sha256(versions.encode())
-    for path in files:
-        with path.open("rb") as file:
-            digest.update(hashlib.file_digest(file, "sha256").digest())
-    return digest.hexdigest()[:24]
+    """A hash of the model and its converter, so that an edit or an upgrade converts it again."""
+    return hashlib.sha256("".join([versions, *map(file_hash, files)]).encode()).hexdigest()[:24]

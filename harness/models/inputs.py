@@ -77,7 +77,7 @@ def _read_npz(npz: Path) -> dict[str, np.ndarray]:
 
 
 def _converts(array: np.ndarray, dtype: np.dtype) -> bool:
-    """numpy's default float64 and int64 are welcome. Raw pixels for a float input are a slip."""
+    """numpy's default float64 and int64 are accepted, but not raw pixels for a float input."""
     if array.dtype.kind in "iub" and dtype.kind in "iub":
         return np.array_equal(array.astype(dtype), array)
     return array.dtype.kind == dtype.kind

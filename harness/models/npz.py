@@ -1,4 +1,4 @@
-"""Looks into numpy's files before it believes them: a header can claim any size."""
+"""Checks the headers of numpy's files before reading them, since one can claim any size."""
 
 import math
 import zipfile
@@ -64,7 +64,7 @@ def open_npz(npz: Path) -> Iterator[zipfile.ZipFile]:
 
 @contextmanager
 def open_array(archive: zipfile.ZipFile, name: str) -> Iterator[tuple[Header, IO[bytes]]]:
-    """The file stands at the first value."""
+    """The array's header, and its file, positioned at the first value."""
     member = archive.getinfo(f"{name}.npy")
     with archive.open(member) as file:
         yield read_header(file, name, member.file_size), file

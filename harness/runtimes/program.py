@@ -18,7 +18,7 @@ Values = Mapping[str, str]
 
 
 @dataclass(frozen=True)
-class Program:
+class OutsideProgram:
     runtime: Runtime
     binary: Path
     model: Path
@@ -50,13 +50,13 @@ class Program:
         return " && ".join([*steps, "exec " + shlex.join([f"./{self.binary.name}", *words])])
 
     def files_hash(self) -> str:
-        """Of all that decides its time, but for the binary and the device."""
+        """A hash of all that decides the program's time, apart from the binary and the device."""
         pushed = sorted(file_hash(path) for path in self.files.values() if path != self.binary)
         words = [_fill(word, {**values, "model": ""}) for word, values in self.words]
         return hashlib.sha256(repr((pushed, words, self.runtime.env)).encode()).hexdigest()
 
 
-def prepare_program(runtime: Runtime, workload: Workload | None) -> Program:
+def prepare_program(runtime: Runtime, workload: Workload | None) -> OutsideProgram:
     """InputError for whatever can be known to be wrong before it runs."""
     binary, model = runtime.file("binary", runtime.binary), _model_file(runtime, workload)
     unchecked = _why_unchecked(runtime, workload)
@@ -90,7 +90,7 @@ def prepare_program(runtime: Runtime, workload: Workload | None) -> Program:
         for word in arguments
         for filling in _fillings(runtime, word, values | runtime.values, of_inputs)
     ]
-    return Program(runtime, binary, model, files, words, workload, unchecked)
+    return OutsideProgram(runtime, binary, model, files, words, workload, unchecked)
 
 
 def _fillings(runtime: Runtime, word: str, values: Values, inputs: list[Values]) -> list[Values]:

@@ -9,7 +9,7 @@ import numpy as np
 
 from backend.errors import ToolError
 from harness.runtimes import reading
-from harness.runtimes.program import Program
+from harness.runtimes.program import OutsideProgram
 from harness.runtimes.reading import UnusableError
 from harness.session.output_check import OutputCheck
 from harness.subjects.cases import Case, Columns, Setup
@@ -25,7 +25,7 @@ class Times:
     gpu_ms: np.ndarray
 
 
-def runtime_cases(program: Program, setup: Setup) -> list[Case]:
+def runtime_cases(program: OutsideProgram, setup: Setup) -> list[Case]:
     name = program.runtime.name
     columns = {
         **dict.fromkeys(AXES, "n/a"),
@@ -40,7 +40,7 @@ def runtime_cases(program: Program, setup: Setup) -> list[Case]:
 class ProgramSubject:
     resident = False
 
-    def __init__(self, program: Program, setup: Setup) -> None:
+    def __init__(self, program: OutsideProgram, setup: Setup) -> None:
         self.check: OutputCheck | None = None
         self._program = program
         self._runtime = runtime = program.runtime
@@ -100,7 +100,7 @@ class ProgramSubject:
             covers += f", with work on the CPU ({'; '.join(self._on_cpu)})"
         columns: Columns = {"time_covers": covers}
         if self._summarizes:
-            columns["p90_ms"] = None  # that of means would hide the tail
+            columns["p90_ms"] = None  # a percentile of means would hide the slow inferences
         if self._program.unchecked:
             columns["reason"] = f"accuracy is not checked, since {self._program.unchecked}"
         return columns

@@ -32,7 +32,7 @@ def judged_score(
     tie = 2 * float(check.reference.quick_bounds("fp32")[task.scores.name].max()) if single else 0
     score = task.score(infer, tick, tie)
     culprit = None
-    for batch in score.screen.suspects():
+    for batch in score.worst.suspects():
         tick(f"judging {batch.name}")
         reference = Reference(task.model, batch.inputs)
         if check.see_sample(batch.name, reference, batch.outputs).status == "wrong":

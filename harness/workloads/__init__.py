@@ -12,7 +12,7 @@ import numpy as np
 from backend.errors import InputError
 from backend.onnx_import import Model, load_model
 from harness.accuracy import Reference
-from harness.layers import CpuGraph
+from harness.layers.stages import CpuGraph
 from harness.models import BUILTIN, is_builtin, model_inputs, npz_shapes, resolve_model
 from harness.request.options import Options
 from harness.request.values import Shapes, shape_text

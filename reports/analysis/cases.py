@@ -7,17 +7,16 @@ import pandas as pd
 
 from reports.analysis.timestamps import believable
 from reports.store import Run, schema
-from reports.store.schema import AXES, ResultRow
+from reports.store.schema import AXES, BUILTIN, ResultRow
 
 RIGHT = ("ok", "unchecked", "imprecise")
 NOT_RUN = ("failed", "unsupported")
 
 OWN_CODE = ("shaders", "runtime")  # the axes whose values a user names
-BUILTIN = "builtin"
 
 
 @dataclass
-class Group:
+class StoredGroup:
     """The variants of one model, with one shape, on one device."""
 
     title: str
@@ -55,7 +54,7 @@ class Group:
         return {case: medians.loc[case] for case in medians.index.unique("case")}
 
 
-def groups(run: Run) -> list[Group]:
+def groups(run: Run) -> list[StoredGroup]:
     run = believable(run)  # an earlier release stored any GPU time
     members: dict[tuple[int, str, str, str], list[ResultRow]] = {}
     for case in schema.records("results", run.results):
@@ -73,7 +72,7 @@ def groups(run: Run) -> list[Group]:
         sustained = samples["round"].isin(rounds["round"][rounds["sustained"]])
         swept = any(key[1] == model and key[2] != shape for key in members)
         found.append(
-            Group(
+            StoredGroup(
                 title=f"{model} [{shape}] on {device}" if swept else f"{model} on {device}",
                 cases=cases,
                 samples=samples[~redone & ~sustained],

@@ -6,7 +6,7 @@ from itertools import product
 from typing import Any
 
 from reports.analysis import statistics, wording
-from reports.analysis.cases import Group, groups, is_right, labels, variant_name
+from reports.analysis.cases import StoredGroup, groups, is_right, labels, variant_name
 from reports.analysis.selection import ComparisonError, alike, is_variant, matches, parse_variant
 from reports.analysis.statistics import Ratio
 from reports.store import Run
@@ -122,7 +122,7 @@ class Comparison:
         }
 
 
-def compare_cases(group: Group, a: ResultRow, b: ResultRow, best_of: int = 1) -> Comparison:
+def compare_cases(group: StoredGroup, a: ResultRow, b: ResultRow, best_of: int = 1) -> Comparison:
     """Two cases of a group, over the rounds in which both had a turn."""
     first, second = group.turns(a).align(group.turns(b), join="inner", axis=0)
     times = None
@@ -195,11 +195,11 @@ def compare_runs(a: Run, b: Run) -> list[Comparison]:
     raise ComparisonError(f"Runs {a.id} and {b.id} have no variant in common.")
 
 
-def _unswept(one: Group, other: Group) -> set[str]:
+def _unswept(one: StoredGroup, other: StoredGroup) -> set[str]:
     return set(AXES) - {*one.varied, *other.varied}
 
 
-def _across_runs(one: Group, a: ResultRow, other: Group, b: ResultRow) -> Comparison:
+def _across_runs(one: StoredGroup, a: ResultRow, other: StoredGroup, b: ResultRow) -> Comparison:
     first, second = one.turns(a), other.turns(b)
     rounds = min(len(first), len(second))
     times = None

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from reports.analysis.cases import Group
+from reports.analysis.cases import StoredGroup
 from reports.analysis.wording import UNKNOWN, figure
 from reports.store.schema import ResultRow
 
@@ -14,7 +14,7 @@ SUSTAINED_ENDS = 0.2
 UNSTEADY = 1.25
 
 
-def events(group: Group) -> list[str]:
+def events(group: StoredGroup) -> list[str]:
     """Waits, redos, and the sustained runs after the first, which is a report's answer."""
     rounds, said = group.rounds, []
     waits = rounds[rounds["waited_s"] > 0]
@@ -27,7 +27,7 @@ def events(group: Group) -> list[str]:
     return said + sustained(group)[1:]
 
 
-def drift(group: Group, case: ResultRow) -> list[str]:
+def drift(group: StoredGroup, case: ResultRow) -> list[str]:
     """A warning if the case's time moved much from round to round."""
     quick, slow = group.turns(case)["wall_ms"].quantile([0.1, 0.9])
     if not slow > UNSTEADY * quick:
@@ -38,7 +38,7 @@ def drift(group: Group, case: ResultRow) -> list[str]:
     ]
 
 
-def sustained(group: Group) -> list[str]:
+def sustained(group: StoredGroup) -> list[str]:
     """How each case's time moved over its sustained run."""
     said = []
     for case in group.cases if group.rounds["sustained"].any() else ():
@@ -55,7 +55,7 @@ def sustained(group: Group) -> list[str]:
     return said
 
 
-def timeline(group: Group, case: int, sustained: bool) -> pd.DataFrame:
+def timeline(group: StoredGroup, case: int, sustained: bool) -> pd.DataFrame:
     """The rounds in which a case ran, redone ones too, with its median `wall_ms` in each."""
     rounds = group.rounds[group.rounds["sustained"] == sustained]
     if rounds.empty:
@@ -64,7 +64,7 @@ def timeline(group: Group, case: int, sustained: bool) -> pd.DataFrame:
     return rounds.join(samples.groupby("round")["wall_ms"].median(), on="round", how="inner")
 
 
-def readings(group: Group) -> dict[str, str]:
+def readings(group: StoredGroup) -> dict[str, str]:
     """The range of each reading over the rounds."""
     rounds = group.rounds
     return {

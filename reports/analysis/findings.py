@@ -7,7 +7,7 @@ from itertools import product
 from operator import attrgetter
 
 from reports.analysis import conditions, own_code, task, timestamps, wording
-from reports.analysis.cases import NOT_RUN, Group, groups, is_right, labels
+from reports.analysis.cases import NOT_RUN, StoredGroup, groups, is_right, labels
 from reports.analysis.comparison import Comparison, compare_cases
 from reports.analysis.layers import LayerTimes
 from reports.analysis.selection import alike
@@ -20,7 +20,7 @@ MOST_NAMED = 3
 
 @dataclass
 class Findings:
-    group: Group
+    group: StoredGroup
 
     @cached_property
     def timed(self) -> list[ResultRow]:
@@ -65,7 +65,7 @@ class Findings:
 
     @cached_property
     def main(self) -> Comparison | None:
-        """The comparison to lead with. Of several mediump pairs it is not the luckiest."""
+        """The comparison to lead with. Of several mediump pairs it is the first, not the best."""
         if self.own:
             return self.own[0]
         measured = [c for c in self.mediump if c.times]

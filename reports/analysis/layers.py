@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from reports.analysis import ceilings
-from reports.analysis.cases import Group, labels
+from reports.analysis.cases import StoredGroup, labels
 from reports.analysis.comparison import Comparison
 from reports.analysis.wording import figure
 from reports.store import schema
@@ -42,7 +42,7 @@ class LayerTime:
 class LayerTimes:
     """One case's layers, beside another's if there is one to compare with."""
 
-    group: Group
+    group: StoredGroup
     case: ResultRow
     before: ResultRow | None
 
@@ -69,14 +69,14 @@ class LayerTimes:
         return f"Slowest layers of {name}"
 
 
-def behind(group: Group, comparison: Comparison) -> LayerTime | None:
+def behind(group: StoredGroup, comparison: Comparison) -> LayerTime | None:
     """The layer that moved most in the direction of a verdict, if there is one."""
     sign = {"slower": 1, "faster": -1}.get(comparison.verdict, 0)
     layers = LayerTimes(group, comparison.case_b, comparison.case_a).layers
     return next((layer for layer in layers if layer.before_ms and sign * layer.moved_ms > 0), None)
 
 
-def timed_layers(group: Group, case: ResultRow) -> list[LayerRow]:
+def timed_layers(group: StoredGroup, case: ResultRow) -> list[LayerRow]:
     rows = group.layers[group.layers["case"] == case.case].dropna(subset="gpu_ms")
     return schema.records("layers", rows.sort_values("layer"))
 
@@ -94,7 +94,7 @@ def billions_a_second(count: int, ms: float | None) -> float | None:
     return count / ms / 1e6 if ms else None
 
 
-def discrepancies(group: Group) -> list[str]:
+def discrepancies(group: StoredGroup) -> list[str]:
     """A warning for each case whose layers do not add up to its whole GPU time."""
     totals = group.layers.dropna(subset="gpu_ms").groupby("case")["gpu_ms"].sum()
     return [
@@ -107,7 +107,7 @@ def discrepancies(group: Group) -> list[str]:
     ]
 
 
-def trace(groups: list[Group]) -> str:
+def trace(groups: list[StoredGroup]) -> str:
     """Chrome's trace event format: a process a group, a track a variant, layers end to end."""
     events: list[dict[str, Any]] = []
     for pid, group in enumerate(groups, 1):

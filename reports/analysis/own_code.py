@@ -1,15 +1,16 @@
 """What a run found about a user's own shaders and runtimes."""
 
 from reports.analysis import layers
-from reports.analysis.cases import BUILTIN, Group, is_right
+from reports.analysis.cases import StoredGroup, is_right
 from reports.analysis.comparison import Comparison, compare_cases
 from reports.analysis.selection import alike
+from reports.store.schema import BUILTIN
 
 MOST_SAID = 3  # comparisons in words, after the one that leads
 
 
-def comparisons(group: Group) -> list[Comparison]:
-    """Each case against its like in the shaders, or the runtime, that were listed first.
+def comparisons(group: StoredGroup) -> list[Comparison]:
+    """Each case against the same variant with the shaders, or the runtime, listed first.
 
     A wrong answer leads, then the profile's own precision: never the luckiest pair.
     """
@@ -33,7 +34,7 @@ def comparisons(group: Group) -> list[Comparison]:
     )
 
 
-def notes(group: Group, found: list[Comparison]) -> list[str]:
+def notes(group: StoredGroup, found: list[Comparison]) -> list[str]:
     """What follows the sentence of the first comparison."""
     said = []
     if found and (layer := layers.behind(group, found[0])):

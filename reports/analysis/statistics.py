@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from scipy.special import fdtrc, stdtrit  # scipy.stats takes most of a second to import
 
 CONFIDENCE = 0.95
-# Asked of fewer than MIN_ROUNDS, since so few cannot show the shape of their noise.
+# Used with fewer than MIN_ROUNDS, since so few cannot show the shape of their noise.
 FEW_ROUNDS_CONFIDENCE = 0.99
 # The share of rounds ignored at each end. A fifth survives a bursty neighbour, and on clean noise
 # costs only about a seventh more rounds than a mean does.
@@ -21,8 +21,8 @@ TRIM = 0.2
 # Added to both ends of every interval, for biases that no number of rounds averages out, such as
 # where a variant's memory lies. It also pays for stopping on a spread that was low by chance.
 BIAS_ALLOWANCE = 0.002
-# In its place if there was only one runner process, whose own bias no round can show. An
-# assumption: no phone has been measured.
+# Replaces BIAS_ALLOWANCE if there was only one runner process, whose own bias no round can show.
+# It is an assumption: no phone has been measured.
 ONE_PROCESS_ALLOWANCE = 0.01
 # Variants whose whole interval lies within this of each other are the same for any practical end.
 SAME_WITHIN = 0.02
@@ -32,11 +32,11 @@ TIGHT = 0.014
 MIN_ROUNDS = 12
 # Fewer rounds than this give no interval at all.
 MIN_ROUNDS_FOR_INTERVAL = 3
-# Nor do fewer than this give one for a pair: one of two equals wins all of five too often (6%).
+# A pair needs this many: of two equal variants, one wins five rounds of five too often (6%).
 MIN_ROUNDS_FOR_PAIR = 6
 # Rounds needed for each order effect that is fitted, so that the fit cannot soak up the noise.
 ROUNDS_PER_EFFECT = 6
-# Runner processes become the unit once chance explains their disagreement less often than this.
+# Below this p-value, processes disagree, and the interval comes from the spread between them.
 PROCESS_SIGNIFICANCE = 0.05
 # The standard deviation of a whole run's level, which nothing inside a run reveals. Published
 # Pixel figures put the floor at 2.5%, and the second of two runs 3 to 8% slower.
@@ -211,7 +211,7 @@ def _level(values: np.ndarray, processes: ArrayLike | None, fitted: int = 0) -> 
     between = float((np.bincount(member, spread) ** 2 / sizes).sum()) / (len(sizes) - 1)
     within = (total - between * (len(sizes) - 1)) / (count - len(sizes))
     chance = fdtrc(len(sizes) - 1, count - len(sizes), between / within) if within > 0 else 0
-    if chance > PROCESS_SIGNIFICANCE:  # a few processes seldom prove it, so a hint widens too
+    if chance > PROCESS_SIGNIFICANCE:  # not proven, but a hint of it widens too
         return _Level(
             centre, level.error * math.sqrt(max(between * (count - 1) / total, 1)), freedom
         )

@@ -3,7 +3,7 @@
 import math
 from statistics import NormalDist
 
-from reports.analysis.cases import Group
+from reports.analysis.cases import StoredGroup
 from reports.store.schema import ResultRow
 
 Z = NormalDist().inv_cdf(0.975)
@@ -24,7 +24,7 @@ def beyond_chance(lost: int, gained: int) -> bool:
     return bool(2 * bdtr(min(lost, gained), lost + gained, 0.5) < 0.05)
 
 
-def scored(group: Group) -> list[ResultRow]:
+def scored(group: StoredGroup) -> list[ResultRow]:
     return [case for case in group.cases if case.top1 is not None]
 
 
@@ -45,7 +45,7 @@ def flips(case: ResultRow) -> str:
     return f"{case.flips} flipped: {lost} lost, {gained} gained{verdict}"
 
 
-def notes(group: Group) -> list[str]:
+def notes(group: StoredGroup) -> list[str]:
     """The reference's accuracy, then each variant's. With many, those that flipped most."""
     cases = scored(group)
     if not cases:

@@ -23,7 +23,7 @@ def overstated(samples: pd.DataFrame) -> dict[int, float]:
 
 
 def believable(run: Run) -> Run:
-    """With whatever rests on such times unknown. The samples stay as they were read."""
+    """The run, with impossible GPU and layer times made unknown. Its samples are unchanged."""
     cases = list(overstated(run.samples))
     if not cases:
         return run

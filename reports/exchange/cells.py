@@ -34,7 +34,7 @@ def truth(text: str) -> bool:
 
 
 def decimal_mark(texts: Iterable[str]) -> str | None:
-    """The mark that the first number to leave no doubt uses."""
+    """The decimal mark, taken from the first number that can be read in only one way."""
     for text in texts:
         marks = re.findall(r"[.,]", text)
         if marks and not _EITHER_MARK.fullmatch(text):
@@ -65,7 +65,7 @@ def whole_number(text: str, mark: str | None) -> int:
 
 
 def day_comes_first(texts: Iterable[str]) -> bool | None:
-    """What the first date to leave no doubt shows. Dotted dates start with the day everywhere."""
+    """The order of day and month, from the first unambiguous date. Dotted dates are day first."""
     for text in texts:
         if found := _NUMERIC_DATE.match(text):
             if int(found[1]) > 12 or int(found[3]) > 12:

@@ -130,7 +130,7 @@ def _completed(rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def _check_values(rows: pd.DataFrame) -> None:
-    """As a CSV's are, since a stored run is never changed."""
+    """Checks the values as those of a CSV are checked, since a stored run is never changed."""
     for name in CHECKED:
         for value in rows[name].dropna().unique():
             try:

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from backend.user_files import MIB
 from reports.analysis import wording
 from reports.history.detection import Shift
 from reports.history.series import OURS, PHONES, Mark, Series
@@ -148,7 +149,7 @@ class NewModel(Event):
 
 
 @dataclass(kw_only=True)
-class Change(Event):
+class MetricChange(Event):
     """A step, drift or flap in one metric."""
 
     metric: str
@@ -248,7 +249,7 @@ def amount(metric: str, value: float) -> str:
     if metric == ACCURACY.name:
         return f"{value:.2%}"
     if metric == "memory":
-        return f"{wording.figure(value / 2**20)} MiB"
+        return f"{wording.figure(value / MIB)} MiB"
     return f"{wording.figure(value)} ms"
 
 

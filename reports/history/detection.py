@@ -16,15 +16,16 @@ from scipy.special import stdtrit
 
 # A night this many deviations from the median of those around it is an outlier.
 OUTLIER = 3.2
-# The first survives two outliers running. The second believes two nights, once one is confirmed.
+# Nights in that median. Seven ignore two outliers in a row. Five, used once a night has been
+# measured again, let two such nights count as a change.
 WINDOW, CONFIRMED_WINDOW = 7, 5
 # The chance that noise passes as a rise, by how many of the latest nights it has lasted. Each is
 # tried every night, so they share the false alarms. Most goes to the fourth night, when a step of
 # two or three deviations first shows; a real one only grows clearer after that.
 RECENT_CHANCES = {1: 5e-4, 2: 5e-4, 3: 5e-4, 4: 3.3e-3, 5: 6e-4, 6: 2e-4, 7: 1e-4, 8: 1e-4}
-# Unless measured again, a rise needs this many nights for those: a mild outlier can lift fewer.
-RECENT_NIGHTS = 4
-# For everything else, where nobody is waiting for the answer and there are far more splits to try.
+# A recent rise must last this many nights unless measured again: a mild outlier can lift fewer.
+SHORTEST_RISE = 4
+# The same chance for older changes. It is lower, since there are far more splits to try.
 PAST_CHANCE = 2e-5
 # Besides all that follows a split, this many nights are tried, to find what was later undone.
 EPISODES = (3, 8, 24)
@@ -37,7 +38,7 @@ RAMP_GRID = 16  # the nights tried for each end of a ramp
 # A step may lie at any cut that fits within this many variances of the best: about 95% of the time.
 PLACE_DOUBT = 6.0
 NORMAL_MAD = 1.4826
-# A ratio that needs no statistics. One night that was not measured again needs its square.
+# A ratio this large is a change with no test. A single night, not measured again, needs its square.
 LARGE = 1.25
 EARLY_NIGHTS = 3  # too few for a t test
 # A series flaps once it has jumped up so many times, with at most so many nights between them.
@@ -135,7 +136,7 @@ def _level_shifts(logs: np.ndarray, confirmed: np.ndarray, rule: Rule) -> list[S
     noise = _noise(logs, rule)
     # One last night alone can be a change if it was confirmed, or if the series has no noise.
     alone = bool(confirmed[-1]) or (len(logs) > 2 and not np.median(np.abs(np.diff(logs[:-1]))))
-    lately = alone or bool(confirmed[-RECENT_NIGHTS:].any())
+    lately = alone or bool(confirmed[-SHORTEST_RISE:].any())
     around = median_filter(logs, CONFIRMED_WINDOW if lately else WINDOW, mode="mirror")
     usual = np.abs(logs - around) <= OUTLIER * noise
     usual[-1] |= alone
@@ -192,7 +193,7 @@ class _Levels:
         self.sums = np.concatenate([[0], np.cumsum(self.logs)])
         self.ages, self.rule = ages, rule
         self.last_split = len(logs) - (1 if alone else 2)
-        self.shortest_recent = 1 if confirmed else RECENT_NIGHTS
+        self.shortest_recent = 1 if confirmed else SHORTEST_RISE
         self.edges = [0, len(logs)]
         while found := [cut for span in pairwise(self.edges) if (cut := self._best_cut(*span))]:
             self.edges = sorted([*self.edges, max(found)[1]])

@@ -15,6 +15,7 @@ import pandas as pd
 from reports.analysis.cases import RIGHT, labels, variant_name
 from reports.history.privacy import code, public
 from reports.store import load_columns, schema
+from reports.store.identity import FLAGS
 from reports.store.schema import AXES, ResultRow
 
 # What may explain a change, by whose it is. Each is marked on a series wherever it changes.
@@ -35,8 +36,7 @@ _CHOOSE_SHADERS = ("model_hash", "tuning", "profile", "version")
 FIGURES = ("median_ms", "low_ms", "high_ms", "control_ms", "max_rel_error", "memory_bytes", "top1")
 
 _NAMING = ("model", "shape", "device", "serial", *AXES, "precise")
-_KINDS = ("host", "rehearsal", "emulated", "throttled", "quick")
-KEY_COLUMNS = (*_NAMING, *_KINDS)
+KEY_COLUMNS = (*_NAMING, *FLAGS)
 _NOTES = ("status", "reason", "commit", "tags", "control", "thresholds", "suite", "job", "run")
 LABELLING = ("synthetic", "gpu_mismatch", "converted_from")
 _SOURCES = ("suite_id", "shader_source_hash")
@@ -46,7 +46,7 @@ _COLUMNS = (*KEY_COLUMNS, *OURS, *PHONES, *FIGURES, *_NOTES, *_SOURCES, *LABELLI
 
 @dataclass(frozen=True)
 class Mark:
-    """At this point, something is not what it was at the one before."""
+    """A point at which something, such as the driver, differs from the point before."""
 
     point: int
     column: str
@@ -137,7 +137,7 @@ def to_series(rows: pd.DataFrame) -> list[Series]:
     right = rows["status"].isin(RIGHT)
     rows = rows.assign(
         right=right,
-        throttled=rows["throttled"] & right,  # heat is no excuse for a wrong answer
+        throttled=rows["throttled"] & right,  # a wrong answer counts even when hot
         rehearsed=rows["profile"].astype("category").where(rows["rehearsal"]),
         by_hand=rows["suite"] == "",
         **{name: rows[name].astype(float).where(right) for name in FIGURES},
@@ -238,7 +238,7 @@ def _mark(found: dict[int, Series], columns: dict[str, Any], starts: np.ndarray)
     owner = columns["series"]
     for name in (*OURS, *PHONES):
         texts = columns[name]
-        known = np.flatnonzero((texts != "") | (name == "tuning"))  # no tuning is a tuning too
+        known = np.flatnonzero((texts != "") | (name == "tuning"))  # dropping a tuning counts
         moved = (np.diff(texts.codes[known]) != 0) & (np.diff(owner[known]) == 0)
         old, new = known[:-1][moved], known[1:][moved]
         points = new - starts[np.searchsorted(starts, new, "right") - 1]

@@ -8,7 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from reports.analysis import wording
-from reports.history.changes import Change
+from reports.history.changes import MetricChange
 from reports.store import StoreError, load_table
 
 # Layer times are rough. One is named only if it holds this much of all the time gained, and slowed
@@ -17,7 +17,7 @@ SHARE_OF_GAIN, BEYOND_THE_REST = 0.3, 1.15
 MOST_NAMED = 5
 
 
-def name_slowed_layers(root: Path, changes: Sequence[Change]) -> None:
+def name_slowed_layers(root: Path, changes: Sequence[MetricChange]) -> None:
     @lru_cache(8)
     def layers(run: str) -> pd.DataFrame | None:
         try:
@@ -25,7 +25,7 @@ def name_slowed_layers(root: Path, changes: Sequence[Change]) -> None:
         except StoreError:
             return None
 
-    def times(change: Change, point: int) -> pd.DataFrame | None:
+    def times(change: MetricChange, point: int) -> pd.DataFrame | None:
         rows = layers(change.series["run"][point])
         if rows is None:
             return None

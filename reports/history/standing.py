@@ -10,7 +10,7 @@ import numpy as np
 
 from reports.history.acceptance import Acceptance, Accepted, load_acceptances
 from reports.history.answers import new_models
-from reports.history.changes import Change, Event, NewModel, Problem, Unjudged
+from reports.history.changes import Event, MetricChange, NewModel, Problem, Unjudged
 from reports.history.detection import LARGE, Rule, find_shifts, is_surprise, standing_rises
 from reports.history.series import OURS, Series, load_series
 from reports.history.slowed_layer import name_slowed_layers
@@ -45,7 +45,7 @@ CHANCE_SAMPLES = 2.5  # rounding can tip a sample or two of a dataset either way
 @dataclass
 class Standing:
     series: Series
-    changes: list[Change]  # oldest first
+    changes: list[MetricChange]  # oldest first
     problem: Problem | None
     idle: bool  # its suite has stopped measuring it
     unjudged: Unjudged | None
@@ -87,7 +87,7 @@ class Standing:
         """What would make the present state the baseline."""
         events = [*self.open, *(c for c in self.changes if c.state == "tolerated")]
         events.sort(key=lambda event: event.reached)
-        latest = {e.metric if isinstance(e, Change) else "status": e for e in events}
+        latest = {e.metric if isinstance(e, MetricChange) else "status": e for e in events}
         return [
             Acceptance(
                 series=self.series.id,
@@ -120,7 +120,7 @@ class Standing:
 
 def load_standings(root: Path) -> list[Standing]:
     standings = judge(load_series(root), load_acceptances(root))
-    name_slowed_layers(root, [c for s in standings for c in s.open if isinstance(c, Change)])
+    name_slowed_layers(root, [c for s in standings for c in s.open if isinstance(c, MetricChange)])
     recent = new_models(root, [standing.series for standing in standings], RECENT_NIGHTS)
     for standing, events in zip(standings, recent, strict=True):
         standing.new_models = events
@@ -141,7 +141,7 @@ def judge(found: Sequence[Series], accepted: Accepted) -> list[Standing]:
 
 
 def _flaps(event: Event) -> bool:
-    return isinstance(event, Change) and event.shift.kind == "flap"
+    return isinstance(event, MetricChange) and event.shift.kind == "flap"
 
 
 def _unjudged(series: Series) -> Unjudged | None:
@@ -191,7 +191,7 @@ def _problem(series: Series, accepted: Accepted) -> Problem | None:
 def _tracks(series: Series) -> Iterator[tuple[Metric, bool]]:
     timed = not series.latest.emulated
     yield from ((metric, False) for metric in METRICS if timed or metric is not LATENCY)
-    # The ratio to the control is free of the phone's moods, and the only measure of a warm night.
+    # The ratio to the control cancels the phone's own drift. A throttled night has only that.
     needed = series["throttled"].any() or any(mark.column in OURS for mark in series.marks)
     if timed and needed and series["control_ms"][-1] > 0:
         yield LATENCY, True
@@ -208,14 +208,14 @@ def _values(series: Series, metric: Metric, relative: bool) -> np.ndarray:
     )
 
 
-def _changes(series: Series, accepted: Accepted) -> list[Change]:
-    changes: list[Change] = []
+def _changes(series: Series, accepted: Accepted) -> list[MetricChange]:
+    changes: list[MetricChange] = []
     for metric, relative in _tracks(series):
         found = _track(series, metric, relative, _accepted(series, metric.name, accepted))
         plain = [c for c in changes if c.metric == metric.name]
         changes += [c for c in found if not relative or _adds_to(plain, c)]
     for change in changes:
-        # Until a series has shown its noise, a move that nothing explains may be the phone's usual.
+        # Until a series has shown its noise, a move that nothing explains may be normal for it.
         early = change.first < LATENCY.baseline and not change.suspects
         lenient = change.metric == "latency" and (early or not _thresholds(series).fail_on_phone)
         if change.state == "open" and lenient and change.cause == "phone":
@@ -223,7 +223,7 @@ def _changes(series: Series, accepted: Accepted) -> list[Change]:
     return sorted(changes, key=lambda change: change.first)
 
 
-def _adds_to(plain: Sequence[Change], change: Change) -> bool:
+def _adds_to(plain: Sequence[MetricChange], change: MetricChange) -> bool:
     """Whether a change against the control tells more than the plain times do.
 
     Heat slows variants unequally, so a small one needs a suspect.
@@ -239,7 +239,7 @@ def _adds_to(plain: Sequence[Change], change: Change) -> bool:
 
 def _track(
     series: Series, metric: Metric, relative: bool, accepted: list[Acceptance]
-) -> Iterator[Change]:
+) -> Iterator[MetricChange]:
     """An acceptance closes the record up to its day, and starts a new one at the accepted level."""
     values, times = _values(series, metric, relative), series["place"]
     start, earlier = 0, None
@@ -260,7 +260,7 @@ def _track(
                 known = earlier and series.place(shift.first) <= earlier.until
                 by = acceptance or (earlier if known and shift.kind == "flap" else None)
                 state = "past" if shift not in rises else "accepted" if by else "open"
-                yield Change(
+                yield MetricChange(
                     *(series, shift.before, shift.first, shift.reached, state),
                     note=by.reason if by else "",
                     metric=metric.name,

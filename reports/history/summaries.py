@@ -7,10 +7,10 @@ from typing import Any
 from xml.etree import ElementTree
 
 from reports.analysis import wording
-from reports.history.changes import Change, Event, NewModel
+from reports.history.changes import Event, MetricChange, NewModel
 from reports.history.standing import STATES, Standing
 from reports.render.summary import markdown_table, markdown_text
-from reports.render.tables import Table
+from reports.render.tables import TextTable
 
 HEADINGS = ["State", "Model", "Device", "Variant", "Nights", "Median ms", "Change", "Series"]
 # GitHub cuts a job summary off at 1 MiB, and nobody reads that far.
@@ -34,7 +34,7 @@ def cells(standing: Standing) -> list[str]:
     series = standing.series
     by_weight = sorted(standing.changes, key=lambda c: (c.state == "open", c.shift.ratio))
     worse = {c.metric: c for c in by_weight if c.state in ("open", "tolerated")}
-    events: list[Change | NewModel] = [*worse.values(), *standing.new_models[-1:]]
+    events: list[MetricChange | NewModel] = [*worse.values(), *standing.new_models[-1:]]
     change = ", ".join(
         f"{event.brief} {series.started(event.first):%Y-%m-%d}"
         for event in events or standing.changes[-1:]
@@ -52,8 +52,8 @@ def cells(standing: Standing) -> list[str]:
     ]
 
 
-def table(standings: Sequence[Standing]) -> Table:
-    return Table(HEADINGS, [cells(standing) for standing in standings], numeric=(4, 5))
+def table(standings: Sequence[Standing]) -> TextTable:
+    return TextTable(HEADINGS, [cells(standing) for standing in standings], numeric=(4, 5))
 
 
 def markdown(standings: Sequence[Standing], errors: Sequence[str] = ()) -> str:

@@ -28,7 +28,7 @@ def markdown(run_id: str, all_found: list[Findings]) -> str:
     return "\n\n".join(blocks) + "\n"
 
 
-def markdown_table(table: tables.Table) -> str:
+def markdown_table(table: tables.TextTable) -> str:
     lines = [
         [markdown_text(heading) for heading in table.headings],
         ["---:" if column in table.numeric else "---" for column in range(len(table.headings))],

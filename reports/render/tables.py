@@ -3,23 +3,24 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from backend.user_files import MIB
 from reports.analysis import ceilings, task, wording
-from reports.analysis.cases import BUILTIN, NOT_RUN, Group, variant_name
+from reports.analysis.cases import NOT_RUN, StoredGroup, variant_name
 from reports.analysis.comparison import Comparison
 from reports.analysis.findings import Findings
 from reports.analysis.layers import LayerTimes, billions_a_second, registers
 from reports.analysis.wording import UNKNOWN, figure
-from reports.store.schema import AXES
+from reports.store.schema import AXES, BUILTIN
 
 
 @dataclass(frozen=True)
-class Table:
+class TextTable:
     headings: list[str]
     rows: list[list[str]]
     numeric: Sequence[int]  # the columns that are aligned right
 
 
-def variants(found: Findings) -> Table:
+def variants(found: Findings) -> TextTable:
     group = found.group
     headings = ["Variant", "Status", "Median ms", "p90 ms", "GPU ms", "Max error", "SNR dB"]
     against = {c.case_b.case: c for c in found.against_baseline}
@@ -35,10 +36,10 @@ def variants(found: Findings) -> Table:
             if against:
                 row += _against(against.get(case.case))
         rows.append(row + [""] * (len(headings) - len(row)))
-    return Table(headings, rows, numeric=range(2, 8))
+    return TextTable(headings, rows, numeric=range(2, 8))
 
 
-def task_accuracy(group: Group) -> Table:
+def task_accuracy(group: StoredGroup) -> TextTable:
     cases = task.scored(group)
     rows = [
         ["onnxruntime on the CPU", *map(task.percent, (c.reference_top1, c.reference_top5)), ""]
@@ -47,10 +48,10 @@ def task_accuracy(group: Group) -> Table:
     for case in cases:
         shares = [task.with_interval(case, top) for top in ("top1", "top5")]
         rows.append([group.name(case), *shares, task.flips(case)])
-    return Table(["Variant", "Top-1", "Top-5", "Against the reference"], rows, numeric=(1, 2))
+    return TextTable(["Variant", "Top-1", "Top-5", "Against the reference"], rows, numeric=(1, 2))
 
 
-def details(group: Group) -> Table:
+def details(group: StoredGroup) -> TextTable:
     headings = ["Variant", "Cosine", "Top-1 agreement", "Non-finite", "Load ms", "Pipelines ms"]
     headings += ["First inference ms", "Memory MiB", "Shaders", "Tuning"]
     rows = [
@@ -60,17 +61,17 @@ def details(group: Group) -> Table:
             wording.share(case.top1_agreement),
             _shown(case.non_finite, "d"),
             *map(figure, (case.load_ms, case.pipeline_ms, case.first_ms)),
-            figure(None if case.memory_bytes is None else case.memory_bytes / 2**20),
+            figure(None if case.memory_bytes is None else case.memory_bytes / MIB),
             case.shader_hash[:12],
             case.tuning or "none",
         ]
         for case in group.cases
         if case.status not in NOT_RUN
     ]
-    return Table(headings, rows, numeric=range(1, 8))
+    return TextTable(headings, rows, numeric=range(1, 8))
 
 
-def layers(profile: LayerTimes) -> Table:
+def layers(profile: LayerTimes) -> TextTable:
     name = profile.group.name
     compared = [f"{name(profile.before)} ms", "Change ms"] if profile.before else []
     headings = ["Layer", "Kernel", f"{name(profile.case)} ms", *compared, "GFLOP/s", "GB/s"]
@@ -92,10 +93,10 @@ def layers(profile: LayerTimes) -> Table:
         if limit:
             row += [f"{limit.ms / layer.ms:.0%}" if layer.ms else UNKNOWN, limit.by]
         row += [registers(layer.row).get(name, UNKNOWN) for name in counted]
-    return Table(headings, rows, numeric=range(2, len(headings)))
+    return TextTable(headings, rows, numeric=range(2, len(headings)))
 
 
-def provenance(group: Group) -> dict[str, str]:
+def provenance(group: StoredGroup) -> dict[str, str]:
     case = group.first
     counted = group.rounds[~group.rounds["redone"]]
     stopped = next((case.stopped for case in group.cases if case.stopped), "")
@@ -115,7 +116,7 @@ def provenance(group: Group) -> dict[str, str]:
     return {name: value or UNKNOWN for name, value in facts.items()}
 
 
-def _shared(group: Group) -> str:
+def _shared(group: StoredGroup) -> str:
     """What the variants on our own backend have in common."""
     unvaried = tuple(axis for axis in AXES if axis not in group.varied)
     names = [variant_name(c, unvaried).split() for c in group.cases if c.runtime == BUILTIN]

@@ -5,8 +5,9 @@ import pandas as pd
 from reports.store.schema import AXES
 
 _NAMES = ("model", "shape", "device", "serial", "precise", *AXES)
-_KINDS = ("host", "rehearsal", "emulated", "throttled", "quick", "attempt")
-IDENTITY = ("started", "median_ms", *_NAMES, *_KINDS)
+# Results that differ in one of these were measured in different ways.
+FLAGS = ("host", "rehearsal", "emulated", "throttled", "quick")
+IDENTITY = ("started", "median_ms", *_NAMES, *FLAGS, "attempt")
 
 
 def identities(rows: pd.DataFrame) -> pd.Series:
@@ -20,7 +21,7 @@ def identities(rows: pd.DataFrame) -> pd.Series:
 
 
 def without_copies(rows: pd.DataFrame) -> pd.DataFrame:
-    """A table's row gives way to the run that it was exported from, whichever came first."""
+    """Drops each imported row that repeats a result of a stored run."""
     imported = rows["imported"]
     if imported.all() or not imported.any():
         return rows

@@ -13,6 +13,7 @@ import pandas as pd
 import pyarrow as pa
 
 STATUSES = ("ok", "unchecked", "imprecise", "wrong", "failed", "unsupported")
+BUILTIN = "builtin"  # our own shaders, or our own backend
 FORMAT_VERSION = 1
 AXES = ("precision", "storage", "workgroup", "tiling", "robust", "shaders", "runtime")
 
@@ -34,8 +35,8 @@ class ResultRow:
     workgroup: int = 64  # 0 is "n/a"
     tiling: str = "n/a"
     robust: str = "off"  # "on", "off" or "n/a"
-    shaders: str = "builtin"  # or the name of a user's folder
-    runtime: str = "builtin"  # or the name of an outside program, whose other axes are "n/a"
+    shaders: str = BUILTIN  # or the name of a user's folder
+    runtime: str = BUILTIN  # or the name of an outside program, whose other axes are "n/a"
     status: str  # one of STATUSES
     reason: str = ""  # why it is not ok
 

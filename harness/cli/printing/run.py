@@ -9,10 +9,10 @@ from rich.text import Text
 from harness.cli import terminal
 from harness.workflows.run.benchmark import Outcome
 from reports.analysis import conditions, wording
-from reports.analysis.cases import BUILTIN, value_on
+from reports.analysis.cases import value_on
 from reports.analysis.findings import Findings
 from reports.store import schema
-from reports.store.schema import ResultRow
+from reports.store.schema import BUILTIN, ResultRow
 
 STYLES = {"ok": "green", "imprecise": "yellow", "wrong": "bold red", "failed": "bold red"}
 HEADERS = {"workgroup": "wg"}

@@ -9,8 +9,9 @@ from backend.planning.planner import make_plan
 from backend.recipe import Recipe
 from harness.accuracy import Accuracy
 from harness.accuracy.cpu import Arrays
+from harness.accuracy.reference import SEVERITY
 from harness.layers import patterns
-from harness.layers.comparison import Comparison
+from harness.layers.comparison import TensorComparison
 from harness.layers.patterns import Pattern, name_pattern
 from harness.layers.stages import Stage
 from harness.workflows.diagnose.locating import Locator, Reading
@@ -20,8 +21,6 @@ from harness.workflows.diagnose.shrinking import Failure, shrink
 from harness.workflows.diagnose.workarounds import Change, changed, find_workaround
 from harness.workloads import Workload
 from reports.analysis.statistics import Ratio
-
-SEVERITY = ("ok", "imprecise", "wrong")
 
 
 @dataclass(frozen=True)
@@ -38,7 +37,7 @@ class Culprit:
     stage: Stage
     pattern: Pattern
     cause: Literal["driver", "precision"]
-    comparison: Comparison | None
+    comparison: TensorComparison | None
     note: str = ""
     bisected: bool = False  # then the readings, made with tensors exposed, do not show the fault
 
@@ -207,7 +206,7 @@ class Hunt:
         locator.read_layers(lambda outputs: self._is_bad(recipe, outputs))
         return locator
 
-    def _blame(self, stage: Stage, victim: Stage, comparison: Comparison) -> Culprit:
+    def _blame(self, stage: Stage, victim: Stage, comparison: TensorComparison) -> Culprit:
         variant, trial = self.found.worst.recipe, self.found.worst.trial
         in_half = variant.half_storage and variant.precise.isdisjoint(stage.names)
         pattern = name_pattern(comparison, in_half and victim.may_overflow)

@@ -10,7 +10,7 @@ from backend.planning.readouts import exposing
 from backend.recipe import Recipe
 from harness.accuracy.cpu import Arrays
 from harness.layers.check import is_fault
-from harness.layers.comparison import Comparison
+from harness.layers.comparison import TensorComparison
 from harness.layers.expectation import Expectation
 from harness.layers.stages import CpuGraph, Stage, tensors_of
 from harness.workflows.diagnose.session import Session
@@ -21,7 +21,7 @@ class Reading:
     """A stage's value on the device, beside what the CPU makes of the device's own sources."""
 
     stage: Stage
-    own: Comparison
+    own: TensorComparison
     total_error: float  # against the CPU's run of the whole model
 
 
@@ -59,10 +59,10 @@ class Locator:
         half = self._recipe.half_storage
         return next((it for it in self.readings if is_fault(it.stage, it.own, half)), None)
 
-    def bisect(self) -> tuple[Stage, Stage, Comparison] | None:
+    def bisect(self) -> tuple[Stage, Stage, TensorComparison] | None:
         """For a fault that exposing tensors hides: the stage that ends the shortest wrong slice,
         the stage whose value is then wrong, and how. The readings say what is right."""
-        found: dict[Stage, tuple[Stage, Stage, Comparison]] = {}
+        found: dict[Stage, tuple[Stage, Stage, TensorComparison]] = {}
 
         def ends_wrong(last: Stage) -> bool:
             self._session.line.status(f"running the plan up to layer {last.layer}")
@@ -83,7 +83,7 @@ class Locator:
         first = bisect_left(self.stages, True, key=ends_wrong)
         return found[self.stages[first]] if first < len(self.stages) else None
 
-    def _compare(self, stage: Stage, tensors: Arrays) -> Comparison:
+    def _compare(self, stage: Stage, tensors: Arrays) -> TensorComparison:
         half = self._recipe.half_storage
         return self._expectations[stage].compare(stage.output, tensors[stage.output], half)
 

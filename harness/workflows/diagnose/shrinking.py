@@ -10,7 +10,7 @@ from backend.plan import Plan
 from backend.planning.planner import make_plan
 from backend.recipe import Recipe
 from harness.accuracy.cpu import Arrays
-from harness.layers.comparison import Comparison
+from harness.layers.comparison import TensorComparison
 from harness.layers.expectation import Expectation
 from harness.layers.stages import CpuGraph, Stage
 from harness.workflows.diagnose.session import Session
@@ -29,7 +29,7 @@ class Failure:
     outputs: Arrays
     half: bool
 
-    def worst(self) -> tuple[str, Comparison]:
+    def worst(self) -> tuple[str, TensorComparison]:
         comparisons = {
             name: self.expectation.compare(name, actual, self.half)
             for name, actual in self.outputs.items()

@@ -16,8 +16,7 @@ from harness.devices.phone import Phone
 from harness.measuring.clock import CancelledError, Clock
 from harness.request.options import Axes, Options
 from harness.request.variants import shaders_name
-from harness.runtimes import load_runtimes
-from harness.runtimes.runtime import MODEL_NAME
+from harness.runtimes.runtime import MODEL_NAME, load_runtimes
 from harness.subjects.cases import Case, Setup
 from harness.subjects.control import Controls, fold_controls
 from harness.support.progress import SILENT, Line

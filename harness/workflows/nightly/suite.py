@@ -18,7 +18,7 @@ from harness.request.options import Options, options_of
 from harness.request.parsing import make_options
 from harness.request.schema import Option, declared_in
 from harness.request.values import PROFILE
-from harness.runtimes import load_runtimes
+from harness.runtimes.runtime import load_runtimes
 from harness.workflows.nightly.revision import location
 from harness.workflows.nightly.suite_file import ModelKeys, SuiteFile, read_suite_file
 from reports.history.thresholds import Thresholds

@@ -6,8 +6,8 @@ from functools import partial
 
 from harness.preflight import preflight
 from harness.request.options import Options
-from harness.runtimes import runtime_cases
-from harness.runtimes.program import Program
+from harness.runtimes.program import OutsideProgram
+from harness.runtimes.subject import runtime_cases
 from harness.subjects.backend_cases import backend_cases
 from harness.subjects.cases import Case, Columns, Kind, Setup
 from harness.tunings.files import Tunings
@@ -37,7 +37,10 @@ def load_jobs(options: Options) -> list[Job]:
 
 
 def _job(
-    workload: Workload, programs: Sequence[Program | None], tunings: Tunings, options: Options
+    workload: Workload,
+    programs: Sequence[OutsideProgram | None],
+    tunings: Tunings,
+    options: Options,
 ) -> Job:
     entrants: list[Entrant] = [
         partial(runtime_cases, program)

@@ -7,7 +7,7 @@ from itertools import cycle
 
 from matplotlib.ticker import FuncFormatter, NullLocator
 
-from reports.analysis.cases import Group
+from reports.analysis.cases import StoredGroup
 from reports.analysis.findings import Findings
 from reports.render.charts import canvas
 from reports.render.charts.canvas import Chart, look
@@ -73,7 +73,7 @@ def sweep(found: Findings, all_found: Sequence[Findings]) -> Chart | None:
     return chart
 
 
-def _sizes(groups: Sequence[Group]) -> tuple[str, list[int], list[str]]:
+def _sizes(groups: Sequence[StoredGroup]) -> tuple[str, list[int], list[str]]:
     """The first input whose shape changes: its name, and its elements and shape in each group."""
     shapes = [dict(item.rpartition("=")[::2] for item in g.first.shape.split(",")) for g in groups]
     name = max(shapes[0], key=lambda name: len({shape.get(name) for shape in shapes}))

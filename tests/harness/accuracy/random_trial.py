@@ -7,7 +7,8 @@ from backend.onnx_import import model_from_proto
 from backend.planning.planner import make_plan
 from backend.recipe import Recipe
 from harness.accuracy import Reference
-from harness.layers import CpuGraph, find_fault
+from harness.layers.check import find_fault
+from harness.layers.stages import CpuGraph
 from tests.harness.accuracy.random_graphs import random_graph
 
 

@@ -6,7 +6,7 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from harness.layers.comparison import Comparison
+from harness.layers.comparison import TensorComparison
 from tests import strict_driver
 from tests.harness.workflows.diagnose.faults import DEPTHWISE
 from tests.harness.workflows.run.kernels import KERNEL, LAYER, save_model, spoil_result
@@ -64,4 +64,4 @@ def test_rounding_is_never_clearly_wrong_even_where_equal_values_err_together(se
     expected, sigma = random.standard_normal(count), 1e-3 * random.lognormal(0, 2, count)
     actual = expected + sigma * random.standard_normal(count)
     repeated = (np.repeat(values, copies) for values in (actual, expected, 12 * sigma))
-    assert not Comparison(*repeated).clearly_wrong
+    assert not TensorComparison(*repeated).clearly_wrong

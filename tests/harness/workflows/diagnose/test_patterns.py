@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from harness.layers.comparison import Comparison
+from harness.layers.comparison import TensorComparison
 from harness.layers.patterns import name_pattern
 
 
@@ -39,7 +39,7 @@ SPOILERS = [
 def test_each_pattern_is_named_also_behind_a_relu(name, detail, spoil, channels, side, relu):
     x = 1 + np.random.default_rng(side).standard_normal((1, channels, side, side), "f4")
     expected, actual = (np.maximum(v, 0) if relu else v for v in (x, spoil(x)))
-    pattern = name_pattern(Comparison(actual, expected, 2e-3 + 2e-3 * np.abs(expected)))
+    pattern = name_pattern(TensorComparison(actual, expected, 2e-3 + 2e-3 * np.abs(expected)))
     assert (pattern.name, detail in pattern.detail) == (name, True), pattern
 
 
@@ -47,7 +47,7 @@ def test_each_pattern_is_named_also_behind_a_relu(name, detail, spoil, channels,
 def test_overflow_is_named_only_where_the_layer_leaves_half(stored):
     expected = np.array([3, 1e5, -2, 2e5], "f4")
     actual = np.where(expected > 65504, stored, expected)
-    comparison = Comparison(actual, expected, 1e-2 * np.abs(expected))
+    comparison = TensorComparison(actual, expected, 1e-2 * np.abs(expected))
     assert name_pattern(comparison, leaves_half=True).name == "half overflow"
     assert name_pattern(comparison).name != "half overflow"
 
@@ -55,4 +55,4 @@ def test_overflow_is_named_only_where_the_layer_leaves_half(stored):
 def test_inherited_nans_and_attention_masks_are_not_a_layer_s_own_error():
     expected = np.array([np.nan, np.inf, -3e38, 1], "f4")
     actual = np.array([0, np.nan, -np.inf, 1], "f4")
-    assert Comparison(actual, expected, np.full(4, 1e-3)).ratio == 0
+    assert TensorComparison(actual, expected, np.full(4, 1e-3)).ratio == 0

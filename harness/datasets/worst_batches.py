@@ -21,19 +21,19 @@ class Batch:
     outputs: dict[str, np.ndarray]  # the device's
 
 
-class Screen:
-    """It ranks by several measures, so that samples with a large honest error hide no fault."""
+class WorstBatches:
+    """Ranked by several measures, so that samples with a large rounding error hide no fault."""
 
     def __init__(self, scores: str, typical_peak: float) -> None:
         self._scores, self._typical_peak = scores, typical_peak
         self._worst: dict[str, list[tuple[tuple[float, float], Batch]]] = defaultdict(list)
 
     def see(self, batch: Batch, expected: Arrays) -> None:
-        liveliness = spread(expected[self._scores])  # among equals, a sample that says something
+        variety = spread(expected[self._scores])  # of equal errors, keep the most varied scores
         for measure, size in self._measures(batch.outputs, expected).items():
             if size or measure == "scores":
                 worst = self._worst[measure]
-                worst.append(((np.nan_to_num(size, nan=np.inf), liveliness), batch))
+                worst.append(((np.nan_to_num(size, nan=np.inf), variety), batch))
                 worst.sort(key=lambda entry: entry[0], reverse=True)
                 del worst[KEPT:]
 
@@ -57,7 +57,7 @@ class Screen:
                 for scores in (outputs, expected)
             )
             overturned = right.max(1) - right[np.arange(size), given.argmax(1)]
-            # Large scores have large honest errors, and tiny ones have large relative errors.
+            # Large scores have large rounding errors, and tiny ones have large relative errors.
             scale = np.abs(right).max(1) + self._typical_peak
             return {
                 "relative": float(np.max(relative)),
