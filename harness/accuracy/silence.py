@@ -14,6 +14,8 @@ def silent_outputs(reference: Reference, outputs: Arrays, precision: str) -> lis
     silent = []
     for name in reference.computed:
         expected = reference.outputs[name]
+        if name in reference.labels and np.ptp(expected * 1.0) and np.ptp(outputs[name] * 1.0):
+            continue  # labels that differ from each other came from no dead kernel
         near = np.abs(outputs[name].astype(float) - expected).max() < NEAR * spread(expected)
         if near and (precision == "fp32" or not is_faint(expected)):
             continue

@@ -13,6 +13,7 @@ from backend.onnx_import import model_from_proto
 from backend.planning.planner import make_plan
 from backend.recipe import Recipe
 from harness.accuracy import Reference
+from harness.accuracy.silence import silent_outputs
 from harness.layers.check import find_fault
 from harness.layers.stages import CpuGraph
 from tests.harness.accuracy.judged_models import VARIANTS, kernel, run_on_gpu
@@ -124,6 +125,7 @@ def test_two_values_may_round_to_equal(runner):
     case = Case("y = Equal(a, b)", inputs)
     accuracy = case.run(runner, HIGHP)
     assert (accuracy.status, accuracy.top1_agreement) == ("imprecise", 0.75)
+    assert not silent_outputs(case.reference, {"y": np.array([True, False, False, True])}, "highp")
     assert case.judge(np.array([True, False, False, True]), "fp32").status == "wrong"
     assert case.judge(np.array([False, True, False, True]), "highp").status == "wrong"
 
