@@ -13,16 +13,15 @@ import numpy as np
 import onnx
 import typer
 
-from backend.runner.local import start_local
 from tests.harness.accuracy.random_graphs import random_graph
-from tests.harness.accuracy.random_trial import verdicts
+from tests.harness.accuracy.random_trial import host_session, verdicts
 
 
 def main(first: int = 0, count: int = 2000, keep: Path | None = None) -> None:
     tally: Counter[tuple[str, str]] = Counter()
-    with start_local() as runner:
+    with host_session() as session:
         for seed in range(first, first + count):
-            for verdict in verdicts(runner, seed):
+            for verdict in verdicts(session, seed):
                 precision, status = verdict.variant.precision, verdict.status
                 tally[precision, status] += 1
                 print(

@@ -9,6 +9,7 @@ from typing import Any
 import pandas as pd
 
 from backend.suggestions import did_you_mean
+from harness.cli.printing import diagnosis as printing
 from harness.cli.progress import progress_line
 from harness.request.options import DEFAULT_RESULTS, Options, options_of
 from harness.request.parsing import make_options
@@ -79,7 +80,7 @@ def diagnose(model: PathLike | None = None, **given: Any) -> dict[str, Any]:
     """The first wrong layer and a workaround: the object of `bench diagnose --json`."""
     options = _options("diagnose", [] if model is None else [model], given)
     with progress_line() as line:
-        report = diagnosis.diagnose(options, line)
+        report = printing.as_json(diagnosis.diagnose(options, line))
     for problem in report["errors"]:
         warnings.warn(problem, stacklevel=2)
     return report

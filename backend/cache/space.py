@@ -20,7 +20,7 @@ from filelock import FileLock
 
 # VKBENCH_CACHE may name a folder that also holds the user's files, so go by our own names.
 OURS = re.compile(
-    r"(weights|shaders|bounds|references|plans|inputs)/[0-9a-f]{16,64}(\.spv|\.npz)?"
+    r"(weights|shaders|bounds|references|plans|inputs|checks)/[0-9a-f]{16,64}(\.spv|\.npz)?"
     r"|(tuning|ceilings|registers)/[0-9a-f]{16}\.json"
     r"|runners/(android|linux)-\w+-[0-9a-f]{16}"
     r"|models/[0-9a-f]{12}-\d+/\w+\.onnx"

@@ -66,6 +66,11 @@ def paragraph(
         to.print(margin + text)
 
 
+def errors(messages: Iterable[str]) -> None:
+    for message in messages:
+        paragraph(f"error: {message}", to=err)
+
+
 def _cell(given: str | Text) -> Text:
     cell = given.copy() if isinstance(given, Text) else Text(printable(given))
     cell.plain = printable(cell.plain)

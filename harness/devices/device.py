@@ -1,24 +1,16 @@
-"""What every device offers, and the simplest one: this machine."""
+"""What every device offers. Nothing above this package asks which kind it has."""
 
-import os
-import platform
-import shutil
-import signal
-import subprocess
-import tempfile
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
-from backend.cache import empty_cache
-from backend.errors import ToolError
-from backend.runner.build import host_target
+from backend.gpu import Gpu
 from backend.runner.client import Runner
-from backend.runner.local import start_local
 from device_profiles import Profile
+from harness.measuring.conditions import Conditions
 
 # Linux's and Android's numbers, which are not those of every host.
 SIGNALS = {1: "SIGHUP", 4: "SIGILL", 6: "SIGABRT", 7: "SIGBUS", 9: "SIGKILL", 11: "SIGSEGV"}
@@ -40,10 +32,13 @@ class Device(ABC):
     """Use it in a `with` block, which keeps other runs off a phone."""
 
     name: str
-    serial: str | None = None
-    is_host = False
+    address: str  # what --device takes for it
+    identity: str  # the same on two hosts only if they see one device
+    serial: str | None = None  # adb's name for it
+    hardware_serial: str | None = None  # the same over USB and Wi-Fi
     properties: Mapping[str, str] = {}  # Android's system properties
-    named_profile: Profile | None = None  # the profile that the user picked this device by
+    read_conditions: Callable[[], Conditions] | None = None  # None if it tells of none
+    replay_script: str  # the one of a reproducer's scripts that runs it here
 
     @property
     @abstractmethod
@@ -54,9 +49,43 @@ class Device(ABC):
     def os_build(self) -> str: ...
 
     @property
-    @abstractmethod
+    def own_name(self) -> str:
+        """Its name without the serial that tells it from its twins."""
+        return self.properties.get("ro.product.model") or self.name
+
+    @property
     def processor(self) -> str:
         """arm64 or x86_64."""
+        return self.runner_target().partition("-")[2]
+
+    def columns(self) -> dict[str, Any]:
+        """Its part of a row of the results."""
+        return {
+            "device": self.name,
+            "serial": self.hardware_serial,
+            "address": self.serial or "",
+            "device_model": self.model,
+            "os_build": self.os_build,
+        }
+
+    @abstractmethod
+    def describe(self) -> str:
+        """For a bug report, so with nothing private."""
+
+    @abstractmethod
+    def own_profile(self, gpu: Gpu) -> Profile:
+        """The one that it gets unless the user names another."""
+
+    def rehearse(self, profile: Profile, gpu: Gpu) -> Gpu | None:
+        """Its GPU under the limits of a profile that the user named, if it stands in for phones."""
+        return None
+
+    def preparations(self, held: ExitStack) -> Mapping[str, Callable[[], str]]:
+        """What precedes a runner's start, as named steps that each say how they went."""
+        return {}
+
+    @abstractmethod
+    def runner_target(self) -> str: ...
 
     @abstractmethod
     def start_runner(self) -> Runner: ...
@@ -76,66 +105,8 @@ class Device(ABC):
     def clean(self) -> int:
         """Remove what vkbench keeps on the device, and nothing else. Returns the bytes freed."""
 
-    def shell(self, command: str) -> str:
-        raise NotImplementedError("only phones have a shell")
-
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
         return None
-
-
-class Host(Device):
-    name = "host"
-    is_host = True
-
-    @property
-    def model(self) -> str:
-        return f"{platform.system()} {platform.machine()}"
-
-    @property
-    def os_build(self) -> str:
-        return platform.platform()
-
-    @property
-    def processor(self) -> str:
-        return host_target().partition("-")[2]
-
-    def start_runner(self) -> Runner:
-        return start_local()
-
-    def make_folder(self, files: Mapping[str, Path]) -> str:
-        try:
-            folder = tempfile.mkdtemp(prefix="vkbench-")
-            for name, path in files.items():
-                Path(folder, name).symlink_to(path.absolute())
-        except OSError as error:
-            raise ToolError(f"Could not make a temporary folder: {error}") from None
-        return folder
-
-    def remove_folder(self, folder: str) -> None:
-        shutil.rmtree(folder, ignore_errors=True)
-
-    def execute(self, command: str, seconds: float) -> Ended:
-        with tempfile.TemporaryFile() as log:
-            process = subprocess.Popen(
-                ["/bin/sh", "-c", command],
-                stdin=subprocess.DEVNULL,
-                stdout=log,
-                stderr=log,
-                start_new_session=True,
-            )
-            status = None
-            try:
-                with suppress(subprocess.TimeoutExpired):
-                    status = process.wait(seconds)
-            finally:
-                with suppress(ProcessLookupError, subprocess.TimeoutExpired):
-                    os.killpg(process.pid, signal.SIGKILL)
-                    process.wait(5)  # one that is stuck in a driver cannot be waited for
-            log.seek(0)
-            return Ended(128 - status if status and status < 0 else status, log.read())
-
-    def clean(self) -> int:
-        return empty_cache()

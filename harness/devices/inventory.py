@@ -3,14 +3,14 @@
 from dataclasses import dataclass
 
 from backend.errors import ToolError
-from harness.devices.device import Host
+from harness.devices.host import Host
 from harness.devices.matching import phone_profile
 from harness.devices.phone import Phone
 from harness.devices.selection import attached_phones
 
 
 @dataclass
-class Entry:
+class Listing:
     device: str
     state: str = "ready"
     serial: str | None = None
@@ -20,20 +20,20 @@ class Entry:
     problem: str | None = None
 
 
-def inventory() -> list[Entry]:
+def inventory() -> list[Listing]:
     try:
         phones = [describe(phone) for phone in attached_phones()]
     except ToolError as error:
-        phones = [Entry("phones", "unknown", problem=str(error))]
+        phones = [Listing("phones", "unknown", problem=str(error))]
     return [*phones, _host()]
 
 
-def describe(phone: Phone) -> Entry:
-    entry = Entry(phone.model or "phone", serial=phone.serial, android=phone.android or None)
+def describe(phone: Phone) -> Listing:
+    entry = Listing(phone.model or "phone", serial=phone.serial, android=phone.android or None)
     if phone.problem:
         entry.state, entry.problem = phone.state, phone.problem
         return entry
-    profile = phone_profile(phone)
+    profile = phone_profile(phone.properties)
     entry.profile = profile.name if profile else None
     try:
         phone.runner_target()
@@ -42,9 +42,9 @@ def describe(phone: Phone) -> Entry:
     return entry
 
 
-def _host() -> Entry:
+def _host() -> Listing:
     try:
         with Host().start_runner() as runner:
-            return Entry("host", profile="generic", gpu=runner.probe().name)
+            return Listing("host", profile="generic", gpu=runner.probe().name)
     except ToolError as error:
-        return Entry("host", "unavailable", problem=str(error))
+        return Listing("host", "unavailable", problem=str(error))

@@ -1,26 +1,14 @@
 """Which profile a device gets, and what a GPU looks like under a profile's limits."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 from backend.gpu import Gpu, Limits
 from device_profiles import Profile, all_profiles, load_profile
-from harness.devices.device import Device
 
 
-def choose_profile(device: Device, gpu: Gpu, override: str | None) -> Profile:
-    """The user's choice, else the phone's own profile, else its GPU family's, else generic.
-
-    A known phone keeps its profile whatever GPU answers; `Profile.matches_gpu` tells of that.
-    """
-    if override is not None:
-        return load_profile(override)
-    if device.is_host:
-        return load_profile("generic")
-    return device.named_profile or phone_profile(device) or family_profile(gpu)
-
-
-def phone_profile(device: Device) -> Profile | None:
-    return next((p for p in all_profiles() if p.matches_phone(device.properties)), None)
+def phone_profile(properties: Mapping[str, str]) -> Profile | None:
+    return next((p for p in all_profiles() if p.matches_phone(properties)), None)
 
 
 def family_profile(gpu: Gpu) -> Profile:

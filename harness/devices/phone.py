@@ -1,35 +1,53 @@
 """An Android phone over adb."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack, closing
+from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import Self
 
 from backend.errors import ToolError
+from backend.gpu import Gpu
 from backend.runner.build import runner_binary
 from backend.runner.client import Runner
+from device_profiles import Profile
 from harness.devices.adb import READY, Server
 from harness.devices.channel import PhoneChannel
 from harness.devices.device import Device, Ended
 from harness.devices.files import Files
 from harness.devices.link import Link, not_ready
 from harness.devices.lock import Lock
+from harness.devices.matching import family_profile, phone_profile
+from harness.measuring.conditions import read_conditions
 
 TARGETS = {"arm64-v8a": "android-arm64", "x86_64": "android-x86_64"}
 BOOT_ID = "/proc/sys/kernel/random/boot_id"
 OLDEST_SDK = 28  # Android 9, the first with Vulkan 1.1
+# Other properties hold serial numbers and the owner's settings.
+PUBLIC_PROPERTIES = (
+    "ro.product.model",
+    "ro.product.device",
+    "ro.soc.model",
+    "ro.product.cpu.abi",
+    "ro.build.version.sdk",
+    "ro.build.fingerprint",
+)
 
 
 class Phone(Device):
     """A phone that adb lists, in any state. One that is not ready fails when it is entered."""
 
     serial: str
+    hardware_serial: str
+    replay_script = "run.sh"
+    named_profile: Profile | None = None  # the profile that the user picked this phone by
 
     def __init__(self, server: Server, serial: str, state: str) -> None:
-        self.serial = serial
+        self.serial = self.address = serial
         self.state = state
-        self.boot_id = ""
+        boot_id = ""
         self.problem = "" if state == READY else not_ready(serial, state)
         self._link = Link(server, serial)
         self._lock = Lock(self._link)
@@ -38,11 +56,14 @@ class Phone(Device):
         if not self.problem:
             try:
                 listing = self.shell(f"getprop; cat {BOOT_ID}")
-                self.boot_id = listing.rpartition("]")[2].strip()
+                boot_id = listing.rpartition("]")[2].strip()
                 self.properties = dict(re.findall(r"^\[(.+?)\]: \[(.*)\]$", listing, re.MULTILINE))
             except ToolError as error:
                 self.state, self.problem = "not answering", str(error)
         self.name = self.model or serial
+        self.hardware_serial = self.properties.get("ro.serialno") or serial
+        self.identity = self.hardware_serial + boot_id  # emulators share one hardware serial
+        self.read_conditions = partial(read_conditions, self.shell)
 
     @property
     def model(self) -> str:
@@ -56,10 +77,27 @@ class Phone(Device):
     def android(self) -> str:
         return self.properties.get("ro.build.version.release", "")
 
-    @property
-    def hardware_serial(self) -> str:
-        """The same over USB and Wi-Fi, where `serial` is an address."""
-        return self.properties.get("ro.serialno") or self.serial
+    def describe(self) -> str:
+        return "\n".join(f"{name}: {self.properties.get(name, '')}" for name in PUBLIC_PROPERTIES)
+
+    def own_profile(self, gpu: Gpu) -> Profile:
+        """A known phone keeps its profile whatever GPU answers; `matches_gpu` tells of that."""
+        return self.named_profile or phone_profile(self.properties) or family_profile(gpu)
+
+    def preparations(self, held: ExitStack) -> Mapping[str, Callable[[], str]]:
+        def lock() -> str:
+            held.enter_context(self)
+            return "no other run is using the phone"
+
+        def conditions() -> str:
+            known = asdict(read_conditions(self.shell)).items()
+            return "\n".join(f"{name}: {'unknown' if it is None else it}" for name, it in known)
+
+        def push() -> str:
+            self.files.place(runner_binary(self.runner_target()))
+            return f"the {self.runner_target()} runner is on the phone, with the right checksum"
+
+        return {"lock": lock, "conditions": conditions, "push": push}
 
     def shell(self, command: str) -> str:
         """The command's standard output, whatever its exit status. ToolError if the link fails."""
@@ -74,10 +112,6 @@ class Phone(Device):
                 f"later on {' or '.join(TARGETS)}."
             )
         return TARGETS[abi]
-
-    @property
-    def processor(self) -> str:
-        return self.runner_target().partition("-")[2]
 
     def start_runner(self) -> Runner:
         binary = runner_binary(self.runner_target())

@@ -18,7 +18,7 @@ PHONE_PROPERTIES = {
 
 
 def profile_text(device: Device, gpu: Gpu) -> str:
-    parent = phone_profile(device)
+    parent = phone_profile(device.properties)
     if parent is None or not parent.matches_gpu(gpu.vendor_id, gpu.name):
         parent = family_profile(gpu)
     document = tomlkit.document()
@@ -30,7 +30,7 @@ def profile_text(device: Device, gpu: Gpu) -> str:
     for key in SETTINGS:
         if (value := getattr(parent, key)) is not None:
             document.add(tomlkit.comment(tomlkit.dumps({key: value}).strip()))
-    if not device.is_host:
+    if device.properties:
         document["phone"] = {
             key: [glob.escape(device.properties[name])]
             for key, name in PHONE_PROPERTIES.items()

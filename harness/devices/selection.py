@@ -7,7 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 from backend.errors import InputError, ToolError
 from device_profiles import Profile, ProfileError, load_profile, nearest_names
 from harness.devices.adb import Server
-from harness.devices.device import Device, Host
+from harness.devices.device import Device
+from harness.devices.host import Host
 from harness.devices.matching import phone_profile
 from harness.devices.phone import Phone
 
@@ -61,11 +62,10 @@ def _ask(server: Server, states: dict[str, str]) -> list[Phone]:
 
 def _each_once(phones: list[Phone]) -> list[Phone]:
     """adb lists a phone twice if it is on both USB and Wi-Fi. Keep the cable."""
-    kept: dict[tuple[str, str], Phone] = {}
+    kept: dict[str, Phone] = {}
     for phone in phones:
-        identity = phone.hardware_serial, phone.boot_id  # emulators share one hardware serial
-        if identity not in kept or phone.serial == phone.hardware_serial:
-            kept[identity] = phone
+        if phone.identity not in kept or phone.serial == phone.hardware_serial:
+            kept[phone.identity] = phone
     return list(kept.values())
 
 
@@ -111,7 +111,7 @@ def _named(choice: str, phones: list[Phone]) -> list[Phone]:
 def _fits(profile: Profile, phone: Phone) -> bool:
     if profile.names_a_phone:
         return profile.matches_phone(phone.properties)
-    own = phone_profile(phone)  # a family stands for the phones that inherit from it
+    own = phone_profile(phone.properties)  # a family stands for the phones that inherit from it
     return own is not None and profile.name in own.lineage
 
 
@@ -120,7 +120,7 @@ def _inventory(phones: list[Phone]) -> str:
         return NONE_ATTACHED
     lines = [
         f"\n  {phone.problem or f'{phone.serial}: {phone.name}'}"
-        + (f" (profile {profile.name})" if (profile := phone_profile(phone)) else "")
+        + (f" (profile {profile.name})" if (profile := phone_profile(phone.properties)) else "")
         for phone in phones
     ]
     return "Attached:" + "".join(lines)

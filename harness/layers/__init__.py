@@ -1,5 +1,5 @@
 """Is each layer right? The CPU computes it again from the values that the GPU really gave it.
 
 That tells a layer's own error from what it inherits, so its bound is far tighter than any that
-a model's outputs can have. `check.find_fault` is the way in.
+a model's outputs can have.
 """

@@ -146,9 +146,7 @@ class Scheduler:
 
     def _keep_rounds(self, index: int, stopped: str) -> None:
         """A failure between rounds, as of a load or the battery, keeps what was measured."""
-        counted = (taken for taken in self.measurement.rounds if not taken.redone)
-        turns = sum(turn.subject == index for taken in counted for turn in taken.turns)
-        if turns >= MIN_ROUNDS_PER_PROCESS:
+        if len(self.measurement.by_round(index)[0]) >= MIN_ROUNDS_PER_PROCESS:
             self.measurement.finished[index] = stopped
 
     def _rest(self) -> None:
@@ -216,14 +214,8 @@ class Scheduler:
             return reading.result()
 
     def _settled(self) -> bool:
-        rounds = [taken for taken in self.measurement.rounds if not taken.redone]
-        times, positions = np.zeros((2, len(rounds), len(self._subjects)))
-        for row, taken in enumerate(rounds):
-            for position, turn in enumerate(taken.turns):
-                times[row, turn.subject] = np.median(turn.wall_ms)
-                positions[row, turn.subject] = position
-        processes = [taken.process for taken in rounds]
-        return statistics.settled(times[:, self._active], positions[:, self._active], processes)
+        times, places, processes = zip(*map(self.measurement.by_round, self._active), strict=True)
+        return statistics.settled(np.transpose(times), np.transpose(places), processes[0])
 
     def _release(self) -> None:
         for subject in self._subjects:

@@ -6,6 +6,7 @@ from typing import Protocol
 import numpy as np
 
 from harness.measuring.conditions import Conditions
+from reports.analysis.statistics import Ratio, paired_ratio
 
 
 class Timings(Protocol):
@@ -76,3 +77,18 @@ class Measurement:
     def cut_short(self) -> set[int]:
         """The subjects whose times stand, though an error came between their rounds."""
         return self.finished.keys() & self.errors.keys()
+
+    def by_round(self, subject: int) -> tuple[list[float], list[int], list[int]]:
+        """Its median time, its place and the process, in each of its rounds that counts."""
+        turns = [
+            (float(np.median(turn.wall_ms)), place, taken.process)
+            for taken in self.rounds
+            for place, turn in enumerate(taken.turns)
+            if turn.subject == subject and not taken.redone
+        ]
+        return [it[0] for it in turns], [it[1] for it in turns], [it[2] for it in turns]
+
+    def ratio(self, a: int, b: int, best_of: int = 1) -> Ratio:
+        """B's time over A's. Both must have taken every round."""
+        (a_ms, a_places, processes), (b_ms, b_places, _) = self.by_round(a), self.by_round(b)
+        return paired_ratio(a_ms, b_ms, a_places, b_places, processes, best_of)

@@ -98,7 +98,6 @@ class Options:
     command: str = "run"
     models: tuple[str, ...] = ()  # empty for all the built-in ones
     budget: Budget = field(default_factory=Budget)  # from quick, seconds and processes
-    extra_kinds: tuple[Any, ...] = ()
 
     device: str | None = option(
         values.DEVICE,

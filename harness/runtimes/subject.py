@@ -11,8 +11,9 @@ from backend.errors import ToolError
 from harness.runtimes import reading
 from harness.runtimes.program import OutsideProgram
 from harness.runtimes.reading import UnusableError
-from harness.session.output_check import OutputCheck
-from harness.subjects.cases import Case, Columns, Setup
+from harness.session.output_check import Columns, OutputCheck
+from harness.session.session import Session
+from harness.subjects.cases import Case
 from harness.support.files import file_hash
 from reports.store.schema import AXES
 
@@ -25,7 +26,7 @@ class Times:
     gpu_ms: np.ndarray
 
 
-def runtime_cases(program: OutsideProgram, setup: Setup) -> list[Case]:
+def runtime_cases(program: OutsideProgram, session: Session) -> list[Case]:
     name = program.runtime.name
     columns = {
         **dict.fromkeys(AXES, "n/a"),
@@ -34,24 +35,24 @@ def runtime_cases(program: OutsideProgram, setup: Setup) -> list[Case]:
         "runtime_hash": file_hash(program.binary),
         "runtime_files_hash": program.files_hash(),
     }
-    return [Case(name, columns, ProgramSubject(program, setup))]
+    return [Case(name, columns, ProgramSubject(program, session))]
 
 
 class ProgramSubject:
     resident = False
 
-    def __init__(self, program: OutsideProgram, setup: Setup) -> None:
+    def __init__(self, program: OutsideProgram, session: Session) -> None:
         self.check: OutputCheck | None = None
         self._program = program
         self._runtime = runtime = program.runtime
-        self._device = setup.device
-        self._warmup_s = setup.options.budget.min_warmup_s
+        self._device = session.device
+        self._warmup_s = session.budget.min_warmup_s
         self._folder = ""
         self._latency_ms = math.inf
         self._summarizes = False  # it prints one figure for many inferences
         self._on_cpu: dict[str, None] = {}  # the signs seen, in order
         if program.workload and not program.unchecked:
-            budget = setup.options.max_error
+            budget = session.options.max_error
             self.check = OutputCheck(program.workload.reference, runtime.precision, budget)
 
     @property

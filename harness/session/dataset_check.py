@@ -10,8 +10,7 @@ from typing import TYPE_CHECKING
 from backend.cache import cached_file
 from harness.accuracy import Reference
 from harness.accuracy.cpu import Arrays
-from harness.session.output_check import OutputCheck
-from harness.subjects.cases import Columns
+from harness.session.output_check import Columns, OutputCheck
 from harness.support.arrays import arrays_hash
 from harness.support.files import save_arrays
 from reports.analysis.task import beyond_chance, percent

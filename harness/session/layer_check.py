@@ -2,59 +2,98 @@
 
 import hashlib
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+
+import numpy as np
 
 from backend.cache import cache_dir, cached_file, keep
 from backend.errors import InputError
-from backend.plan import Plan
-from backend.runner.client import Runner
+from backend.planning.readouts import exposing
 from backend.runner.encoding import encode_plan
 from harness.accuracy import Reference
-from harness.layers.check import History, find_fault, other_inputs
-from harness.session.output_check import OutputCheck
+from harness.accuracy.cpu import Arrays
+from harness.layers.check import LayerFault, first_outside, is_fault
+from harness.layers.stages import CpuGraph, tensors_of
+from harness.session.output_check import Columns, OutputCheck
+from harness.session.trial import Trial
 from harness.support.arrays import arrays_hash
 from harness.workloads import Workload
 
-JUDGES = ("accuracy", "layers")  # packages whose verdict is remembered
+JUDGES = ("accuracy", "layers", "session")  # packages whose verdict is remembered
+REPEATS, REPEAT_S = 32, 2.0  # for a fault that comes and goes
 
 
-def check_layers(
-    runner: Runner, plan: Plan, workload: Workload, outputs: OutputCheck, history: History
-) -> dict[str, Any]:
+def check_layers(timed: Trial, workload: Workload, outputs: OutputCheck) -> Columns:
     """Its columns of the variant's row."""
-    name = _key(runner, plan, workload, outputs.precision, history)
+    other = _other_inputs(workload.inputs)
+    (last,) = timed.answer(other)
+    name = _key(timed, workload, outputs, last)
+    row: Columns = {"layers_checked": True}
     if keep(cache_dir() / "checks" / name):
-        return {"layers_checked": True}
-    found = find_fault(runner, plan, workload.cpu_graph, outputs.precision != "fp32", history)
+        return row
+    fault, repeated = _find_fault(timed, workload.cpu_graph, outputs, other, last)
     said = outputs.columns()
     already = said["reason"] if said["status"] == "wrong" else ""
-    if found.fault:
-        reason = f"{found.fault}" + f". In the outputs: {already}" * bool(already)
-        layer = ",".join(found.fault.stage.names)
-        return {"layers_checked": True, "wrong_layer": layer, "status": "wrong", "reason": reason}
-    if already:
-        return {"layers_checked": True}
-    if not found.repeated and (reason := _wrong_later(workload, outputs.precision, history)):
-        return {"layers_checked": True, "status": "wrong", "reason": reason}
-    cached_file("checks", name, Path.touch)
-    return {"layers_checked": True}
+    if fault:
+        reason = f"{fault}" + f". In the outputs: {already}" * bool(already)
+        row |= {"status": "wrong", "reason": reason, "wrong_layer": ",".join(fault.stage.names)}
+    elif not (already or repeated) and (why := _why_wrong(workload, other, last, outputs)):
+        reason = f"given a new input after {timed.inferences} inferences, {why}"
+        row |= {"status": "wrong", "reason": reason}
+    elif not already:
+        cached_file("checks", name, Path.touch)
+    return row
 
 
-def _wrong_later(workload: Workload, precision: str, history: History) -> str:
-    """For a fault that the timed plan showed, and a fresh load did not."""
+def _other_inputs(inputs: Arrays) -> Arrays:
+    """As valid as these, but different: a layer that has stopped running cannot follow them."""
+    moved = {name: np.roll(array, 1) for name, array in inputs.items()}
+    return {
+        name: np.asarray(array * 0.75, array.dtype) if array.dtype.kind == "f" else array
+        for name, array in moved.items()
+    }
+
+
+def _find_fault(
+    timed: Trial, cpu: CpuGraph, outputs: OutputCheck, other: Arrays, last: Arrays
+) -> tuple[LayerFault | None, bool]:
+    """And whether a fresh load gives the timed plan's outputs to the bit, `last` included. If it
+    does not, as many inferences are played again, to meet whatever went wrong in them."""
+    plan, half, repeated = timed.plan, outputs.precision != "fp32", True
+
+    def hashed(values: Arrays) -> str:
+        return arrays_hash({port.name: values[port.name] for port in plan.outputs})
+
+    for batch in cpu.batches(cpu.stages(plan)):
+        with Trial(timed.session, exposing(plan, tensors_of(batch)), other) as fresh:
+            (tensors,) = fresh.answer(cpu.inputs)
+            fault = first_outside(cpu, batch, tensors, half)
+            same = outputs.seen == {hashed(tensors)} and hashed(last) == hashed(fresh.outputs)
+            if not (fault or same):
+                repeated = False
+                fresh.sample(timed.inferences)
+                seen = fresh.answer(cpu.inputs, REPEATS, REPEAT_S)
+                faults = (first_outside(cpu, batch, each, half) for each in seen)
+                fault = next((replace(it, late=True) for it in faults if it), None)
+        if fault:  # after an overflow, the later layers' values mean nothing
+            return fault if is_fault(fault.stage, fault.comparison, half) else None, True
+    return None, repeated
+
+
+def _why_wrong(workload: Workload, inputs: Arrays, outputs: Arrays, check: OutputCheck) -> str:
     with suppress(InputError):  # even the CPU has no answer for those inputs
-        reference = Reference(workload.model, other_inputs(workload.inputs))
-        if (accuracy := reference.judge(history.last, precision)).status == "wrong":
-            return f"given a new input after {history.inferences} inferences, {accuracy.reason}"
+        accuracy = Reference(workload.model, inputs).judge(outputs, check.precision)
+        return accuracy.reason if accuracy.status == "wrong" else ""
     return ""
 
 
-def _key(runner: Runner, plan: Plan, workload: Workload, precision: str, history: History) -> str:
+def _key(timed: Trial, workload: Workload, outputs: OutputCheck, last: Arrays) -> str:
     """With the outputs too, so that a driver which changes without saying so is checked again."""
-    gpu, weights = runner.probe(), plan.weights.name if plan.weights else ""
-    seen = sorted(history.outputs), arrays_hash(history.last)
-    about = gpu.name, gpu.driver, workload.model.sha256, precision, seen
+    gpu, plan = timed.session.gpu, timed.plan
+    seen = sorted(outputs.seen), arrays_hash(last)
+    about = gpu.name, gpu.driver, workload.model.sha256, outputs.precision, seen
+    weights = plan.weights.name if plan.weights else ""
     digest = hashlib.sha256(repr(about).encode() + encode_plan(plan, workload.inputs, weights, 0))
     for package in JUDGES:
         for source in sorted((Path(__file__).parents[1] / package).glob("*.py")):

@@ -5,14 +5,16 @@ from typing import Any
 
 import numpy as np
 
+from backend.recipe import Recipe
 from harness.accuracy import DEFAULT_BUDGET, Accuracy, Reference
+from harness.accuracy.cpu import Arrays
 from harness.accuracy.overflow import Precise
 from harness.accuracy.reference import SEVERITY
 from harness.accuracy.silence import silent_outputs
 from harness.support.arrays import arrays_hash
 
 MEASURES = ("status", "max_rel_error", "snr_db", "cosine", "top1_agreement", "non_finite")
-Outputs = dict[str, np.ndarray]
+Columns = dict[str, Any]  # a part of a row of the results table
 
 
 @dataclass
@@ -22,32 +24,36 @@ class OutputCheck:
     budget: float | None
     precise: Precise = None
     worst: Accuracy | None = None  # of the timed input
-    worst_outputs: Outputs | None = None
+    worst_outputs: Arrays | None = None
     _statuses: dict[str, str] = field(default_factory=dict)  # by the outputs' hash
     _of_samples: list[Accuracy] = field(default_factory=list)
     _silent: dict[Reference, set[str]] = field(default_factory=dict)  # the outputs, by input
 
-    def see(self, outputs: Outputs) -> None:
-        key = arrays_hash(outputs)
-        if key in self._statuses:
-            return
-        accuracy = self._judge(self.reference, outputs)
-        self._statuses[key] = accuracy.status
-        if self.worst is None or _badness(accuracy) > _badness(self.worst):
-            self.worst, self.worst_outputs = accuracy, outputs
+    @classmethod
+    def of(cls, reference: Reference, recipe: Recipe, budget: float | None = None) -> "OutputCheck":
+        return cls(reference, recipe.precision, budget, recipe.precise)
+
+    def see(self, outputs: Arrays, tolerated: str = "imprecise") -> bool:
+        """Whether their status is worse than the `tolerated` one."""
+        if (key := arrays_hash(outputs)) not in self._statuses:
+            accuracy = self._judge(self.reference, outputs)
+            self._statuses[key] = accuracy.status
+            if self.worst is None or _badness(accuracy) > _badness(self.worst):
+                self.worst, self.worst_outputs = accuracy, outputs
+        return SEVERITY.index(self._statuses[key]) > SEVERITY.index(tolerated)
 
     @property
     def seen(self) -> frozenset[str]:
         return frozenset(self._statuses)
 
-    def see_sample(self, name: str, reference: Reference, outputs: Outputs) -> Accuracy:
+    def see_sample(self, name: str, reference: Reference, outputs: Arrays) -> Accuracy:
         """The outputs for another input than the timed one."""
         accuracy = self._judge(reference, outputs)
         reason = accuracy.reason and f"on {name}, {accuracy.reason}"
         self._of_samples.append(replace(accuracy, reason=reason))
         return accuracy
 
-    def columns(self) -> dict[str, Any]:
+    def columns(self) -> Columns:
         if self.worst is None:
             return {}
         worst, statuses = max([self.worst, *self._of_samples], key=_badness), self._statuses
@@ -59,7 +65,7 @@ class OutputCheck:
             row |= self._unchecked(worst, silent)
         return row
 
-    def _judge(self, reference: Reference, outputs: Outputs) -> Accuracy:
+    def _judge(self, reference: Reference, outputs: Arrays) -> Accuracy:
         budget = self.budget or DEFAULT_BUDGET
         accuracy = reference.judge(outputs, self.precision, budget, self.precise)
         if accuracy.status != "wrong":

@@ -11,36 +11,30 @@ from backend.planning.planner import shader_hash
 from backend.recipe import Recipe
 from harness.models import converted_from
 from harness.request.command_line import command_line
-from harness.request.precise import node_names
-from harness.request.variants import axis_values, expand, file_name, shaders_name
+from harness.request.variants import axis_values, file_name, shaders_name
 from harness.session.output_check import OutputCheck
-from harness.subjects.cases import Case, Setup
+from harness.session.session import Session
+from harness.subjects.cases import Case
 from harness.subjects.plan_subject import PlanSubject
 from harness.tunings.files import Tunings
 from harness.tunings.matching import Tuned, apply_tunings
 from harness.workloads import Workload
 
 
-def backend_variants(setup: Setup, workload: Workload) -> list[Recipe]:
-    variants = expand(setup.options.axes, setup.profile, setup.target_gpu)
-    nodes = node_names(workload.model)  # a profile may name those of several models
-    return [replace(variant, precise=variant.precise & nodes) for variant in variants]
-
-
-def backend_cases(tunings: Tunings, setup: Setup, workload: Workload) -> list[Case]:
+def backend_cases(tunings: Tunings, session: Session, workload: Workload) -> list[Case]:
     def case_of(tuned: Tuned) -> Case:
-        case = plan_case(setup, workload, replace(tuned.variant, choices=tuned.choices))
+        case = plan_case(session, workload, replace(tuned.variant, choices=tuned.choices))
         case.columns |= tuned.columns()
         if case.diagnose and tuned.choices:
             case.diagnose += " " + shlex.join(["--tuning", str(tuned.file)])
         return case
 
-    variants = apply_tunings(tunings, setup, workload, backend_variants(setup, workload))
+    variants = apply_tunings(tunings, session, workload, session.recipes(workload.model))
     return list(map(case_of, variants))  # one at a time: each packs its own copy of the weights
 
 
 def plan_case(
-    setup: Setup,
+    session: Session,
     workload: Workload,
     variant: Recipe,
     plan: Plan | None = None,
@@ -49,14 +43,14 @@ def plan_case(
     **more_columns: Any,
 ) -> Case:
     """The case of one variant. Its plan is made here, unless one is given."""
-    options, axes = setup.options, setup.options.axes
+    options, axes = session.options, session.options.axes
     columns = {
         **axis_values(variant),
         "shaders": shaders_name(variant.shaders, axes),
         "precise": ",".join(sorted(variant.precise)),
         "converted_from": converted_from(workload.model),
         "emulated": variant.emulated,
-        "profile_choice": variant.precision == setup.profile.precision,
+        "profile_choice": variant.precision == session.profile.precision,
         **more_columns,
     }
     case = Case(file_name(variant, axes), columns)
@@ -66,13 +60,13 @@ def plan_case(
         case.error = error
         return case
     columns["shader_hash"] = shader_hash(plan)
-    check = OutputCheck(workload.reference, variant.precision, options.max_error, variant.precise)
-    case.subject = PlanSubject(plan, workload, check if checked else None, setup.runner)
+    check = OutputCheck.of(workload.reference, variant, options.max_error)
+    case.subject = PlanSubject(session, plan, workload, check if checked else None)
     case.diagnose = command_line(
         "diagnose",
         workload.argument,
         variant,
-        device=setup.device.serial or "host",
+        device=session.device.address,
         profile=options.profile,
         input=options.input,
         shapes=workload.asked_shapes,

@@ -1,35 +1,12 @@
 """A run in progress. It is filled in as the work goes, so an interruption loses nothing done."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Protocol
 
-from backend.gpu import Gpu
 from backend.plan import LayerInfo
-from device_profiles import Profile
-from harness.devices import Device
 from harness.measuring.subject import Measurement, Subject
-from harness.request.options import Options
-from harness.session.output_check import OutputCheck
-from harness.session.shared_runner import SharedRunner
-from harness.workloads import Workload
-
-Columns = dict[str, Any]  # a part of a row of the results table
-
-
-@dataclass(frozen=True)
-class Setup:
-    """The device as it was found, and what the run asks of it."""
-
-    device: Device
-    gpu: Gpu
-    profile: Profile
-    target_gpu: Gpu  # what plans are made for: in a rehearsal, `gpu` under the profile's limits
-    runner: SharedRunner
-    options: Options
-    rehearsal: bool
-    mediump_honoured: bool | None = None
-    highp_demoted: bool | None = None
+from harness.session.output_check import Columns, OutputCheck
+from harness.session.session import Session
 
 
 class CaseSubject(Subject, Protocol):
@@ -53,14 +30,11 @@ class Case:
     layer_registers: dict[int, list[str]] = field(default_factory=dict)
 
 
-Kind = Callable[[Setup, Workload], list[Case]]  # a kind of variant
-
-
 @dataclass
-class Group:
+class CaseGroup:
     """The variants of one model, with one input shape, on one device."""
 
-    setup: Setup
+    session: Session
     columns: Columns  # those that describe the model and its input
     cases: list[Case]
     measurement: Measurement = field(default_factory=Measurement)  # shared by a sweep's shapes

@@ -9,30 +9,30 @@ from backend.errors import UnsupportedError
 from backend.plan import Plan
 from backend.planning.planner import make_plan
 from backend.recipe import Recipe
-from harness.request.variants import expand
+from harness.session.session import Session
 from harness.subjects.backend_cases import plan_case
-from harness.subjects.cases import Case, Setup
+from harness.subjects.cases import Case
 from harness.subjects.control_file import Control, pin_hash, read_pin, write_pin
 from harness.workloads import Workload
 from reports.store import Run
 
 
 class Controls:
-    """A kind of case, for Options.extra_kinds. Pins are archives, by the model's input shape."""
+    """Makes the case of a model's control. Pins are archives, by the model's input shape."""
 
     def __init__(self, pins: list[bytes]) -> None:
         self._pins = pins
         self.new: dict[str, bytes] = {}  # by hash
         self.unreadable: set[str] = set()  # hashes
 
-    def __call__(self, setup: Setup, workload: Workload) -> list[Case]:
+    def __call__(self, session: Session, workload: Workload) -> list[Case]:
         for pin in self._pins:
             if not (control := read_pin(pin)):
                 self.unreadable.add(pin_hash(pin))
             elif control.shape == workload.shape:
                 break
         else:
-            if not (fresh := _fresh_plan(setup, workload)):
+            if not (fresh := _fresh_plan(session, workload)):
                 return []
             pin = write_pin(Control(workload.shape, fresh, workload.inputs))
             self.new[pin_hash(pin)] = pin
@@ -41,7 +41,12 @@ class Controls:
         pinned, plan = replace(workload, inputs=control.inputs), control.plan
         return [
             plan_case(
-                setup, pinned, Recipe(setup.target_gpu), plan, checked=False, control=pin_hash(pin)
+                session,
+                pinned,
+                Recipe(session.planned_gpu),
+                plan,
+                checked=False,
+                control=pin_hash(pin),
             )
         ]
 
@@ -59,10 +64,10 @@ def fold_controls(run: Run) -> Run:
     return Run(run.id, rows, samples, run.rounds, layers)
 
 
-def _fresh_plan(setup: Setup, workload: Workload) -> Plan | None:
+def _fresh_plan(session: Session, workload: Workload) -> Plan | None:
     """With the built-in shaders, and in the profile's own precision if the suite runs that."""
-    variants = expand(setup.options.axes, setup.profile, setup.target_gpu)
-    for variant in sorted(variants, key=lambda one: one.precision != setup.profile.precision):
+    variants = session.recipes(workload.model)
+    for variant in sorted(variants, key=lambda one: one.precision != session.profile.precision):
         try:
             plain = replace(variant, shaders=None, emulated=False)
             return make_plan(workload.model, plain)

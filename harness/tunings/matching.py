@@ -12,7 +12,7 @@ from backend.errors import UnsupportedError
 from backend.planning.planner import check_recipe
 from backend.recipe import STORAGES, Choice, Recipe
 from harness.request.variants import with_storage
-from harness.subjects.cases import Setup
+from harness.session.session import Session
 from harness.tunings.files import Key, Tuning, Tunings
 from harness.tunings.space import is_fixed, space_for
 from harness.workloads import Workload
@@ -37,15 +37,15 @@ class _NoTuningError(Exception):
 
 
 def apply_tunings(
-    tunings: Tunings, setup: Setup, workload: Workload, variants: Sequence[Recipe]
+    tunings: Tunings, session: Session, workload: Workload, variants: Sequence[Recipe]
 ) -> list[Tuned]:
     """One for each variant, in order."""
     if not (tunings or tunings.newer):
         return list(map(Tuned, variants))
-    if moved := _in_other_storage(tunings, setup, workload, variants):
+    if moved := _in_other_storage(tunings, session, workload, variants):
         return moved
     try:
-        found = [_match(tunings, setup, workload, variant) for variant in variants]
+        found = [_match(tunings, session, workload, variant) for variant in variants]
     except _NoTuningError as error:
         note = str(error) and f"No variant is tuned: {error}. Run `bench tune` with these options."
         if newer := ", ".join(path.name for path in tunings.newer):
@@ -56,16 +56,16 @@ def apply_tunings(
 
 
 def _in_other_storage(
-    tunings: Tunings, setup: Setup, workload: Workload, variants: Sequence[Recipe]
+    tunings: Tunings, session: Session, workload: Workload, variants: Sequence[Recipe]
 ) -> list[Tuned]:
     """Empty unless every variant was confirmed to be faster there."""
-    if is_fixed(setup, "storage") or setup.options.axes.tiling:  # a tiling asks for textures
+    if is_fixed(session, "storage") or session.options.axes.tiling:  # a tiling asks for textures
         return []
-    usual = setup.profile.storage
+    usual = session.profile.storage
     (other,) = set(STORAGES) - {usual}
-    moved = [with_storage(variant, other, setup.profile) for variant in variants]
+    moved = [with_storage(variant, other, session.profile) for variant in variants]
     try:
-        found = [_match(tunings, setup, workload, variant) for variant in moved]
+        found = [_match(tunings, session, workload, variant) for variant in moved]
     except _NoTuningError:
         return []
     if {one.tuning.instead_of for one in found if one.tuning} != {usual}:
@@ -74,13 +74,13 @@ def _in_other_storage(
     return [replace(one, note=note) for one in found]
 
 
-def _match(tunings: Tunings, setup: Setup, workload: Workload, variant: Recipe) -> Tuned:
+def _match(tunings: Tunings, session: Session, workload: Workload, variant: Recipe) -> Tuned:
     try:
         check_recipe(variant)
     except UnsupportedError:
         return Tuned(variant)  # it will not run, so it is compared with nothing
     space, name = (
-        space_for(setup, workload.model, variant),
+        space_for(session, workload.model, variant),
         f"{variant.precision} {variant.storage}",
     )
     for path, tuning in tunings.items():

@@ -9,7 +9,7 @@ from backend.onnx_import import Model
 from backend.planning import fingerprint
 from backend.planning.planner import tuning_candidates
 from backend.recipe import Choice, Recipe
-from harness.subjects.cases import Setup
+from harness.session.session import Session
 from harness.tunings.files import Key, Picks, read_tuning
 
 Labels = dict[str, list[str]]  # each layer's candidates, the default first
@@ -31,13 +31,13 @@ class Space:
         return {layer: self.candidates[layer][label] for layer, label in picks.items()}
 
 
-def is_fixed(setup: Setup, axis: str) -> bool:
+def is_fixed(session: Session, axis: str) -> bool:
     """Whether the user set the storage or workgroup, or the profile needs it for right results."""
-    return bool(getattr(setup.options.axes, axis)) or axis in setup.profile.pinned
+    return bool(getattr(session.options.axes, axis)) or axis in session.profile.pinned
 
 
-def space_for(setup: Setup, model: Model, variant: Recipe) -> Space:
-    fixed = is_fixed(setup, "workgroup")
+def space_for(session: Session, model: Model, variant: Recipe) -> Space:
+    fixed = is_fixed(session, "workgroup")
     offered = tuning_candidates(model, variant)
     # Stored tunings hold these names and values, in this order. A new setting goes last, and only
     # where it is off its default. Not `emulated`: it shows the accuracy of the kernels that run.
@@ -52,12 +52,12 @@ def space_for(setup: Setup, model: Model, variant: Recipe) -> Space:
         "full_barriers": variant.full_barriers,
         "single_uploads": variant.single_uploads,
     }
-    if setup.rehearsal:  # the profile's limits decide what is offered
+    if session.rehearsal:  # the profile's limits decide what is offered
         settings["rehearsal"] = fingerprint.digest([fingerprint.LIMITS.format(variant.gpu.limits)])
     kernels = fingerprint.usable_kernels(model, offered)
     key = Key(
-        gpu=setup.gpu.name,
-        driver=setup.gpu.driver,
+        gpu=session.gpu.name,
+        driver=session.gpu.driver,
         precision=variant.precision,
         storage=variant.storage,
         settings=" ".join(f"{name}={value}" for name, value in settings.items()),

@@ -12,7 +12,11 @@ from backend.gpu import Gpu, Limits
 from backend.recipe import PRECISIONS
 from device_profiles import SETTINGS, Profile, ProfileError, all_profiles, load_profile
 from device_profiles.profile import Limit
-from harness.devices import Host, choose_profile, rehearsal_gpu
+from harness.devices import Host, rehearsal_gpu
+from harness.devices.phone import Phone
+from harness.request.options import Options
+from harness.session.session import Session
+from harness.support.progress import Line
 
 POWERVR = Gpu("PowerVR D-Series DXT-48-1536 MC1", 0x1010)
 G715 = Gpu("Mali-G715", 0x13B5)
@@ -69,17 +73,16 @@ def test_profiles_and_the_backend_use_the_same_names():
 )
 def test_a_phone_gets_its_own_profile_or_its_familys(model, codename, soc, gpu, expected):
     properties = {"ro.product.model": model, "ro.product.device": codename, "ro.soc.model": soc}
-    phone = SimpleNamespace(is_host=False, named_profile=None, properties=properties)
-    profile = choose_profile(phone, gpu, None)
+    profile = Phone.own_profile(SimpleNamespace(named_profile=None, properties=properties), gpu)
     assert profile.name == expected
     assert profile.matches_gpu(gpu.vendor_id, gpu.name)
     assert sum(known.matches_phone(properties) for known in all_profiles()) <= 1
 
 
 def test_the_host_is_generic_unless_told_otherwise():
-    profile = choose_profile(Host(), G715, None)
+    profile = Host().own_profile(G715)
     assert (profile.name, profile.storage, profile.workgroup) == ("generic", "buffer", 128)
-    assert choose_profile(Host(), G715, "pixel10").name == "pixel10"
+    assert Session(Host(), Options(profile="pixel10"), Line()).profile.name == "pixel10"
 
 
 @settings(derandomize=True, max_examples=60, deadline=None)

@@ -33,17 +33,13 @@ def command(
     """
     options = make_options("diagnose", () if model is None else [model], given)
     from harness.cli import terminal
+    from harness.cli.printing import diagnosis
     from harness.cli.progress import progress_line
-    from harness.workflows.diagnose import model_text, sweep_text
     from harness.workflows.diagnose.diagnose import diagnose
 
-    console = terminal.console(json_output)
     with progress_line() as line:
-        report = diagnose(options, line)
-    (sweep_text if model is None else model_text).show(report, console)
-    console.print(f"Loads on the device: {report['device_runs']}")
-    for problem in report["errors"]:
-        terminal.paragraph(f"error: {problem}", to=terminal.err)
+        report = diagnosis.as_json(diagnose(options, line))
+    diagnosis.show(report, terminal.console(json_output))
     if json_output:
         terminal.print_json(report)
     failing = ("wrong", "imprecise") if options.max_error else ("wrong",)

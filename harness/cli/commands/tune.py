@@ -4,10 +4,8 @@ from typing import Annotated, Any
 
 import typer
 
-from backend.errors import InputError, ToolError
 from harness.cli.commands import shared_options as shared
 from harness.request.parsing import make_options
-from harness.support.disk import is_disk_full
 
 EXAMPLES = """\b
 Examples:
@@ -33,24 +31,11 @@ def command(
     from harness.cli import terminal
     from harness.cli.printing import tune as text
     from harness.cli.progress import progress_line
-    from harness.workflows.tune.tuner import Tuner
+    from harness.workflows.tune.tuner import tune
 
-    tuner, errors = Tuner(options), []
-    try:
-        with progress_line() as line:
-            tuner.run(line)
-    except (ToolError, InputError, KeyboardInterrupt) as error:
-        if not tuner.started or (isinstance(error, InputError) and not is_disk_full(error)):
-            raise
-        errors.append(f"{str(error) or 'Interrupted.'} The same command goes on from here.")
-    statuses = {result.status for result in tuner.results if result.asked}
-    if not errors and ("failed" in statuses or statuses == {"unsupported"}):
-        errors.append("Not every variant could be tuned.")
-    text.show(tuner.results, terminal.console(json_output))
-    for problem in errors:
-        terminal.paragraph(f"error: {problem}", to=terminal.err)
+    with progress_line() as line:
+        outcome = tune(options, line)
+    text.show(outcome, terminal.console(json_output))
     if json_output:
-        gpu, rows = tuner.setup.gpu, [text.as_json(result) for result in tuner.results]
-        facts = {"device": tuner.setup.device.name, "gpu": gpu.name, "driver": gpu.driver}
-        terminal.print_json({**facts, "results": rows, "errors": errors})
-    raise typer.Exit(3 if errors else int("wrong" in statuses))
+        terminal.print_json(text.as_json(outcome))
+    raise typer.Exit(outcome.exit_status())

@@ -49,8 +49,7 @@ def print_outcome(outcome: Outcome, console: Console) -> None:
     console.print(f"\nRun: {outcome.run.id if outcome.stored else 'not stored'}")
     if outcome.report:
         console.print(f"Report: {outcome.report}")
-    for problem in outcome.errors():
-        terminal.paragraph(f"error: {problem}", to=terminal.err)
+    terminal.errors(outcome.errors())
 
 
 def _print_group(found: Findings, console: Console) -> None:

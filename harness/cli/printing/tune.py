@@ -1,24 +1,29 @@
 """What `bench tune` prints at the end: for people, and as JSON."""
 
 from collections import Counter
-from collections.abc import Sequence
 from typing import Any
 
 from rich.console import Console
 
 from harness.cli import terminal
-from harness.workflows.tune.result import Result
+from harness.workflows.tune.result import TuneResult
+from harness.workflows.tune.tuner import TuneOutcome
 from reports.analysis import wording
 from reports.analysis.statistics import Ratio
 
 HEADERS = ("precision", "storage", "wg", "default ms", "tuned ms", "time change", "layers", "tried")
 
 
-def as_json(result: Result) -> dict[str, Any]:
-    return {**vars(result), "rejected": [one.model_dump() for one in result.rejected]}
+def as_json(outcome: TuneOutcome) -> dict[str, Any]:
+    rows = [
+        {**vars(result), "rejected": [one.model_dump() for one in result.rejected]}
+        for result in outcome.results
+    ]
+    return {**outcome.session.facts(), "results": rows, "errors": outcome.errors}
 
 
-def show(results: Sequence[Result], console: Console) -> None:
+def show(outcome: TuneOutcome, console: Console) -> None:
+    results = outcome.results
     for model, shape in dict.fromkeys((result.model, result.shape) for result in results):
         own = [result for result in results if (result.model, result.shape) == (model, shape)]
         console.print(f"\n{model} [{shape}]", style="bold")
@@ -32,9 +37,10 @@ def show(results: Sequence[Result], console: Console) -> None:
             console.print(f"Tuning: {result.file}")
         if not all(result.finished for result in written):
             console.print("The search is not finished. The same command goes on from here.")
+    terminal.errors(outcome.errors)
 
 
-def _cells(result: Result) -> list[str]:
+def _cells(result: TuneResult) -> list[str]:
     variant = [result.precision, result.storage, str(result.workgroup)]
     if result.status != "ok":
         return [*variant, "", "", result.status, "", ""]
@@ -51,7 +57,7 @@ def _cells(result: Result) -> list[str]:
     ]
 
 
-def _notes(result: Result) -> list[str]:
+def _notes(result: TuneResult) -> list[str]:
     notes = []
     if result.status != "ok":
         hint = " `bench diagnose` finds the layer." if result.status == "wrong" else ""

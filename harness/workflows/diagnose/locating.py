@@ -13,7 +13,7 @@ from harness.layers.check import is_fault
 from harness.layers.comparison import TensorComparison
 from harness.layers.expectation import Expectation
 from harness.layers.stages import CpuGraph, Stage, tensors_of
-from harness.workflows.diagnose.session import Session
+from harness.workflows.diagnose.tester import Tester
 
 
 @dataclass(frozen=True)
@@ -26,8 +26,8 @@ class Reading:
 
 
 class Locator:
-    def __init__(self, model: Model, cpu: CpuGraph, recipe: Recipe, session: Session) -> None:
-        self._cpu, self._recipe, self._session = cpu, recipe, session
+    def __init__(self, model: Model, cpu: CpuGraph, recipe: Recipe, tester: Tester) -> None:
+        self._cpu, self._recipe, self._tester = cpu, recipe, tester
         self.plan = make_plan(model, recipe)
         self.stages = cpu.stages(self.plan)
         self._expectations: dict[Stage, Expectation] = {}
@@ -38,12 +38,12 @@ class Locator:
         """Copies each layer's value out of the real plan, in one load for most models."""
         for batch in self._cpu.batches(self.stages):
             plan = exposing(self.plan, tensors_of(batch))
-            trial = self._session.run(plan, self._cpu.inputs, is_wrong)
+            trial = self._tester.run(plan, self._cpu.inputs, is_wrong)
             self.fault_stayed |= trial.wrong is not None
             tensors = {**self._cpu.inputs, **trial.outputs}
             truth = self._cpu.values([stage.output for stage in batch if stage.nodes])
             for stage in batch:
-                self._session.line.status(f"checking layer {stage.layer} on the CPU")
+                self._tester.line.status(f"checking layer {stage.layer} on the CPU")
                 self._expectations[stage] = self._cpu.expect_stage(stage, tensors)
                 own = self._compare(stage, tensors)
                 total = replace(own, expected=truth.get(stage.output, own.expected))
@@ -65,7 +65,7 @@ class Locator:
         found: dict[Stage, tuple[Stage, Stage, TensorComparison]] = {}
 
         def ends_wrong(last: Stage) -> bool:
-            self._session.line.status(f"running the plan up to layer {last.layer}")
+            self._tester.line.status(f"running the plan up to layer {last.layer}")
             live = self._live_after(last)
 
             def is_wrong(tensors: Arrays) -> bool:
@@ -77,7 +77,7 @@ class Locator:
                 return False
 
             plan = exposing(self.plan, {stage.output for stage in live}, stop_after=last.layer)
-            self._session.run(plan, self._cpu.inputs, is_wrong)
+            self._tester.run(plan, self._cpu.inputs, is_wrong)
             return last in found
 
         first = bisect_left(self.stages, True, key=ends_wrong)

@@ -14,27 +14,26 @@ from backend.compiling.shader_build import compile_shaders
 from backend.compiling.shader_sources import INCLUDE, KERNEL, read_sources, write_sources
 from backend.planning.planner import plan_shaders
 from backend.recipe import Recipe
-from backend.runner.build import host_target, runner_binary
+from backend.runner.build import runner_binary
 from backend.runner.client import HEADER, MAGIC, Request, patience_s
 from backend.runner.encoding import encode_plan, port_size
-from harness.devices import Device
-from harness.devices.phone import Phone
 from harness.layers.comparison import MASK
 from harness.support.files import save_arrays
-from harness.workflows.diagnose.session import Session
 from harness.workflows.diagnose.shrinking import Failure
+from harness.workflows.diagnose.tester import Tester
 
 FILES = Path(__file__).with_name("reproducer_files")
+USAGE = {"check.sh": "sh check.sh", "run.sh": "sh run.sh [-s SERIAL]"}
 MOST_CHECKED = 4096  # values; a phone's shell compares them one at a time
 LARGEST_WORD = 2**31 - 1  # in that shell's arithmetic
 NO_TIME_LIMIT = 2**63
 
 
 def write_reproducer(
-    folder: Path, failure: Failure, recipe: Recipe, device: Device, session: Session, finding: str
+    folder: Path, failure: Failure, recipe: Recipe, tester: Tester, finding: str
 ) -> None:
-    plan, gpu = failure.plan, recipe.gpu
-    target = device.runner_target() if isinstance(device, Phone) else host_target()
+    plan, gpu, device = failure.plan, recipe.gpu, tester.session.device
+    target = device.runner_target()
     folder.mkdir(parents=True)
     onnx.save(failure.model.proto, folder / "graph.onnx")
     save_arrays(folder / "inputs.npz", failure.inputs)
@@ -48,15 +47,14 @@ def write_reproducer(
     (folder / "weights.bin").write_bytes(plan.weights.read_bytes() if plan.weights else b"")
     requests = {
         Request.LOAD: encode_plan(plan, failure.inputs, "weights.bin", patience_s()),
-        Request.RUN: struct.pack("<IIIQ", 0, session.repeats, 1, NO_TIME_LIMIT),
+        Request.RUN: struct.pack("<IIIQ", 0, tester.repeats.count, 1, NO_TIME_LIMIT),
         Request.QUIT: b"",
     }
     frames = (HEADER.pack(MAGIC, kind, len(body)) + body for kind, body in requests.items())
     (folder / "request.bin").write_bytes(b"".join(frames))
-    tensor = _write_allowed(folder / "allowed.txt", failure, session.loads_a_trial)
-    programs = {"runner": runner_binary(target), "check.sh": FILES / "check.sh"}
-    if not device.is_host:
-        programs["run.sh"] = FILES / "run.sh"
+    tensor = _write_allowed(folder / "allowed.txt", failure, tester.repeats.loads)
+    programs = {name: FILES / name for name in ("check.sh", device.replay_script)}
+    programs["runner"] = runner_binary(target)
     for name, source in programs.items():
         shutil.copyfile(source, folder / name)
         (folder / name).chmod(0o755)
@@ -65,7 +63,7 @@ def write_reproducer(
         driver=gpu.driver,
         finding=finding,
         model=failure.model.name,
-        how="sh check.sh" if device.is_host else "sh run.sh [-s SERIAL]",
+        how=USAGE[device.replay_script],
         most=MOST_CHECKED,
         tensor=tensor,
         nodes=len(failure.model.proto.graph.node),
@@ -89,7 +87,7 @@ def _write_shaders(folder: Path, failure: Failure, recipe: Recipe) -> None:
         builds.append(f"{shader.name}.spv: {shader.kernel}{KERNEL} {flags}\n")
     (folder / "glsl" / "builds.txt").write_text("".join(builds))
     names = {spirv: f"spirv/{shader.name}.spv" for shader, spirv in built.items()}
-    plan = asdict(replace(failure.plan, weights=Path("weights.bin")))
+    plan = asdict(replace(failure.plan, weights=Path("weights.bin"), readouts=()))
 
     def text(value: object) -> str:
         return names.get(value, value.hex()) if isinstance(value, bytes) else str(value)

@@ -13,7 +13,7 @@ from harness.accuracy.cpu import Arrays
 from harness.layers.comparison import TensorComparison
 from harness.layers.expectation import Expectation
 from harness.layers.stages import CpuGraph, Stage
-from harness.workflows.diagnose.session import Session
+from harness.workflows.diagnose.tester import Tester
 
 LENGTHS = (1, 2, 4, 16, 64)  # in stages; each costs a load
 
@@ -38,20 +38,20 @@ class Failure:
 
 
 def shrink(
-    cpu: CpuGraph, stages: Sequence[Stage], culprit: Stage, recipe: Recipe, session: Session
+    cpu: CpuGraph, stages: Sequence[Stage], culprit: Stage, recipe: Recipe, tester: Tester
 ) -> Failure | None:
     """The shortest run of stages up to the culprit that fails, given the CPU's inputs for it."""
     computing = [stage for stage in stages if stage.nodes and stage.layer <= culprit.layer]
     for length in sorted({min(length, len(computing)) for length in LENGTHS} - {0}):
-        session.line.status(f"shrinking the graph: trying {length} layers")
+        tester.line.status(f"shrinking the graph: trying {length} layers")
         known = {*cpu.inputs, *(stage.output for stage in computing[:-length])}
-        if failure := _try_part(cpu, culprit, known, recipe, session):
+        if failure := _try_part(cpu, culprit, known, recipe, tester):
             return failure
     return None
 
 
 def _try_part(
-    cpu: CpuGraph, last: Stage, known: set[str], recipe: Recipe, session: Session
+    cpu: CpuGraph, last: Stage, known: set[str], recipe: Recipe, tester: Tester
 ) -> Failure | None:
     proto = cpu.cut([last.output], known)
     made = [port.name for port in proto.graph.input if port.name not in cpu.inputs]
@@ -66,5 +66,5 @@ def _try_part(
     def failure(outputs: Arrays) -> Failure:
         return Failure(model, plan, inputs, expectation, outputs, recipe.half_storage)
 
-    trial = session.run(plan, inputs, lambda outputs: failure(outputs).worst()[1].ratio > 1)
+    trial = tester.run(plan, inputs, lambda outputs: failure(outputs).worst()[1].ratio > 1)
     return failure(trial.wrong) if trial.wrong else None

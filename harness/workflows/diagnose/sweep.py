@@ -19,7 +19,7 @@ from harness.layers.patterns import UNSTEADY, Pattern, name_pattern
 from harness.layers.stages import kernel_of
 from harness.request.variants import axis_values
 from harness.workflows.diagnose.cases import CASES, conformance_graph, preferring
-from harness.workflows.diagnose.session import Session
+from harness.workflows.diagnose.tester import Tester
 
 POISON = "vkbench/poison"
 RARE = ("winograd", "fused")  # by default, cases of this size might not use them
@@ -72,7 +72,7 @@ class Sweep:
         return f"{said} The pattern of {'all' if count == len(failures) else count}: {pattern}."
 
 
-def run_sweep(variants: Sequence[Recipe], session: Session) -> Sweep:
+def run_sweep(variants: Sequence[Recipe], tester: Tester) -> Sweep:
     """Each variant is loaded twice: with every tensor apart, and as the profile places them."""
     proto, inputs = conformance_graph()
     model = model_from_proto(proto, proto.graph.name)
@@ -82,11 +82,11 @@ def run_sweep(variants: Sequence[Recipe], session: Session) -> Sweep:
     for second in (False, True):
         for variant, column in list(columns.items()):
             label = f"{variant.precision} in {variant.storage}s"
-            session.line.status(f"{label}, load {second + 1}")
+            tester.line.status(f"{label}, load {second + 1}")
             placed = variant if second else replace(variant, reuse_memory=False)
             try:
                 plan = make_plan(model, preferring(RARE, model, placed))
-                _check(column, *_poisoned(plan, inputs), expectation, session, second)
+                _check(column, *_poisoned(plan, inputs), expectation, tester, second)
             except UnsupportedError:
                 for cell in columns.pop(variant):
                     cell.status = "unsupported" if cell.status == "not run" else cell.status
@@ -101,7 +101,7 @@ def _check(
     plan: Plan,
     inputs: Arrays,
     expectation: Expectation,
-    session: Session,
+    tester: Tester,
     second: bool,
 ) -> None:
     passed, failed = set[str](), set[str]()
@@ -118,7 +118,7 @@ def _check(
                 cell.only_in_second_load = wrong and second
         return False  # so that the repeats go on, for the other cases
 
-    session.run(plan, inputs, see)
+    tester.run(plan, inputs, see)
     for cell in column:
         kernels = [kernel_of(layer) for layer in plan.layers if cell.case in layer.nodes]
         cell.kernel = next((name for name in kernels if name not in MOVING), kernels[0])

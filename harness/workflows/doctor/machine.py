@@ -13,7 +13,7 @@ from backend.compiling.shader_build import find_tool
 from backend.errors import ToolError
 from backend.runner.build import host_target
 from harness.devices.adb import Server
-from harness.devices.device import Host
+from harness.devices.host import Host
 from harness.devices.inventory import describe
 from harness.devices.selection import attached_phones
 from harness.support.version import own_version

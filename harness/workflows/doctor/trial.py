@@ -5,41 +5,24 @@ from contextlib import ExitStack, suppress
 from dataclasses import asdict, replace
 from pathlib import Path
 
-import numpy as np
-
 from backend.errors import ToolError
 from backend.gpu import Gpu
 from backend.onnx_import import load_model
-from backend.plan import Plan
 from backend.planning.planner import make_plan
-from backend.probes import precision as precision_probe
-from backend.runner.build import runner_binary
-from device_profiles import Profile
 from harness.accuracy import Reference
 from harness.devices.adb import Server
-from harness.devices.device import Device
-from harness.devices.matching import choose_profile
-from harness.devices.phone import Phone
 from harness.devices.selection import attached_phones, select_one
-from harness.measuring.conditions import read_conditions
 from harness.models import model_inputs
 from harness.models.network import Network
-from harness.request.options import Axes
-from harness.request.variants import expand
-from harness.session.shared_runner import SharedRunner
+from harness.request.options import Options
+from harness.session.output_check import OutputCheck
+from harness.session.session import Session
+from harness.session.shared_runner import computes_in_half
+from harness.session.trial import Repeats, try_plan
+from harness.support.progress import Line
 from harness.workflows.doctor.checkup import Check, Checkup
 
-# Only these are quoted: other properties hold serial numbers and the owner's settings.
-PROPERTIES = (
-    "ro.product.model",
-    "ro.product.device",
-    "ro.soc.model",
-    "ro.product.cpu.abi",
-    "ro.build.version.sdk",
-    "ro.build.fingerprint",
-)
-SAMPLES = 3
-Arrays = dict[str, np.ndarray]
+RUNS = Repeats(3)
 
 
 def check_device(checkup: Checkup, choice: str) -> None:
@@ -47,22 +30,23 @@ def check_device(checkup: Checkup, choice: str) -> None:
         with checkup.step("find") as check:
             _hide_serials(checkup, choice)
             device = select_one(choice)
-            facts = [f"{name}: {device.properties.get(name, '')}" for name in PROPERTIES]
-            check.detail = device.os_build if device.is_host else "\n".join(facts)
+            check.detail = device.describe()
         if check.status != "ok":
             return
-        if isinstance(device, Phone) and not _prepare(checkup, device, held):
-            return
-        runner = SharedRunner(device)
-        held.callback(runner.close)
+        for name, prepare in device.preparations(held).items():
+            with checkup.step(name) as check:
+                check.detail = prepare()
+            if check.status != "ok" and name != "conditions":  # the later steps do without them
+                return
+        session = Session(device, Options(), Line())
+        held.callback(session.runner.close)
         with checkup.step("GPU") as check:
-            gpu = runner.get().probe()
-            check.detail = _describe(gpu)
+            check.detail = _describe(session.gpu)
         if check.status != "ok":
             return
         with checkup.step("profile") as check:
-            profile = _match(check, device, gpu)
-        _compute(checkup, runner, profile, gpu)
+            _match(check, session)
+        _compute(checkup, session)
 
 
 def _hide_serials(checkup: Checkup, choice: str) -> None:
@@ -76,22 +60,6 @@ def _hide_serials(checkup: Checkup, choice: str) -> None:
             checkup.keep_private(phone)
 
 
-def _prepare(checkup: Checkup, phone: Phone, held: ExitStack) -> bool:
-    with checkup.step("lock") as check:
-        held.enter_context(phone)
-        check.detail = "no other run is using the phone"
-    if check.status != "ok":
-        return False
-    with checkup.step("conditions") as check:
-        known = asdict(read_conditions(phone.shell))
-        check.detail = "\n".join(f"{k}: {'unknown' if v is None else v}" for k, v in known.items())
-    with checkup.step("push") as check:
-        target = phone.runner_target()
-        phone.files.place(runner_binary(target))
-        check.detail = f"the {target} runner is on the phone, with the right checksum"
-    return check.status == "ok"
-
-
 def _describe(gpu: Gpu) -> str:
     facts = asdict(gpu)
     name, limits = facts.pop("name"), facts.pop("limits")
@@ -100,52 +68,40 @@ def _describe(gpu: Gpu) -> str:
     return "\n".join([name, *(f"{key}: {value}" for key, value in (facts | limits).items())])
 
 
-def _match(check: Check, device: Device, gpu: Gpu) -> Profile:
-    profile = choose_profile(device, gpu, None)
+def _match(check: Check, session: Session) -> None:
+    profile, gpu = session.profile, session.gpu
     check.detail = profile.name
     if not profile.matches_gpu(gpu.vendor_id, gpu.name):
         check.status = "note"
         check.detail += f", but {gpu.name} is not that profile's GPU. Results will say so."
-    elif not (device.is_host or profile.names_a_phone):
+    elif session.device.properties and not profile.names_a_phone:
         check.status = "note"
         check.detail += ", as this phone has none of its own. `bench profiles --write` makes one."
-    return profile
 
 
-def _compute(checkup: Checkup, runner: SharedRunner, profile: Profile, gpu: Gpu) -> None:
+def _compute(checkup: Checkup, session: Session) -> None:
     """Six loads at most, as some PowerVR drivers are reported to stall after about eight."""
-    in_half = {}
     for precision in ("mediump", "highp"):
         with checkup.step(f"{precision} probe") as check:
-            plan = precision_probe.probe_plan(precision, gpu)
-            outputs = _run(runner, plan, precision_probe.PROBE_INPUTS)[0]
-            in_half[precision] = precision_probe.computed_in_half(outputs)
-            check.detail = f"computed in {'half' if in_half[precision] else 'full'} precision"
-            if in_half[precision] is None:
+            in_half = computes_in_half(session.runner.get(), precision)
+            check.detail = f"computed in {'half' if in_half else 'full'} precision"
+            if in_half is None:
                 check.status, check.detail = "wrong", "its sum is that of neither precision"
 
     with tempfile.TemporaryDirectory() as folder:
         model = load_model(_write_small_model(Path(folder) / "doctor.onnx"))
     inputs = model_inputs(model, None)
     reference = Reference(model, inputs)
-    variants = expand(Axes(), profile, gpu)
+    variants = session.recipes()
     plainest = replace(variants[0], storage="buffer", tiling="n/a")
     for variant in dict.fromkeys([plainest, *variants[:3]]):
         with checkup.step(f"{variant.precision} {variant.storage}") as check:
-            seen = _run(runner, make_plan(model, variant), inputs)
-            judged_as = "mediump" if in_half.get(variant.precision) else variant.precision
-            verdicts = [reference.judge(outputs, judged_as) for outputs in seen]
-            check.detail = f"error {max(verdict.max_rel_error for verdict in verdicts):.1e}"
-            if wrong := [verdict for verdict in verdicts if verdict.status == "wrong"]:
-                check.status, check.detail = "wrong", wrong[0].reason
-
-
-def _run(runner: SharedRunner, plan: Plan, inputs: Arrays) -> list[Arrays]:
-    loaded = runner.get().load(plan, inputs)
-    try:
-        return loaded.run(SAMPLES).outputs
-    finally:
-        loaded.unload()
+            outputs = OutputCheck.of(reference, variant)
+            try_plan(session, make_plan(model, variant), inputs, outputs.see, RUNS)
+            row = outputs.columns()
+            check.detail = f"error {row['max_rel_error']:.1e}"
+            if row["status"] == "wrong":
+                check.status, check.detail = "wrong", row["reason"]
 
 
 def _write_small_model(path: Path) -> Path:

@@ -2,7 +2,6 @@
 
 import hashlib
 import math
-import platform
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -12,19 +11,17 @@ from backend.errors import InputError, ToolError
 from device_profiles import ProfileError
 from device_profiles.toml_file import named_path
 from harness.devices import select_devices
-from harness.devices.phone import Phone
 from harness.measuring.clock import CancelledError, Clock
 from harness.request.options import Axes, Options
 from harness.request.variants import shaders_name
 from harness.runtimes.runtime import MODEL_NAME, load_runtimes
-from harness.subjects.cases import Case, Setup
 from harness.subjects.control import Controls, fold_controls
+from harness.support.arrays import arrays_hash
 from harness.support.progress import SILENT, Line
 from harness.support.version import own_version
 from harness.tunings.files import tuning_files
 from harness.workflows.nightly.suite import digest
 from harness.workflows.run.benchmark import measure
-from harness.workloads import Workload, arrays_hash
 from reports.analysis.cases import groups
 from reports.analysis.statistics import level_margin
 from reports.history import answers
@@ -73,15 +70,7 @@ def find_stations(choices: Sequence[str]) -> dict[str, list[Station] | str]:
         profile = choice if choice.lower().endswith(".toml") else None
         try:
             found[choice] = [
-                Station(
-                    d.model or d.name,
-                    d.hardware_serial,
-                    d.serial,
-                    d.hardware_serial + d.boot_id,
-                    profile,
-                )
-                if isinstance(d, Phone)
-                else Station(d.name, "", "host", platform.node())
+                Station(d.own_name, d.hardware_serial or "", d.address, d.identity, profile)
                 for d in select_devices(choice)
             ]
         except (ToolError, InputError, ProfileError) as error:
@@ -92,26 +81,23 @@ def find_stations(choices: Sequence[str]) -> dict[str, list[Station] | str]:
 def run_job(job: Job, clock: Clock | None = None, line: Line = SILENT) -> Result:
     """Raises CancelledError if the clock is cancelled. What the device does wrong is returned."""
     controls = Controls(job.pins or [])
-    kept: dict[str, bytes] = {}
-
-    def keep_answers(setup: Setup, workload: Workload) -> list[Case]:
-        name = answers.file_name(workload.model.sha256, arrays_hash(workload.inputs))
-        kept[name] = answers.pack(workload.reference.outputs)
-        return []
-
-    kinds = (keep_answers,) if job.pins is None else (keep_answers, controls)
-    options = replace(job.options, extra_kinds=kinds)
     try:
         if files_digest(job.options) != job.files:
             raise ToolError(OTHER_FILES)
-        outcome = measure(options, line, clock)
+        outcome = measure(job.options, line, clock, None if job.pins is None else controls)
     except (ToolError, InputError, ProfileError) as error:
         return Result(None, [str(error)])
     if outcome.interrupted:
         raise CancelledError
-    run = _with_sources(_with_intervals(fold_controls(outcome.run)), options.axes)
+    run = _with_sources(_with_intervals(fold_controls(outcome.run)), job.options.axes)
     ran = set(run.results["control"][run.results["control_ms"].notna()])
     new_pins = {name: pin for name, pin in controls.new.items() if name in ran}
+    kept = {
+        answers.file_name(one.model.sha256, arrays_hash(one.inputs)): answers.pack(
+            one.reference.outputs
+        )
+        for one in outcome.workloads
+    }
     return Result(run, outcome.problems, new_pins, controls.unreadable, kept)
 
 

@@ -1,6 +1,6 @@
 """One run from start to finish: check the input, measure on each device, store and report."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -12,16 +12,19 @@ from backend.errors import ToolError
 from device_profiles import ProfileError
 from harness.devices import select_devices
 from harness.measuring.clock import CancelledError, Clock
+from harness.preflight import preflight
 from harness.request.options import Options
-from harness.subjects.cases import Group
+from harness.subjects.cases import CaseGroup
+from harness.subjects.control import Controls
 from harness.support.disk import is_disk_full
 from harness.support.files import make_folder, name_part, save_arrays
 from harness.support.interruption import hold_signals, stopping_on_ctrl_c
 from harness.support.parallel import in_parallel
 from harness.support.progress import SILENT, Line
 from harness.workflows.run.device_run import DeviceRun
-from harness.workflows.run.jobs import Job, load_jobs
+from harness.workflows.run.lineup import lineups_of
 from harness.workflows.run.records import to_run
+from harness.workloads import Workload
 from reports.analysis.findings import Findings, findings
 from reports.store import Run, StoreError, new_run_id, report_folder, save_run
 
@@ -32,6 +35,7 @@ class Outcome:
     problems: list[str]  # failures that belong to no one result
     stopped_by: BaseException | None
     diagnose: dict[int, str]  # by wrong case: the command that finds the layer, if there is one
+    workloads: list[Workload]
     stored: bool = False
     report: Path | None = None
 
@@ -65,7 +69,7 @@ class Outcome:
 @stopping_on_ctrl_c()
 def benchmark(options: Options, line: Line) -> Outcome:
     """Measure, store and report. Raises if no result could be made."""
-    outcome = _measure(options, line, Clock(), options.results)
+    outcome = _measure(options, line, Clock(), options.results, None)
     try:
         save_run(options.results, outcome.run)
         outcome.stored = True
@@ -79,30 +83,35 @@ def benchmark(options: Options, line: Line) -> Outcome:
     return outcome
 
 
-def measure(options: Options, line: Line = SILENT, clock: Clock | None = None) -> Outcome:
+def measure(
+    options: Options,
+    line: Line = SILENT,
+    clock: Clock | None = None,
+    controls: Controls | None = None,
+) -> Outcome:
     """The same, but nothing is stored."""
-    outcome = _measure(options, line, clock or Clock(), None)
+    outcome = _measure(options, line, clock or Clock(), None, controls)
     _raise_bug(outcome)
     return outcome
 
 
-def _measure(options: Options, line: Line, clock: Clock, store: Path | None) -> Outcome:
+def _measure(
+    options: Options, line: Line, clock: Clock, store: Path | None, controls: Controls | None
+) -> Outcome:
     run_id, started = new_run_id(), datetime.now(UTC)
     with ThreadPoolExecutor(1) as pool:
         line.status("reading the models")
-        jobs = load_jobs(options)
+        files = preflight(options)
         devices = select_devices(options.device)
         for option, folder in (("--results", store), ("--save-outputs", options.save_outputs)):
             if folder:
                 make_folder(folder, option)
         line.end()
         # The charts' library loads while we would only be waiting for a driver to start.
-        chores = [pool.submit(import_module, "reports.render.html")] if store else []
-        runs = [
-            DeviceRun(device, options, clock, line.beside(device.name), chores)
-            for device in devices
-        ]
-        stopped_by = _execute(runs, jobs, clock)
+        background = [pool.submit(import_module, "reports.render.html")] if store else []
+        runs = [DeviceRun(device, background) for device in devices]
+        lineups = lineups_of(files, controls)
+        stopped_by = _execute(runs, lambda run: run.execute(lineups, options, line, clock), clock)
 
     groups = [group for run in runs for group in run.groups]
     problems = [problem for run in runs for problem in run.problems]
@@ -115,7 +124,8 @@ def _measure(options: Options, line: Line, clock: Clock, store: Path | None) -> 
         problems += _save_outputs(groups, run, options.save_outputs)
     cases = [case for group in groups for case in group.cases]
     wrong = run.results.index[run.results["status"] == "wrong"]
-    return Outcome(run, problems, stopped_by, {number: cases[number].diagnose for number in wrong})
+    commands = {number: cases[number].diagnose for number in wrong}
+    return Outcome(run, problems, stopped_by, commands, files.workloads)
 
 
 def _raise_bug(outcome: Outcome) -> None:
@@ -125,13 +135,15 @@ def _raise_bug(outcome: Outcome) -> None:
         raise outcome.stopped_by
 
 
-def _execute(runs: Sequence[DeviceRun], jobs: Sequence[Job], clock: Clock) -> BaseException | None:
+def _execute(
+    runs: Sequence[DeviceRun], execute: Callable[[DeviceRun], None], clock: Clock
+) -> BaseException | None:
     """What stopped the work, if anything. It is returned, so that results are stored first."""
     try:
         if len(runs) == 1:
-            runs[0].execute(jobs)  # on this thread, where Ctrl-C breaks any wait at once
+            execute(runs[0])  # on this thread, where Ctrl-C breaks any wait at once
         else:
-            in_parallel([partial(_beside_others, run, jobs) for run in runs], clock)
+            in_parallel([partial(_beside_others, run, execute) for run in runs], clock)
         hold_signals()
     except BaseException as error:
         hold_signals()
@@ -139,14 +151,14 @@ def _execute(runs: Sequence[DeviceRun], jobs: Sequence[Job], clock: Clock) -> Ba
     return None
 
 
-def _beside_others(run: DeviceRun, jobs: Sequence[Job]) -> None:
+def _beside_others(run: DeviceRun, execute: Callable[[DeviceRun], None]) -> None:
     try:
-        run.execute(jobs)
+        execute(run)
     except (ToolError, ProfileError) as error:
         run.problems.append(f"{run.device.name}: {error}")
 
 
-def _save_outputs(groups: Sequence[Group], run: Run, folder: Path) -> list[str]:
+def _save_outputs(groups: Sequence[CaseGroup], run: Run, folder: Path) -> list[str]:
     """The worst outputs of each case. Names hold the run's, so that no run overwrites another's."""
     cases = [(group, case) for group in groups for case in group.cases]
     for number, (group, case) in enumerate(cases):

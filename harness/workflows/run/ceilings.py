@@ -13,26 +13,27 @@ from typing import Any
 from backend.cache import cached_file
 from backend.compiling.shader_sources import read_sources
 from backend.probes import ceilings as ceiling_probe
-from harness.subjects.cases import Case, Setup
+from harness.session.session import Session
+from harness.subjects.cases import Case
 from harness.subjects.plan_subject import PlanSubject
 
 # Every vendor has its own names and units, so these are kept in the driver's words.
 REGISTERS_OR_SPILLS = re.compile(r"regist|gpr|spill|scratch|local memory|stack", re.IGNORECASE)
 
 
-def add_ceilings(setup: Setup, cases: Sequence[Case]) -> None:
+def add_ceilings(session: Session, cases: Sequence[Case]) -> None:
     """To the cases whose layers were timed."""
     source = read_sources()["ceiling.comp"].text
 
     def measured(measure: Callable[..., float], *arguments: str) -> float:
-        about = setup.device.model, source, measure.__name__, arguments
+        about = session.device.model, source, measure.__name__, arguments
         return float(
-            _cached(setup, "ceilings", about, lambda: measure(setup.runner.get(), *arguments))
+            _cached(session, "ceilings", about, lambda: measure(session.runner.get(), *arguments))
         )
 
     for case in cases:
         if case.layer_ms:
-            arithmetic = _arithmetic(case.columns["precision"], setup)
+            arithmetic = _arithmetic(case.columns["precision"], session)
             case.columns |= {
                 "peak_gflops": measured(ceiling_probe.measure_gflops, arithmetic),
                 "peak_gb_s": measured(ceiling_probe.measure_gb_s),
@@ -40,14 +41,14 @@ def add_ceilings(setup: Setup, cases: Sequence[Case]) -> None:
             }
 
 
-def add_registers(setup: Setup, cases: Sequence[Case]) -> None:
+def add_registers(session: Session, cases: Sequence[Case]) -> None:
     """While the cases are still loaded."""
-    for case in cases if setup.gpu.pipeline_statistics else ():
+    for case in cases if session.gpu.pipeline_statistics else ():
         subject = case.subject
         if case.layer_ms and isinstance(subject, PlanSubject) and subject.loaded:
             plan = subject.plan
             about = plan.pipelines, plan.robust, plan.float16
-            said = _cached(setup, "registers", about, partial(_registers, subject))
+            said = _cached(session, "registers", about, partial(_registers, subject))
             case.layer_registers = {one.layer: said[one.pipeline] for one in plan.dispatches}
 
 
@@ -58,16 +59,16 @@ def _registers(subject: PlanSubject) -> list[list[str]]:
     ]
 
 
-def _arithmetic(precision: str, setup: Setup) -> str:
+def _arithmetic(precision: str, session: Session) -> str:
     """The precision in which the driver really computes this one."""
     if precision == "f16":
         return precision
     if precision in ("mediump", "lowp"):
-        return "fp32" if setup.mediump_honoured is False else "mediump"
-    return "mediump" if precision == "highp" and setup.highp_demoted else "fp32"
+        return "fp32" if session.in_half.get("mediump") is False else "mediump"
+    return "mediump" if precision == "highp" and session.in_half.get("highp") else "fp32"
 
 
-def _cached(setup: Setup, kind: str, about: object, find: Callable[[], Any]) -> Any:
-    key = hashlib.sha256(repr((setup.gpu.name, setup.gpu.driver, about)).encode()).hexdigest()
+def _cached(session: Session, kind: str, about: object, find: Callable[[], Any]) -> Any:
+    key = hashlib.sha256(repr((session.gpu.name, session.gpu.driver, about)).encode()).hexdigest()
     path = cached_file(kind, f"{key[:16]}.json", lambda draft: draft.write_text(json.dumps(find())))
     return json.loads(path.read_bytes())

@@ -7,7 +7,7 @@ import numpy as np
 
 from backend.errors import ToolError
 from harness.measuring.clock import Clock
-from harness.measuring.order import turn_order
+from harness.measuring.order import in_turns
 from harness.measuring.subject import Measurement
 from harness.subjects.cases import Case
 from harness.subjects.plan_subject import PlanSubject
@@ -29,23 +29,22 @@ class LaterPasses:
     def time_layers(self, seconds: float) -> list[ToolError]:
         """About `seconds` for each variant. They take turns, since their layers get compared."""
         finished = self._finished()
-        passes = [max(int(seconds * 1000 / self._latency_ms(case)), 1) for case, _ in finished]
-        rounds = min([*passes, LAYER_ROUNDS])
-        times: list[list[np.ndarray]] = [[] for _ in finished]
-        errors: dict[int, ToolError] = {}
-        for number in range(rounds):
-            for place in turn_order(len(finished), number):
-                self._tick("timing layers")
-                _, subject = finished[place]
-                if subject.loaded and place not in errors:
-                    count = min(passes[place] // rounds, MAX_LAYER_PASSES)
-                    try:
-                        times[place].append(subject.time_layers(count))
-                    except ToolError as error:
-                        errors[place] = error
-        for (case, subject), taken in zip(finished, times, strict=True):
-            if taken:
-                medians = np.median(np.concatenate(taken), axis=0).tolist()
+        passes = {s: max(int(seconds * 1000 / self._latency_ms(case)), 1) for case, s in finished}
+        rounds = min([*passes.values(), LAYER_ROUNDS])
+        errors: dict[PlanSubject, ToolError] = {}
+
+        def time(subject: PlanSubject) -> list[np.ndarray]:
+            self._tick("timing layers")
+            try:
+                if subject.loaded and subject not in errors:
+                    return [*subject.time_layers(min(passes[subject] // rounds, MAX_LAYER_PASSES))]
+            except ToolError as error:
+                errors[subject] = error
+            return []
+
+        for (case, subject), turns in zip(finished, in_turns([*passes], rounds, time), strict=True):
+            if taken := [times for turn in turns for times in turn]:
+                medians = np.median(taken, axis=0).tolist()
                 case.layer_ms = list(zip(subject.plan.layers, medians, strict=True))
         return list(errors.values())
 
@@ -78,8 +77,8 @@ class LaterPasses:
         ]
 
     def _latency_ms(self, case: Case) -> float:
-        last = self._measurement.rounds[-1].turns
-        return next(float(np.median(turn.wall_ms)) for turn in last if turn.subject == case.index)
+        assert case.index is not None
+        return self._measurement.by_round(case.index)[0][-1]
 
     def _tick(self, status: str) -> None:
         self._clock.check()

@@ -8,10 +8,11 @@ import numpy as np
 import pandas as pd
 
 from backend.errors import UnsupportedError
-from harness.devices.phone import Phone
 from harness.measuring.subject import Round, Turn
 from harness.request.options import Options
-from harness.subjects.cases import Case, Columns, Group, Setup
+from harness.session.output_check import Columns
+from harness.session.session import Session
+from harness.subjects.cases import Case, CaseGroup
 from harness.support.version import own_version
 from reports.analysis.timestamps import believable
 from reports.store import Run, schema
@@ -19,7 +20,7 @@ from reports.store import Run, schema
 UNFINISHED = "The run was interrupted before this variant was finished."
 
 
-def to_run(groups: Sequence[Group], run_id: str, started: datetime, options: Options) -> Run:
+def to_run(groups: Sequence[CaseGroup], run_id: str, started: datetime, options: Options) -> Run:
     """Cases are numbered in the order of the groups."""
     results: list[schema.ResultRow] = []
     rounds: list[schema.RoundRow] = []
@@ -32,7 +33,12 @@ def to_run(groups: Sequence[Group], run_id: str, started: datetime, options: Opt
         "quick": options.quick,
     }
     for group_number, group in enumerate(groups):
-        shared = {**of_run, **_device_columns(group.setup), **group.columns, "group": group_number}
+        shared = {
+            **of_run,
+            **_device_columns(group.session),
+            **group.columns,
+            "group": group_number,
+        }
         rounds += _round_rows(group_number, group)
         for case in group.cases:
             number = len(results)
@@ -49,26 +55,21 @@ def to_run(groups: Sequence[Group], run_id: str, started: datetime, options: Opt
     return believable(run)
 
 
-def _device_columns(setup: Setup) -> Columns:
-    device, gpu = setup.device, setup.gpu
+def _device_columns(session: Session) -> Columns:
+    device, gpu = session.device, session.gpu
     return {
-        "device": device.name,
-        "serial": device.hardware_serial if isinstance(device, Phone) else None,
-        "address": device.serial or "",
-        "device_model": device.model,
-        "os_build": device.os_build,
-        "host": device.is_host,
+        **device.columns(),
         "gpu": gpu.name,
         "driver": gpu.driver,
-        "profile": setup.profile.name,
-        "rehearsal": setup.rehearsal,
-        "gpu_mismatch": not setup.profile.matches_gpu(gpu.vendor_id, gpu.name),
-        "mediump_honoured": setup.mediump_honoured,
-        "highp_demoted": setup.highp_demoted,
+        "profile": session.profile.name,
+        "rehearsal": session.rehearsal,
+        "gpu_mismatch": not session.profile.matches_gpu(gpu.vendor_id, gpu.name),
+        "mediump_honoured": session.in_half.get("mediump"),
+        "highp_demoted": session.in_half.get("highp"),
     }
 
 
-def _result(group: Group, case: Case) -> Columns:
+def _result(group: CaseGroup, case: Case) -> Columns:
     row = {**case.columns, "status": "unchecked"}
     if case.subject and case.subject.check:
         row |= case.subject.check.columns()
@@ -83,7 +84,7 @@ def _result(group: Group, case: Case) -> Columns:
     return row | learned | {"status": status, "reason": reason}
 
 
-def _times(group: Group, case: Case) -> Columns:
+def _times(group: CaseGroup, case: Case) -> Columns:
     measurement = group.measurement
     assert case.index is not None
     counted = [(taken, turn) for _, taken, _, turn in _turns(group, case) if not taken.redone]
@@ -101,14 +102,14 @@ def _times(group: Group, case: Case) -> Columns:
     }
 
 
-def _turns(group: Group, case: Case) -> Iterator[tuple[int, Round, int, Turn]]:
+def _turns(group: CaseGroup, case: Case) -> Iterator[tuple[int, Round, int, Turn]]:
     for number, taken in enumerate(group.measurement.rounds):
         for position, turn in enumerate(taken.turns):
             if turn.subject == case.index:
                 yield number, taken, position, turn
 
 
-def _sample_columns(number: int, group: Group, case: Case) -> Iterator[dict[str, np.ndarray]]:
+def _sample_columns(number: int, group: CaseGroup, case: Case) -> Iterator[dict[str, np.ndarray]]:
     """Columns and not SampleRows, since a fast GPU gives hundreds of thousands of samples."""
     for round_number, taken, position, turn in _turns(group, case):
         same = {
@@ -129,7 +130,7 @@ def _sample_frame(turns: list[dict[str, np.ndarray]]) -> pd.DataFrame:
     return schema.to_pandas("samples", schema.to_arrow("samples", rows))
 
 
-def _round_rows(group_number: int, group: Group) -> Iterator[schema.RoundRow]:
+def _round_rows(group_number: int, group: CaseGroup) -> Iterator[schema.RoundRow]:
     """Not those in which only other shapes ran, as they do in a sustained run."""
     ours = {case.index for case in group.cases}
     for number, taken in enumerate(group.measurement.rounds):

@@ -1,45 +1,40 @@
 """The winners against the default on the whole model, since per-layer timestamps can mislead."""
 
 from collections.abc import Sequence
+from contextlib import closing
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from backend.errors import UnsupportedError
+from backend.errors import ToolError, UnsupportedError
 from harness.measuring.budget import Budget
-from harness.measuring.clock import Clock
-from harness.measuring.scheduler import Scheduler
-from harness.subjects.cases import Setup
+from harness.measuring.subject import Measurement
+from harness.session.session import Session
 from harness.subjects.plan_subject import PlanSubject
 from harness.support.progress import Line
 from harness.tunings.files import Picks
-from harness.workflows.run.device_run import readiness_for
 from harness.workflows.tune.search import RejectedError, Search
 from harness.workloads import Workload
-from reports.analysis.statistics import Ratio, paired_ratio
+from reports.analysis.statistics import Ratio
 
 
 @dataclass
-class Entry:
+class Contender:
     """One plan in the race."""
 
     search: Search
     picks: Picks
     proven: bool = False  # an earlier search confirmed it
     fault: tuple[str, str] | None = None  # a status and its reason
-    # By round:
-    times_ms: list[float] = field(default_factory=list)
-    places: list[int] = field(default_factory=list)
-    processes: list[int] = field(default_factory=list)
+    measurement: Measurement = field(default_factory=Measurement)
+    index: int = 0  # in it
 
     @property
     def median_ms(self) -> float:
-        return float(np.median(self.times_ms))
+        return float(np.median(self.measurement.by_round(self.index)[0]))
 
-    def over(self, other: "Entry", best_of: int = 1) -> Ratio:
-        return paired_ratio(
-            other.times_ms, self.times_ms, other.places, self.places, self.processes, best_of
-        )
+    def over(self, other: "Contender", best_of: int = 1) -> Ratio:
+        return self.measurement.ratio(other.index, self.index, best_of)
 
 
 def race_seconds(searches: Sequence[Search], budget: Budget) -> float:
@@ -52,48 +47,41 @@ def race_seconds(searches: Sequence[Search], budget: Budget) -> float:
     return seconds
 
 
-def race(entries: Sequence[Entry], setup: Setup, workload: Workload, line: Line) -> None:
-    """Gives each entry its times, or a fault. Every output is checked again on the way."""
+def race(entries: Sequence[Contender], session: Session, workload: Workload, line: Line) -> None:
+    """Gives each entry its times, or a fault. Every output and layer is checked on the way."""
     running = []
     for entry in entries:
         try:
             search = entry.search
             plan = search.plan(entry.picks) if entry.picks else search.default
-            running.append((entry, PlanSubject(plan, workload, search.new_check(), setup.runner)))
+            running.append((entry, PlanSubject(session, plan, workload, search.new_check())))
         except UnsupportedError as error:
             entry.fault = "unsupported", str(error)
-    setup.runner.close()  # the search's plans go with it
-    clock, subjects = Clock(), [subject for _, subject in running]
-    readiness = readiness_for(setup.device, setup.options, clock, line)
-    scheduler = Scheduler(subjects, setup.options.budget, clock, line, readiness)
-    try:
+    session.runner.close()  # the search's plans go with it
+    scheduler = session.scheduler([subject for _, subject in running], line)
+    with closing(session.runner):
         scheduler.interleave()
-    finally:
-        setup.runner.close()
-    for taken in scheduler.measurement.rounds:
-        for place, turn in enumerate(() if taken.redone else taken.turns):
-            entry = running[turn.subject][0]
-            entry.times_ms.append(float(np.median(turn.wall_ms)))
-            entry.places.append(place)
-            entry.processes.append(taken.process)
-    for index, (entry, subject) in enumerate(running):
-        if index in scheduler.measurement.errors:
-            entry.fault = "failed", str(scheduler.measurement.errors[index])
-            continue
-        try:
-            assert subject.check
-            entry.search.judge(subject.check)
-        except RejectedError as error:
-            entry.fault = error.args
+        for index, (entry, subject) in enumerate(running):
+            entry.measurement, entry.index = scheduler.measurement, index
+            try:
+                if index in scheduler.measurement.errors:
+                    raise scheduler.measurement.errors[index]
+                subject.check_layers()
+                assert subject.check
+                entry.search.judge(subject.check.columns() | subject.columns())
+            except RejectedError as error:
+                entry.fault = error.args
+            except (ToolError, UnsupportedError) as error:
+                entry.fault = "failed", str(error)
 
 
-def best_of(default: Entry, contenders: Sequence[Entry]) -> Entry:
+def best_of(default: Contender, contenders: Sequence[Contender]) -> Contender:
     """The default, unless a contender is right and faster beyond doubt.
 
     One that was proven before need only be ahead, or a noisy minute would throw it away.
     """
 
-    def qualifies(entry: Entry) -> bool:
+    def qualifies(entry: Contender) -> bool:
         ratio = entry.over(default, len(contenders))
         return ratio.ratio < 1 if entry.proven else ratio.verdict == "faster"
 

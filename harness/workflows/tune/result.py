@@ -5,12 +5,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from harness.tunings.files import Rejection
-from harness.workflows.tune.confirmation import Entry
+from harness.workflows.tune.confirmation import Contender
 from reports.analysis import wording
 
 
 @dataclass
-class Result:
+class TuneResult:
     model: str
     shape: str
     precision: str
@@ -35,13 +35,15 @@ class Result:
     tuning: str = ""
     file: Path | None = None
 
-    def describe(self, best: Entry, default: Entry, contenders: Sequence[Entry]) -> None:
-        search, journal = best.search, best.search.journal
+    def describe(
+        self, best: Contender, default: Contender, contenders: Sequence[Contender]
+    ) -> None:
+        search, log = best.search, best.search.log
         self.default_ms, self.tuned_ms = default.median_ms, best.median_ms
         self.changed, self.layers = len(best.picks), len(search.labels)
-        self.tried, self.untried = journal.tried(search.labels), search.untried
-        self.finished = not (journal.explore(search.labels) or journal.retime(search.labels))
-        self.loads, self.rejected = search.loads, journal.rejected
+        self.tried, self.untried = log.tried(search.labels), search.untried
+        self.finished = not (log.explore(search.labels) or log.retime(search.labels))
+        self.loads, self.rejected = search.loads, log.rejected
         if best is not default:
             ratio = best.over(default, len(contenders))
             self.ratio, self.low, self.high = ratio.ratio, ratio.low, ratio.high

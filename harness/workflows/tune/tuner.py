@@ -2,26 +2,23 @@
 
 import time
 from collections.abc import Sequence
-from contextlib import closing
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from backend.errors import ToolError, UnsupportedError
+from backend.errors import InputError, ToolError, UnsupportedError
 from backend.recipe import STORAGES, Recipe
 from harness.devices import select_one
 from harness.preflight import preflight
 from harness.request.options import Options
 from harness.request.variants import with_storage
-from harness.session.shared_runner import SharedRunner
-from harness.subjects.backend_cases import backend_variants
-from harness.subjects.cases import Setup
+from harness.session.session import Session, open_session
+from harness.support.disk import is_disk_full
 from harness.support.files import make_folder
 from harness.support.progress import Line
 from harness.tunings.files import Picks, Tuning, read_tunings, write_tuning
 from harness.tunings.space import is_fixed
-from harness.workflows.run.device_run import set_up
-from harness.workflows.tune.confirmation import Entry, best_of, race, race_seconds
-from harness.workflows.tune.result import Result
+from harness.workflows.tune.confirmation import Contender, best_of, race, race_seconds
+from harness.workflows.tune.result import TuneResult
 from harness.workflows.tune.search import RejectedError, Search
 from harness.workloads import Workload
 
@@ -32,60 +29,71 @@ HOPELESS = 1.5
 
 
 @dataclass
-class Tuner:
-    options: Options
-    results: list[Result] = field(default_factory=list)  # they outlast an interruption
-    setup: Setup = field(init=False)
-    started: bool = False  # the device answered, so there is a setup
-    _latest_winners: Picks = field(default_factory=dict)
+class TuneOutcome:
+    session: Session  # closed by now
+    results: list[TuneResult]
+    errors: list[str]
 
-    @property
-    def folder(self) -> Path:
-        assert self.options.tunings
-        return self.options.tunings
+    def exit_status(self) -> int:
+        wrong = any(result.asked and result.status == "wrong" for result in self.results)
+        return 3 if self.errors else int(wrong)
 
-    def run(self, line: Line) -> None:
-        options = self.options
-        workloads = preflight(options).workloads
-        with (
-            select_one(options.device) as device,
-            closing(SharedRunner(device)) as runner,
-        ):
-            make_folder(self.folder, "--tunings")
-            line = line.about(device.name)
-            self.setup, self.started = set_up(device, runner, options, line), True
+
+def tune(options: Options, line: Line) -> TuneOutcome:
+    """Raises only if the work cannot start, or for bad input."""
+    workloads, errors = preflight(options).workloads, []
+    assert options.tunings
+    with open_session(select_one(options.device), options, line) as session:
+        make_folder(options.tunings, "--tunings")
+        tuner = _Tuner(session, options.tunings)
+        try:
             for workload in workloads:
-                self._tune_model(workload, line.about(workload.name))
+                tuner.tune_model(workload, session.line.about(workload.name))
+        except (ToolError, InputError, KeyboardInterrupt) as error:
+            if isinstance(error, InputError) and not is_disk_full(error):
+                raise
+            errors.append(f"{str(error) or 'Interrupted.'} The same command goes on from here.")
+    statuses = {result.status for result in tuner.results if result.asked}
+    if not errors and ("failed" in statuses or statuses == {"unsupported"}):
+        errors.append("Not every variant could be tuned.")
+    return TuneOutcome(session, tuner.results, errors)
 
-    def _tune_model(self, workload: Workload, line: Line) -> None:
-        end, setup = time.monotonic() + self.options.search_s, self.setup
-        asked = backend_variants(setup, workload)
+
+class _Tuner:
+    def __init__(self, session: Session, folder: Path) -> None:
+        self.session, self.options, self.folder = session, session.options, folder
+        self.results: list[TuneResult] = []  # they outlast an interruption
+        self._latest_winners: Picks = {}
+
+    def tune_model(self, workload: Workload, line: Line) -> None:
+        end, session = time.monotonic() + self.options.search_s, self.session
+        asked = session.recipes(workload.model)
         rivals: dict[Recipe, list[Recipe]] = {}  # those that differ only in storage
         for variant in asked:
             rivals.setdefault(replace(variant, storage="", tiling=""), []).append(variant)
         for done, variants in enumerate(rivals.values()):
             start = time.monotonic()
             share_s = (end - start) / (len(rivals) - done)
-            if not (is_fixed(setup, "storage") or self.options.axes.tiling):
-                (other,) = set(STORAGES) - {setup.profile.storage}
-                variants.append(with_storage(variants[0], other, setup.profile))
+            if not (is_fixed(session, "storage") or self.options.axes.tiling):
+                (other,) = set(STORAGES) - {session.profile.storage}
+                variants.append(with_storage(variants[0], other, session.profile))
             if results := self._begin(workload, variants, asked, line):
-                kept_s = min(race_seconds(list(results), self.options.budget), share_s / 2)
+                kept_s = min(race_seconds(list(results), session.budget), share_s / 2)
                 if self.options.search_s:
                     self._search(list(results), start + share_s - kept_s)
                 self._confirm(workload, results, line.about(variants[0].precision))
 
     def _begin(
         self, workload: Workload, variants: Sequence[Recipe], asked: Sequence[Recipe], line: Line
-    ) -> dict[Search, Result]:
+    ) -> dict[Search, TuneResult]:
         """A search for each variant whose default is right. The others are results already."""
-        results: dict[Search, Result] = {}
+        results: dict[Search, TuneResult] = {}
         for variant in variants:
             axes = variant.precision, variant.storage, variant.workgroup
-            result = Result(workload.name, workload.shape, *axes, asked=variant in asked)
+            result = TuneResult(workload.name, workload.shape, *axes, asked=variant in asked)
             try:
                 about = line.about(f"{variant.precision} {variant.storage}")
-                search = Search(self.setup, workload, variant, about, self.options.fresh)
+                search = Search(self.session, workload, variant, about, self.options.fresh)
             except RejectedError as error:
                 result.status, result.reason = error.args
             except UnsupportedError as error:
@@ -111,22 +119,22 @@ class Tuner:
             search.line.event(f"searching {search.untried} candidates")
             search.try_first(self._latest_winners)
             search.run(now + (deadline - now) * share)
-            self._latest_winners |= search.journal.winners(search.labels)
+            self._latest_winners |= search.log.winners(search.labels)
         for search in searches[:-1]:
             search.run(deadline)
 
-    def _confirm(self, workload: Workload, results: dict[Search, Result], line: Line) -> None:
+    def _confirm(self, workload: Workload, results: dict[Search, TuneResult], line: Line) -> None:
         line.event("confirming on the whole model")
         earlier = {tuning.key: tuning.choices for tuning in read_tunings(self.folder).values()}
         entries = {}
         for search in results:
             # An earlier tuning competes too, so that a short search cannot replace a better one.
-            entries[search] = [Entry(search, {})]
+            entries[search] = [Contender(search, {})]
             proven = earlier.get(search.space.key, {})
-            for picks in (search.journal.winners(search.labels), proven):
+            for picks in (search.log.winners(search.labels), proven):
                 if search.space.offers(picks) and all(picks != e.picks for e in entries[search]):
-                    entries[search].append(Entry(search, picks, proven=picks == proven))
-        race([entry for each in entries.values() for entry in each], self.setup, workload, line)
+                    entries[search].append(Contender(search, picks, proven=picks == proven))
+        race([entry for each in entries.values() for entry in each], self.session, workload, line)
         best = {}
         for search, (default, *contenders) in entries.items():
             self.results.append(results[search])
@@ -138,14 +146,14 @@ class Tuner:
                     search.reject(entry.picks, *entry.fault)
             best[search] = best_of(default, contenders)
             results[search].describe(best[search], default, contenders)
-        usual = self.setup.profile.storage
+        usual = self.session.profile.storage
         baseline = next((e for e in best.values() if e.search.variant.storage == usual), None)
         for search, entry in best.items():
             if baseline and entry is not baseline and entry.over(baseline).verdict == "faster":
                 results[search].instead_of = usual
             self._write(entry, results[search])
 
-    def _write(self, entry: Entry, result: Result) -> None:
+    def _write(self, entry: Contender, result: TuneResult) -> None:
         tuning = Tuning(
             model=result.model,
             key=entry.search.space.key,

@@ -7,8 +7,13 @@ from backend.onnx_import import model_from_proto
 from backend.planning.planner import make_plan
 from backend.recipe import Recipe
 from harness.accuracy import Reference
-from harness.layers.check import find_fault
-from harness.layers.stages import CpuGraph
+from harness.devices import Host
+from harness.request.options import Options
+from harness.session.output_check import OutputCheck
+from harness.session.session import open_session
+from harness.subjects.plan_subject import PlanSubject
+from harness.support.progress import Line
+from harness.workloads import Workload
 from tests.harness.accuracy.random_graphs import random_graph
 
 
@@ -31,16 +36,18 @@ def variants_for(seed):
     )
 
 
-def verdicts(runner, seed):
+def host_session():
+    return open_session(Host(), Options(), Line())
+
+
+def verdicts(session, seed):
     proto, inputs = random_graph(seed)
     model = model_from_proto(proto, f"seed{seed}")
-    reference, cpu = Reference(model, inputs), CpuGraph(model, inputs)
+    workload = Workload(model.name, model, True, inputs, Reference(model, inputs))
     for variant in variants_for(seed):
-        plan = make_plan(model, replace(variant, gpu=runner.probe()))
-        loaded = runner.load(plan, inputs)
-        (outputs,) = loaded.run(1).outputs
-        loaded.unload()
-        accuracy = reference.judge(outputs, variant.precision)
-        fault = find_fault(runner, plan, cpu, variant.half_storage).fault
-        status, reason = ("wrong", str(fault)) if fault else (accuracy.status, accuracy.reason)
-        yield Verdict(variant, status, reason, accuracy.bound_ratio)
+        check = OutputCheck.of(workload.reference, variant)
+        plan = make_plan(model, replace(variant, gpu=session.gpu))
+        with PlanSubject(session, plan, workload, check) as subject:
+            subject.check_layers()
+        row = check.columns() | subject.columns()
+        yield Verdict(variant, row["status"], row["reason"], check.worst.bound_ratio)

@@ -2,10 +2,16 @@
 
 import pytest
 
-from tests.harness.accuracy.random_trial import verdicts
+from tests.harness.accuracy.random_trial import host_session, verdicts
+
+
+@pytest.fixture(scope="module")
+def session():
+    with host_session() as opened:
+        yield opened
 
 
 @pytest.mark.parametrize("seed", range(8))
-def test_healthy_kernels_are_never_wrong(seed, runner):
-    for verdict in verdicts(runner, seed):
+def test_healthy_kernels_are_never_wrong(seed, session):
+    for verdict in verdicts(session, seed):
         assert verdict.status != "wrong", verdict

@@ -52,7 +52,7 @@ def test_a_phone_that_is_not_ready_gets_its_remedy(server, state, remedy):
             select_devices(choice)
     with pytest.raises(ToolError, match=remedy), select_devices("all")[0]:
         pass
-    assert select_devices("host")[0].is_host
+    assert select_devices("host")[0].name == "host"
 
 
 def test_an_unauthorized_phone_stops_a_run_and_shows_in_the_list(server, bench, tiny_model):

@@ -13,8 +13,8 @@ from onnx import TensorProto, helper
 
 import reports
 from backend.errors import InputError
+from harness.preflight import preflight
 from harness.workflows.run.benchmark import measure
-from harness.workflows.run.jobs import load_jobs
 from tests.harness.runtimes.programs import describe, options, results
 from tests.harness.small_models import save_conv
 from tests.lab import wait_until
@@ -166,7 +166,7 @@ def test_a_total_is_divided_by_the_inferences(tmp_path):
 def test_a_bad_file_is_refused_before_any_device(tmp_path, keys, message):
     path = describe(tmp_path, "mine", "", **keys)
     with pytest.raises(InputError, match=message):
-        load_jobs(options([save_conv(tmp_path / "conv.onnx")], [path]))
+        preflight(options([save_conv(tmp_path / "conv.onnx")], [path]))
 
 
 def test_one_model_file_is_not_set_against_several_models_or_sizes(tmp_path):
@@ -174,9 +174,9 @@ def test_one_model_file_is_not_set_against_several_models_or_sizes(tmp_path):
     models = [save_conv(tmp_path / f"{name}.onnx", (1, 3, "h", "w")) for name in "ab"]
     sweep = tuple({"x": (1, 3, side, side)} for side in (4, 8))
     with pytest.raises(InputError, match="names one model, but the run has 2"):
-        load_jobs(options(models, [path], shapes=sweep[:1]))
+        preflight(options(models, [path], shapes=sweep[:1]))
     with pytest.raises(InputError, match="cannot follow a sweep"):
-        load_jobs(options(models[:1], [path], shapes=sweep))
+        preflight(options(models[:1], [path], shapes=sweep))
 
 
 def test_a_sweep_takes_turns_in_one_process_and_tells_the_program_each_shape(tmp_path):

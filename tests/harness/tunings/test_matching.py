@@ -2,6 +2,7 @@
 
 import shutil
 import tomllib
+from copy import copy
 from dataclasses import replace
 
 import pytest
@@ -11,7 +12,6 @@ from backend.errors import InputError
 from device_profiles import load_profile
 from harness.request.parsing import make_options
 from harness.request.variants import with_storage
-from harness.subjects.backend_cases import backend_variants
 from harness.tunings.files import Tuning, read_tunings, write_tuning
 from harness.tunings.matching import apply_tunings
 from harness.tunings.space import space_for
@@ -23,17 +23,23 @@ from tests.harness.tunings.tuned_models import options_for, prepare, save_two_la
 BOTH = {"precision": "highp,mediump"}
 
 
+def changed(session, **attributes):
+    other = copy(session)
+    vars(other).update(attributes)
+    return other
+
+
 class Folder:
     """Writes the tunings that a search might have, and applies them as a run does."""
 
     def __init__(self, prepared, folder):
-        self.setup, self.workload, self.variants = prepared
+        self.session, self.workload, self.variants = prepared
         self.folder = folder
 
     def write(self, precision, storage="texture", key=None, **fields):
         variant = next(one for one in self.variants if one.precision == precision)
-        variant = with_storage(variant, storage, self.setup.profile)
-        space = space_for(self.setup, self.workload.model, variant)
+        variant = with_storage(variant, storage, self.session.profile)
+        space = space_for(self.session, self.workload.model, variant)
         picks = {layer: labels[-1] for layer, labels in space.labels.items()}
         fields = {
             "model": "two",
@@ -43,10 +49,10 @@ class Folder:
         return write_tuning(Tuning(**fields), self.folder)
 
     def apply(self, profile=None, **axes):
-        options = replace(self.setup.options, axes=make_options("run", (), BOTH | axes).axes)
-        setup = replace(self.setup, options=options, profile=profile or self.setup.profile)
-        variants = backend_variants(setup, self.workload)
-        return apply_tunings(read_tunings(self.folder), setup, self.workload, variants)
+        options = replace(self.session.options, axes=make_options("run", (), BOTH | axes).axes)
+        session = changed(self.session, options=options, profile=profile or self.session.profile)
+        variants = session.recipes(self.workload.model)
+        return apply_tunings(read_tunings(self.folder), session, self.workload, variants)
 
 
 @pytest.fixture(scope="module")
@@ -85,7 +91,7 @@ def test_storage_changes_for_all_variants_or_none_and_never_against_the_user(tun
     assert storages() == {("texture", True)}
     tunings.write("mediump", "buffer", instead_of="texture")
     assert storages() == {("buffer", True)}
-    pinned = tunings.setup.profile.model_copy(update={"pinned": ["storage"]})
+    pinned = tunings.session.profile.model_copy(update={"pinned": ["storage"]})
     for asked in ({"storage": "texture"}, {"tiling": "optimal"}, {"profile": pinned}):
         assert storages(**asked) == {("texture", True)}
 
@@ -106,7 +112,7 @@ def test_a_workgroup_that_cured_a_fault_is_never_tuned_away(tunings, tmp_path):
     tunings.write("highp"), tunings.write("mediump")
     assert untuned(tunings.apply(cure))
     space = space_for(
-        replace(tunings.setup, profile=cure), tunings.workload.model, tunings.variants[0]
+        changed(tunings.session, profile=cure), tunings.workload.model, tunings.variants[0]
     )
     assert {one.workgroup for each in space.candidates.values() for one in each.values()} == {32}
 

@@ -1,16 +1,13 @@
 """A model with few candidates, and ways to tune and run it without the cost of a new process."""
 
-from contextlib import closing
 from dataclasses import replace
 
 from harness.devices import Host
 from harness.preflight import preflight
 from harness.request.parsing import make_options
-from harness.session.shared_runner import SharedRunner
-from harness.subjects.backend_cases import backend_variants
+from harness.session.session import open_session
 from harness.support.progress import Line
-from harness.workflows.run.device_run import set_up
-from harness.workflows.tune.tuner import Tuner
+from harness.workflows.tune import tuner
 from tests import strict_driver
 from tests.backend.graphs import save_model
 
@@ -37,14 +34,12 @@ def options_for(model, profile="pixel10", **axes):
 
 
 def tune(options, folder, seconds=300, fresh=True):
-    tuner = Tuner(replace(options, tunings=folder, search_s=seconds, fresh=fresh))
-    tuner.run(Line())
-    return tuner.results
+    options = replace(options, tunings=folder, search_s=seconds, fresh=fresh)
+    return tuner.tune(options, Line()).results
 
 
 def prepare(options):
-    """The setup, workload and variants that a run with these options starts from."""
-    with closing(SharedRunner(Host())) as runner:
-        setup = set_up(Host(), runner, options, Line())
+    """The session, workload and variants that a run with these options starts from."""
     (workload,) = preflight(options).workloads
-    return setup, workload, backend_variants(setup, workload)
+    with open_session(Host(), options, Line()) as session:
+        return session, workload, session.recipes(workload.model)

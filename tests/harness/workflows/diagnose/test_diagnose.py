@@ -120,8 +120,8 @@ def test_a_wrong_run_is_diagnosed_with_its_tuning(here, network, tmp_path, monke
     use_driver(
         monkeypatch, tmp_path, "powervr", times=2, in_shaders_with=DEPTHWISE, only_workgroup=128
     )
-    setup, workload, (variant,) = prepare(options_for(network, precision="highp"))
-    space = space_for(setup, workload.model, variant)
+    session, workload, (variant,) = prepare(options_for(network, precision="highp"))
+    space = space_for(session, workload.model, variant)
     picks = {key: one for key, all_ in space.labels.items() for one in all_ if "=128" in one}
     picks = {key: pick for key, pick in picks.items() if "depthwise" in pick}
     write_tuning(Tuning(model="network", key=space.key, choices=picks), tmp_path / "bench-tunings")

@@ -5,7 +5,7 @@ from itertools import product
 
 import pytest
 
-from harness.workflows.tune.journal import Journal
+from harness.workflows.tune.search_log import SearchLog
 
 CHOICES = [f"tile={tile} group={group}" for tile, group in product(range(5), range(4))]
 LABELS = {f"layer {number}": CHOICES for number in range(12)}
@@ -13,14 +13,14 @@ LABELS = {f"layer {number}": CHOICES for number in range(12)}
 
 def search(times, is_faulty, status="wrong"):
     """Saved and read again after every load. Gives the journal and the number of loads."""
-    journal, loads = Journal(), 0
+    journal, loads = SearchLog(), 0
     while batch := journal.explore(LABELS) or journal.retime(LABELS):
         loads += 1
         if is_faulty(batch):
             journal.record_fault(batch, status, "on request")
         else:
             journal.record_times(batch, {layer: times[layer, one] for layer, one in batch.items()})
-        journal = Journal.model_validate_json(journal.model_dump_json())
+        journal = SearchLog.model_validate_json(journal.model_dump_json())
     return journal, loads
 
 

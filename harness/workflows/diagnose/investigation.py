@@ -2,34 +2,47 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Literal
+from functools import partial
+from pathlib import Path
+from typing import Any, Literal
 
 from backend.errors import ToolError, UnsupportedError
 from backend.planning.planner import make_plan
 from backend.recipe import Recipe
-from harness.accuracy import Accuracy
-from harness.accuracy.cpu import Arrays
+from harness.accuracy import DEFAULT_BUDGET, Accuracy
 from harness.accuracy.reference import SEVERITY
 from harness.layers import patterns
 from harness.layers.comparison import TensorComparison
 from harness.layers.patterns import Pattern, name_pattern
 from harness.layers.stages import Stage
+from harness.measuring.budget import QUICK
+from harness.session.output_check import OutputCheck
+from harness.session.trial import Judge, Trial
+from harness.support.progress import Line
 from harness.workflows.diagnose.locating import Locator, Reading
 from harness.workflows.diagnose.mixed import find_mixed_precision
-from harness.workflows.diagnose.session import Session, Trial
 from harness.workflows.diagnose.shrinking import Failure, shrink
+from harness.workflows.diagnose.tester import Tester
 from harness.workflows.diagnose.workarounds import Change, changed, find_workaround
 from harness.workloads import Workload
-from reports.analysis.statistics import Ratio
+from reports.analysis.statistics import MIN_ROUNDS, Ratio
+
+TIMING = replace(QUICK, min_rounds=4)  # of a workaround. A quick model gets MIN_ROUNDS
+TIMING_S = 2.0
 
 
 @dataclass(frozen=True)
-class Check:
+class Attempt:
     """One recipe's whole result."""
 
     recipe: Recipe
     trial: Trial
-    accuracy: Accuracy
+    check: OutputCheck
+
+    @property
+    def accuracy(self) -> Accuracy:
+        assert self.check.worst
+        return self.check.worst
 
 
 @dataclass(frozen=True)
@@ -42,29 +55,34 @@ class Culprit:
     bisected: bool = False  # then the readings, made with tensors exposed, do not show the fault
 
 
-@dataclass(frozen=True)
+@dataclass
 class Workaround:
     changes: list[Change]
-    check: Check
+    attempt: Attempt
+    time: Ratio | None = None  # over the wrong variant's
+    settings: dict[str, Any] = field(default_factory=dict)  # the profile lines that apply it
+    profile: Path | None = None  # a file of them
+    command: str = ""  # that measures it
 
 
 @dataclass
 class Diagnosis:
-    """Filled in as the hunt goes, so that a phone which gives up loses nothing found."""
+    """Filled in as the work goes, so that a phone which gives up loses nothing found."""
 
     workload: Workload
-    checks: list[Check] = field(default_factory=list)
+    attempts: list[Attempt] = field(default_factory=list)
     readings: Sequence[Reading] = ()
     culprit: Culprit | None = None
     searched: bool = False  # for a workaround, to the end
     workaround: Workaround | None = None
-    cost: Ratio | None = None  # the workaround's time over the wrong variant's
     failure: Failure | None = None
+    reproducer: Path | None = None
+    chart: Path | None = None
     problems: list[str] = field(default_factory=list)
 
     @property
-    def worst(self) -> Check:
-        return max(self.checks, key=lambda check: SEVERITY.index(check.accuracy.status))
+    def worst(self) -> Attempt:
+        return max(self.attempts, key=lambda one: SEVERITY.index(one.accuracy.status))
 
     @property
     def masked(self) -> bool:
@@ -77,29 +95,29 @@ class Diagnosis:
         return "wrong" if faulty else self.worst.accuracy.status
 
 
-class Hunt:
-    def __init__(self, workload: Workload, session: Session, budget: float) -> None:
+class Investigation:
+    def __init__(self, workload: Workload, tester: Tester, budget: float | None) -> None:
         self.found = Diagnosis(workload)
-        self._workload, self._session, self._budget = workload, session, budget
+        self._workload, self._tester, self._budget = workload, tester, budget
         self._cpu = workload.cpu_graph
-        self._tried: dict[Recipe, Check | None] = {}
+        self._tried: dict[Recipe, Attempt | None] = {}
 
     def check_variants(self, recipes: Sequence[Recipe]) -> None:
         """Up to the first wrong one."""
         refusals = []
         for recipe in recipes:
-            self._session.line.status(f"running {recipe.precision}")
+            self._tester.line.status(f"running {recipe.precision}")
             try:
-                self.found.checks.append(self._check(recipe, counted=True))
+                self.found.attempts.append(self._check(recipe, counting=True))
             except UnsupportedError as error:
                 refusals.append(f"{recipe.precision} cannot run: {error}")
-                self._session.line.event(refusals[-1])
+                self._tester.line.event(refusals[-1])
             else:
                 if self.found.worst.accuracy.status == "wrong":
                     break
-        if not self.found.checks:
+        if not self.found.attempts:
             raise ToolError(f"Nothing ran. {refusals[0]}.")
-        self._session.pace(self.found.worst.trial)
+        self._tester.pace(self.found.worst.trial)
 
     def locate(self) -> None:
         worst = self.found.worst
@@ -152,7 +170,7 @@ class Hunt:
         worst, cpu, model = self.found.worst, self._cpu, self._workload.model
         if culprit := self.found.culprit:
             stages = self._locator.stages
-            self.found.failure = shrink(cpu, stages, culprit.stage, worst.recipe, self._session)
+            self.found.failure = shrink(cpu, stages, culprit.stage, worst.recipe, self._tester)
         if self.found.failure is None and not self.found.masked:
             whole = cpu.expect(
                 cpu.cut([port.name for port in model.outputs], cpu.inputs), cpu.inputs
@@ -162,37 +180,39 @@ class Hunt:
             self.found.failure = Failure(model, plan, cpu.inputs, whole, outputs, half)
 
     def time_workaround(self, workaround: Workaround) -> None:
-        cured = workaround.check.recipe
+        cured = workaround.attempt.recipe
         if cured.emulated or self.found.worst.recipe.emulated:
             return  # emulated times say nothing of speed
-        self._session.line.status("timing the workaround")
-        plan = make_plan(self._workload.model, cured)
-        self.found.cost = self._session.race(self._locator.plan, plan, self._workload.inputs)
+        self._tester.line.status("timing the workaround")
+        plans = self._locator.plan, make_plan(self._workload.model, cured)
+        session, latency_s = self._tester.session, workaround.attempt.trial.median_ms / 1000
+        seconds = min(MIN_ROUNDS * max(latency_s, TIMING.turn_s), TIMING_S)
+        trials = [Trial(session, plan, self._workload.inputs) for plan in plans]
+        scheduler = session.scheduler(trials, Line(), replace(TIMING, seconds=seconds))
+        scheduler.interleave()
+        for error in scheduler.measurement.errors.values():
+            raise error
+        workaround.time = scheduler.measurement.ratio(0, 1)
 
-    def _judge(self, recipe: Recipe, outputs: Arrays) -> Accuracy:
-        reference = self._workload.reference
-        return reference.judge(outputs, recipe.precision, self._budget, recipe.precise)
+    def _judge(self, recipe: Recipe) -> tuple[OutputCheck, Judge]:
+        """Rounding past the budget is bad too, except in the search for a fault of the driver."""
+        check = OutputCheck.of(self._workload.reference, recipe, self._budget)
+        strict = self.found.culprit is not None and self.found.culprit.cause == "precision"
+        return check, partial(check.see, tolerated="ok" if strict else "imprecise")
 
-    def _is_bad(self, recipe: Recipe, outputs: Arrays) -> bool:
-        """Rounding past the budget is bad too, except while a fault of the driver is hunted."""
-        culprit = self.found.culprit
-        strict = culprit is not None and culprit.cause == "precision"
-        return self._judge(recipe, outputs).status in SEVERITY[1 if strict else 2 :]
+    def _check(self, recipe: Recipe, counting: bool = False) -> Attempt:
+        plan, (check, is_bad) = make_plan(self._workload.model, recipe), self._judge(recipe)
+        trial = self._tester.run(plan, self._workload.inputs, is_bad, counting)
+        return Attempt(recipe, trial, check)
 
-    def _check(self, recipe: Recipe, counted: bool = False) -> Check:
-        plan = make_plan(self._workload.model, recipe)
-        inputs = self._workload.inputs
-        trial = self._session.run(plan, inputs, lambda out: self._is_bad(recipe, out), counted)
-        return Check(recipe, trial, self._judge(recipe, trial.outputs))
-
-    def _try(self, recipe: Recipe) -> Check | None:
+    def _try(self, recipe: Recipe) -> Attempt | None:
         if recipe not in self._tried:
-            self._session.line.status(f"looking for a workaround, try {len(self._tried) + 1}")
+            self._tester.line.status(f"looking for a workaround, try {len(self._tried) + 1}")
             try:
                 masked = self.found.masked and self._read_layers(recipe).first_faulty()
                 self._tried[recipe] = None if masked else self._check(recipe)
             except (UnsupportedError, ToolError):
-                self._session.runner.get()  # raises if the device itself has given up
+                self._tester.session.runner.get()  # raises if the device itself has given up
                 self._tried[recipe] = None
         return self._tried[recipe]
 
@@ -201,9 +221,9 @@ class Hunt:
         return check is not None and check.trial.wrong is None
 
     def _read_layers(self, recipe: Recipe) -> Locator:
-        self._session.line.status("reading every layer")
-        locator = Locator(self._workload.model, self._cpu, recipe, self._session)
-        locator.read_layers(lambda outputs: self._is_bad(recipe, outputs))
+        self._tester.line.status("reading every layer")
+        locator = Locator(self._workload.model, self._cpu, recipe, self._tester)
+        locator.read_layers(self._judge(recipe)[1])
         return locator
 
     def _blame(self, stage: Stage, victim: Stage, comparison: TensorComparison) -> Culprit:
@@ -220,9 +240,9 @@ class Hunt:
         if pattern.name == patterns.OVERFLOW:
             notes.append(f"On the CPU it reaches {victim.peak:.3g}.")
         elif trial.right and trial.wrong:
-            often = f"wrong in {trial.wrong_runs} of {trial.runs} runs"
+            often = f"wrong in {trial.wrong_runs} of {len(trial.wall_ms)} runs"
             pattern = Pattern(patterns.UNSTEADY, f"{often}, and then {pattern.detail}")
-        elif len(trial.verdicts) > 1 and pattern.name == patterns.UNSTRUCTURED:
+        elif len(self.found.worst.check.seen) > 1 and pattern.name == patterns.UNSTRUCTURED:
             pattern = Pattern(patterns.UNSTEADY, "wrong in every run, but not in the same way")
         return Culprit(
             stage,
@@ -243,7 +263,7 @@ class Hunt:
         readings = [reading for reading in self.found.readings if reading.stage.nodes]
         if not readings:
             return None
-        limit = min(self._budget, readings[-1].total_error / 2)
+        limit = min(self._budget or DEFAULT_BUDGET, readings[-1].total_error / 2)
         within = [n for n, reading in enumerate(readings[:-1]) if reading.total_error <= limit]
         reading = readings[within[-1] + 1 if within else 0]
         detail = f"no layer errs alone, but from here on the error stays above {limit:.1e}"

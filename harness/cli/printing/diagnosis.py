@@ -8,30 +8,41 @@ import tomlkit
 from rich.console import Console
 
 from harness.cli import terminal
-from harness.layers.patterns import ROUNDING
+from harness.cli.printing import sweep
 from harness.request.variants import axis_values
-from harness.workflows.diagnose.hunt import Check, Culprit, Diagnosis
-from harness.workflows.diagnose.session import DEFAULT_REPEATS
+from harness.workflows.diagnose.diagnose import Diagnosed
+from harness.workflows.diagnose.finding import finding
+from harness.workflows.diagnose.investigation import Attempt, Culprit, Diagnosis
 from reports.analysis import wording
 
-CAUSES = {
-    "driver": "The precision does not explain this: it is a fault of the driver or the kernel.",
-    "precision": "This is a limit of the model's precision, not a fault of the driver.",
-}
-BISECTED = "Exposing tensors hides the fault, so it was found by bisecting the plan."
-MASKED = "On this input the outputs stay within their bounds, which hides the fault."
 NEIGHBOURS = 2  # layers shown on each side of the first bad one
 
 
-def as_json(found: Diagnosis) -> dict[str, Any]:
+def as_json(outcome: Diagnosed) -> dict[str, Any]:
+    found, session = outcome.found, outcome.session
+    if isinstance(found, Diagnosis):
+        report = {**_model_json(found), "folder": outcome.folder}
+    else:
+        report = sweep.as_json(found)
+    counts = {"device_runs": session.loads, "inferences": session.inferences}
+    return report | session.facts() | counts
+
+
+def show(report: dict[str, Any], to: Console) -> None:
+    (sweep.show if "cases" in report else _show_model)(report, to)
+    to.print(f"Loads on the device: {report['device_runs']}")
+    terminal.errors(report["errors"])
+
+
+def _model_json(found: Diagnosis) -> dict[str, Any]:
     worst, culprit, cure = found.worst, found.culprit, found.workaround
     return {
         "first_bad": culprit and _first_bad(culprit),
-        "finding": _finding(found),
+        "finding": finding(found),
         "model": found.workload.name,
         **_check(worst),
         "status": found.status,
-        "variants": [_check(check) for check in found.checks],
+        "variants": [_check(check) for check in found.attempts],
         "layers": [
             {
                 "layer": reading.stage.layer,
@@ -47,12 +58,15 @@ def as_json(found: Diagnosis) -> dict[str, Any]:
         "workaround": cure
         and {
             "changes": [change.words for change in cure.changes],
-            **_check(cure.check),
-            "time": found.cost and {**asdict(found.cost), "words": wording.change(found.cost)},
+            **_check(cure.attempt),
+            "time": cure.time and {**asdict(cure.time), "words": wording.change(cure.time)},
+            "settings": cure.settings,
+            "profile": cure.profile,
+            "command": cure.command,
         },
         "workaround_searched": found.searched,
-        "reproducer": None,
-        "chart": None,
+        "reproducer": found.reproducer,
+        "chart": found.chart,
         "errors": found.problems,
     }
 
@@ -72,7 +86,7 @@ def _first_bad(culprit: Culprit) -> dict[str, Any]:
     }
 
 
-def _check(check: Check) -> dict[str, Any]:
+def _check(check: Attempt) -> dict[str, Any]:
     variant = check.recipe
     return {
         **axis_values(variant),
@@ -83,41 +97,12 @@ def _check(check: Check) -> dict[str, Any]:
         "max_rel_error": check.accuracy.max_rel_error,
         "top1_agreement": check.accuracy.top1_agreement,
         "median_ms": check.trial.median_ms,
-        "runs": check.trial.runs,
+        "runs": len(check.trial.wall_ms),
         "wrong_runs": check.trial.wrong_runs,
     }
 
 
-def _finding(found: Diagnosis) -> str:
-    if culprit := found.culprit:
-        stage, pattern = culprit.stage, culprit.pattern
-        lead = "Rounding adds up at" if pattern.name == ROUNDING else "First bad layer"
-        said = (
-            f"{lead}: {', '.join(stage.names)} ({stage.kernel} kernel).",
-            f"Pattern: {pattern.name}; {pattern.detail}.",
-            culprit.note,
-            BISECTED * culprit.bisected,
-            MASKED * found.masked,
-            CAUSES[culprit.cause],
-        )
-        return " ".join(filter(None, said))
-    status, reason = found.worst.accuracy.status, found.worst.accuracy.reason.rstrip(".")
-    if found.problems and not found.readings:
-        return f"The result is {status}, but its layers were not read."
-    if status == "unchecked":
-        return f"No layer was found wrong, but the outputs were not checked: {reason}."
-    if status == "ok":
-        fewest = min(check.trial.runs for check in found.checks)
-        rare = f" A rare fault could hide in so few runs ({fewest}): --repeats adds more."
-        fine = "Nothing is wrong: every result is within what its precision explains."
-        return fine + rare * (fewest < DEFAULT_REPEATS)
-    return (
-        f"The result is {status}, but no layer was found to blame: {reason}. "
-        "If the fault is rare, raise --repeats or --loads."
-    )
-
-
-def show(report: dict[str, Any], to: Console) -> None:
+def _show_model(report: dict[str, Any], to: Console) -> None:
     axes = ("precision", "storage", "workgroup", "tiling", "robust")
     rows = (
         [
@@ -178,11 +163,11 @@ def _show_workaround(cure: dict[str, Any], device: str, to: Console) -> None:
     verdict = "right" if cure["status"] == "ok" else cure["status"]
     error = "an error of " * (not _has_only_labels(cure)) + _accuracy(cure)
     terminal.paragraph(f"It was {verdict} in {cure['runs']} runs ({error}).{cost}", to=to)
-    if cure.get("profile"):
+    if cure["profile"]:
         to.print(f"These profile lines apply it, and are in {cure['profile']}:")
         for line in tomlkit.dumps(cure["settings"]).splitlines():
             to.print(f"  {line}")
-    if "command" in cure:
+    if cure["command"]:
         to.print(f"Measure it: {cure['command']}")
 
 

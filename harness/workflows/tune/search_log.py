@@ -19,7 +19,7 @@ OPENING = 4
 STRIKES = 3
 
 
-class Journal(BaseModel):
+class SearchLog(BaseModel):
     ratios: dict[str, dict[str, list[float]]] = {}  # time over the default's, by layer and label
     rejected: list[Rejection] = []
     faulty: list[Picks] = []  # batches that went wrong as a whole
