@@ -16,6 +16,7 @@ from backend.errors import InputError, ToolError
 from backend.user_files import check_text
 from harness.cli.completion import add_completion
 from harness.cli.streams import guard_streams, output_was_lost
+from harness.request.schema import show_parameters
 from harness.support.disk import is_disk_full
 from harness.support.interruption import stop_on_signals
 
@@ -70,16 +71,21 @@ def _root(
     """Benchmark Vulkan inference on Android phones: latency and accuracy per shader variant."""
 
 
-def _with_plain_errors(command: Any) -> Any:
+def _with_json_and_plain_errors(module: Any) -> Any:
     """What the user can act on is one message and an exit status. Our own bugs keep a traceback."""
 
-    @wraps(command)
-    def guarded(**arguments: Any) -> None:
+    @wraps(module.command)
+    def guarded(json_output: bool, **arguments: Any) -> None:
+        from harness.cli.terminal import out, print_json
+
+        out.stderr, out.quiet = json_output, json_output and hasattr(module, "JSON_REPLACES_TEXT")
         try:
             for value in arguments.values():
                 for item in value if isinstance(value, list) else [value]:
                     check_text(str(item))
-            command(**arguments)
+            reply = module.command(**arguments)
+            if json_output:
+                print_json(reply.as_json())
         except KeyboardInterrupt:
             _fail("Interrupted.", 3)
         except ToolError as error:
@@ -98,7 +104,12 @@ def _with_plain_errors(command: Any) -> Any:
             if not isinstance(error, InputError | ProfileError | StoreError):
                 raise
             _fail(str(error), 3 if is_disk_full(error) else 2)
+        finally:
+            out.stderr = out.quiet = False
+        raise typer.Exit(reply.exit_status)
 
+    flag = typer.Option("--json", help="Put one JSON object on stdout, and all else on stderr.")
+    show_parameters(guarded, {"json_output": (Annotated[bool, flag], False)})
     return guarded
 
 
@@ -137,10 +148,9 @@ def make_app() -> typer.Typer:
     app.callback(epilog=EPILOG)(_root)
     for name in COMMANDS:
         module = import_module(f"harness.cli.commands.{name}")
-        add_completion(name, module.command)
-        app.command(name, epilog=getattr(module, "EXAMPLES", None))(
-            _with_plain_errors(module.command)
-        )
+        command = _with_json_and_plain_errors(module)
+        add_completion(name, command)
+        app.command(name, epilog=module.EXAMPLES)(command)
     return app
 
 

@@ -31,11 +31,6 @@ err = _PlainConsole(markup=False, emoji=False, highlight=False, soft_wrap=True, 
 GAP = 2  # between columns
 
 
-def console(json_output: bool) -> Console:
-    """Where text for people goes: under --json, stdout is kept for the object."""
-    return err if json_output else out
-
-
 def print_json(value: object) -> None:
     sys.stdout.write(json.dumps(_plain(value), indent=2, allow_nan=False, default=str) + "\n")
 

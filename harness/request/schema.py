@@ -76,13 +76,11 @@ def declared_in(group: Any) -> list[Option]:
 
 
 def show_parameters(function: Any, annotations: Mapping[str, tuple[Any, Any]]) -> None:
-    """Puts keywords, each with a type and a default, in place of `**given` in the signature."""
+    """Adds keywords, each with a type and a default, to the signature of one that takes `**`."""
     old = signature(function)
+    own = [one for one in old.parameters.values() if one.kind != Parameter.VAR_KEYWORD]
     added = [
         Parameter(name, Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
         for name, (annotation, default) in annotations.items()
     ]
-    own = old.parameters.values()
-    first = [one for one in own if one.kind < Parameter.KEYWORD_ONLY]
-    last = [one for one in own if one.kind == Parameter.KEYWORD_ONLY]
-    function.__signature__ = old.replace(parameters=[*first, *added, *last])
+    function.__signature__ = old.replace(parameters=own + added)

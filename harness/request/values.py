@@ -14,7 +14,7 @@ from harness.request import completion
 from harness.request.schema import ValueType
 
 # One value, a comma list, or several of either.
-Choice = str | int | Iterable[str | int] | None
+CommaList = str | int | Iterable[str | int] | None
 PathLike = str | os.PathLike[str]
 Paths = PathLike | Iterable[PathLike] | None
 Shapes = dict[str, tuple[int, ...]]
@@ -68,7 +68,7 @@ def _count(flag: str, value: int) -> int:
     return value
 
 
-def _items(choice: Choice) -> list[str]:
+def _items(choice: CommaList) -> list[str]:
     if choice is None:
         return []
     items = [choice] if isinstance(choice, str | int) else choice
@@ -110,10 +110,10 @@ def _workgroup(flag: str, text: str) -> int:
 def _comma_list(parse_item: Callable[[str, str], Any], offered: Sequence[str]) -> ValueType:
     """Typed as a list, so that a repeated option adds to it and does not silently replace it."""
 
-    def parse(flag: str, given: Choice) -> tuple[Any, ...]:
+    def parse(flag: str, given: CommaList) -> tuple[Any, ...]:
         return tuple(dict.fromkeys(parse_item(flag, item) for item in _items(given)))
 
-    return ValueType(list[str], parse, Choice, list[Any], complete=completion.list_of(offered))
+    return ValueType(list[str], parse, CommaList, list[Any], complete=completion.list_of(offered))
 
 
 def list_of(allowed: Sequence[str]) -> ValueType:

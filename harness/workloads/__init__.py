@@ -81,7 +81,7 @@ def _load(source: ModelFile, shapes: Shapes, options: Options) -> Model:
     from_input = npz_shapes(options.input) if options.input else {}
     try:
         return load_model(source.path, {**from_input, **shapes})
-    except InputError as error:  # the user has never heard of a converted model's cached file
+    except InputError as error:  # name the file as it was typed, not its converted copy
         raise InputError(str(error).replace(str(source.path), source.argument, 1)) from None
 
 

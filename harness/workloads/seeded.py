@@ -6,13 +6,13 @@ from harness.accuracy import Reference
 from harness.accuracy.silence import is_faint, silent_outputs, spread
 from harness.models.generated import Inputs, generated_inputs, spare_inputs
 
-LIVELY = 0.5  # a score that has moved this far has found something
+ENOUGH_SPREAD = 0.5  # outputs that vary this much would show a wrong result
 
 
 def seeded_inputs(model: Model) -> tuple[Inputs, Reference]:
-    """The usual ones, unless they say nothing in half precision and others say more.
+    """The usual ones, unless their outputs are nearly constant and others' vary more.
 
-    The choice is the same whatever is run, so that results stay comparable.
+    The choice does not depend on the variants, so that results stay comparable.
     """
     best: tuple[Inputs, Reference] | None = None
     try:
@@ -25,11 +25,11 @@ def seeded_inputs(model: Model) -> tuple[Inputs, Reference]:
     for inputs in spare_inputs(model):
         try:
             reference = Reference(model, inputs)
-        except InputError:  # they do not suit it
+        except InputError:  # the model cannot run on these
             continue
         if best is None or sum(_strengths(reference)) > sum(_strengths(best[1])):
             best = inputs, reference
-        if all(strength == LIVELY for strength in _strengths(best[1])):
+        if all(strength == ENOUGH_SPREAD for strength in _strengths(best[1])):
             break
     if best is None:
         raise refusal
@@ -38,4 +38,4 @@ def seeded_inputs(model: Model) -> tuple[Inputs, Reference]:
 
 def _strengths(reference: Reference) -> list[float]:
     outputs = (reference.outputs[name] for name in reference.computed)
-    return [0 if is_faint(output) else min(spread(output), LIVELY) for output in outputs]
+    return [0 if is_faint(output) else min(spread(output), ENOUGH_SPREAD) for output in outputs]

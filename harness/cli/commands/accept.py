@@ -5,8 +5,7 @@ from typing import Annotated
 import typer
 
 from backend.errors import InputError
-from backend.suggestions import did_you_mean
-from harness.cli.commands import shared_options as shared
+from harness.cli.commands import Reply, Results
 from harness.request.options import DEFAULT_RESULTS
 
 EXAMPLES = """\b
@@ -25,9 +24,8 @@ def command(
     ] = None,
     everything: Annotated[bool, typer.Option("--all", help="Whatever fails now.")] = False,
     reason: Annotated[str, typer.Option(metavar="TEXT", help="Shown with the change.")] = "",
-    results: shared.Results = DEFAULT_RESULTS,
-    json_output: shared.Json = False,
-) -> None:
+    results: Results = DEFAULT_RESULTS,
+) -> Reply:
     """Accept a regression, so that it becomes the baseline.
 
     A wrong or missing result can be accepted too. It then passes for as long as it lasts.
@@ -36,27 +34,12 @@ def command(
         raise InputError("Name the series to accept, or pass --all. `bench history` lists them.")
     from harness.cli import terminal
     from harness.cli.printing.standings import store_warnings
-    from reports.history.acceptance import save_acceptances
-    from reports.history.standing import load_standings
+    from harness.workflows.history import accept
 
     with store_warnings():
-        standings = load_standings(results)
-    accepted = []
-    known: set[str] = set()
-    for standing in standings:
-        names = {standing.series.id, standing.series.latest.model, standing.series.device}
-        if everything or names & set(series or ()):
-            accepted += standing.acceptances(reason)
-        known |= names
-    for name in set(series or ()) - known:
-        hint = did_you_mean(name, known, "`bench history` lists them.")
-        raise InputError(f"There is no series, model or device '{name}'.{hint}")
-    console = terminal.console(json_output)
-    if accepted:
-        save_acceptances(results, accepted)
-    else:
-        console.print("There is nothing to accept.")
+        accepted = accept(results, series or (), reason)
+    if not accepted:
+        terminal.out.print("There is nothing to accept.")
     for acceptance in accepted:
-        terminal.paragraph(f"Accepted {acceptance.what}", to=console)
-    if json_output:
-        terminal.print_json({"accepted": [one.model_dump(mode="json") for one in accepted]})
+        terminal.paragraph(f"Accepted {acceptance.what}")
+    return Reply(lambda: {"accepted": [one.model_dump(mode="json") for one in accepted]})

@@ -3,7 +3,7 @@
 import shlex
 from typing import Any
 
-from harness.cli.commands import shared_options as shared
+from harness.cli.commands import Models, Reply, with_options
 from harness.request.parsing import make_options
 
 EXAMPLES = """\b
@@ -15,10 +15,8 @@ Examples:
 """
 
 
-@shared.with_options("build")
-def command(
-    models: shared.Models = None, *, json_output: shared.Json = False, **given: Any
-) -> None:
+@with_options("build")
+def command(models: Models = None, **given: Any) -> Reply:
     """Write a profile's shader variants as .spv files, or the sources.
 
     It needs no device: the limits are the profile's.
@@ -28,16 +26,15 @@ def command(
     from harness.cli import terminal
     from harness.workflows.build import build_variants, write_builtin_sources
 
-    console, folder = terminal.console(json_output), options.sources
+    folder = options.sources
     profile = load_profile("generic" if options.profile is None else options.profile)
     sources, variants = write_builtin_sources(folder) if folder else [], []
     if folder:
-        console.print(f"{folder}: {len(sources)} source files. Edit some, and then:")
-        console.print(f"  bench run MODEL --shaders {shlex.quote(f'builtin,{folder}')}")
+        terminal.out.print(f"{folder}: {len(sources)} source files. Edit some, and then:")
+        terminal.out.print(f"  bench run MODEL --shaders {shlex.quote(f'builtin,{folder}')}")
     if models or options.out or not folder:
         for built in build_variants(options, profile):
             variants.append(built.as_json())
             said = built.unsupported and f"unsupported. {built.unsupported}"
-            console.print(f"{built.folder}: {said or f'{len(built.files)} shaders'}")
-    if json_output:
-        terminal.print_json({"profile": profile.name, "sources": sources, "variants": variants})
+            terminal.out.print(f"{built.folder}: {said or f'{len(built.files)} shaders'}")
+    return Reply(lambda: {"profile": profile.name, "sources": sources, "variants": variants})

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from harness.cli.commands import shared_options as shared
+from harness.cli.commands import Reply, Results
 from harness.request.options import DEFAULT_RESULTS
 
 EXAMPLES = """\b
@@ -26,9 +26,8 @@ def command(
             "--run", metavar="RUN", help="The run that holds the two variants. Default: the latest."
         ),
     ] = None,
-    results: shared.Results = DEFAULT_RESULTS,
-    json_output: shared.Json = False,
-) -> None:
+    results: Results = DEFAULT_RESULTS,
+) -> Reply:
     """Compare two variants, or two runs.
 
     Gives B's time over A's, its 95% interval, a verdict and the cost in accuracy. Separate runs
@@ -39,14 +38,13 @@ def command(
     from reports.analysis.cases import labels
 
     compared = compare_named(a, b, results, run)
-    console = terminal.console(json_output)
     heading = ""
     for comparison, layer in compared:
         case, times = comparison.case_b, comparison.times
         above, heading = heading, f"{case.model} ({case.shape}) on {case.device}"
         if heading != above:
-            terminal.paragraph(heading, style="bold", to=console)
-        terminal.paragraph(comparison.sentence(), indent=2, to=console)
+            terminal.paragraph(heading, style="bold")
+        terminal.paragraph(comparison.sentence(), indent=2)
         facts = [comparison.verdict]
         if times and not comparison.emulated:
             interval = f"{times.low:.3f} to {times.high:.3f}" if times.bounded else "no interval"
@@ -56,9 +54,10 @@ def command(
         if comparison.changed:
             facts.append(f"changed: {', '.join(comparison.changed)}")
         facts += dict.fromkeys(labels(comparison.case_a) + labels(case))
-        terminal.paragraph("; ".join(facts), indent=4, to=console)
+        terminal.paragraph("; ".join(facts), indent=4)
         if layer:
-            terminal.paragraph(layer.sentence(), indent=4, to=console)
-    if json_output:
-        terminal.print_json({"comparisons": [one.as_json() for one in compared]})
-    raise typer.Exit(int(any(one.comparison.verdict == "wrong" for one in compared)))
+            terminal.paragraph(layer.sentence(), indent=4)
+    return Reply(
+        lambda: {"comparisons": [one.as_json() for one in compared]},
+        int(any(one.comparison.verdict == "wrong" for one in compared)),
+    )

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 import typer
 
-from harness.cli.commands import shared_options as shared
+from harness.cli.commands import Reply, with_options
 from harness.request.parsing import make_options
 
 EXAMPLES = """\b
@@ -15,7 +15,7 @@ Examples:
 """
 
 
-@shared.with_options("diagnose")
+@with_options("diagnose")
 def command(
     model: Annotated[
         str | None,
@@ -23,10 +23,8 @@ def command(
             metavar="MODEL", help="A file or a built-in name. Left out, the device is checked."
         ),
     ] = None,
-    *,
-    json_output: shared.Json = False,
     **given: Any,
-) -> None:
+) -> Reply:
     """Find the first wrong layer, its pattern and a workaround.
 
     With no model, checks the device on single ops.
@@ -39,8 +37,6 @@ def command(
 
     with progress_line() as line:
         report = diagnosis.as_json(diagnose(options, line))
-    diagnosis.show(report, terminal.console(json_output))
-    if json_output:
-        terminal.print_json(report)
+    diagnosis.show(report, terminal.out)
     failing = ("wrong", "imprecise") if options.max_error else ("wrong",)
-    raise typer.Exit(3 if report["errors"] else int(report["status"] in failing))
+    return Reply(lambda: report, 3 if report["errors"] else int(report["status"] in failing))

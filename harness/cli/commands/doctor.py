@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from harness.cli.commands import shared_options as shared
+from harness.cli.commands import Reply
 
 EXAMPLES = """\b
 Examples:
@@ -26,8 +26,7 @@ def command(
         Path | None,
         typer.Option(metavar="FILE", help=f"The report's file. With --device: {REPORT}."),
     ] = None,
-    json_output: shared.Json = False,
-) -> None:
+) -> Reply:
     """Say what is there, what is missing, and how to get it."""
     from harness.cli import terminal
     from harness.workflows.doctor import (
@@ -40,9 +39,8 @@ def command(
 
     def show(text: str) -> None:
         for line in text.splitlines():
-            terminal.paragraph(line, hang=DETAIL_COLUMN, to=console)
+            terminal.paragraph(line, hang=DETAIL_COLUMN)
 
-    console = terminal.console(json_output)
     checkup = Checkup(show)
     check_machine(checkup)
     if device is None:
@@ -50,12 +48,11 @@ def command(
     else:
         check_device(checkup, device)
         out = out or REPORT
-    console.print(f"\n{checkup.conclusion()}")
+    terminal.out.print(f"\n{checkup.conclusion()}")
     if out:
         checkup.write(out)
-        terminal.paragraph(
-            f"Wrote {out}, with no serial numbers: attach it to a bug report.", to=console
-        )
-    if json_output:
-        terminal.print_json({"checks": [vars(check) for check in checkup.checks], "report": out})
-    raise typer.Exit(checkup.exit_status())
+        terminal.paragraph(f"Wrote {out}, with no serial numbers: attach it to a bug report.")
+    return Reply(
+        lambda: {"checks": [vars(check) for check in checkup.checks], "report": out},
+        checkup.exit_status(),
+    )

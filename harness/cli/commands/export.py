@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from backend.errors import InputError
-from harness.cli.commands import shared_options as shared
+from harness.cli.commands import Reply, Results
 from harness.request.options import DEFAULT_RESULTS
 
 EXAMPLES = """\b
@@ -37,9 +37,8 @@ def command(
     table: Annotated[
         str, typer.Option(metavar="NAME", help="results, samples, rounds or layers.")
     ] = "results",
-    results: shared.Results = DEFAULT_RESULTS,
-    json_output: shared.Json = False,
-) -> None:
+    results: Results = DEFAULT_RESULTS,
+) -> Reply:
     """Write results as CSV, Parquet or a benchmark tracker's JSON."""
     from harness.cli import terminal
     from harness.cli.printing.standings import store_warnings
@@ -55,6 +54,5 @@ def command(
     with store_warnings() as damage:
         count = export(results, file, form, run, table)
     unit = "rows" if form in TABLE_FORMATS else "series"
-    terminal.console(json_output).print(f"Wrote {count} {unit} to {file}, as {form}.")
-    if json_output:
-        terminal.print_json({"file": file, "format": form, unit: count, "warnings": damage})
+    terminal.out.print(f"Wrote {count} {unit} to {file}, as {form}.")
+    return Reply(lambda: {"file": file, "format": form, unit: count, "warnings": damage})

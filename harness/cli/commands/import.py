@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from backend.errors import InputError
-from harness.cli.commands import shared_options as shared
+from harness.cli.commands import Reply, Results
 from harness.request.options import DEFAULT_RESULTS
 
 EXAMPLES = """\b
@@ -29,9 +29,8 @@ def command(
     decimal: Annotated[
         str | None, typer.Option(metavar=".|,", help="The decimal mark, for a number like 1,234.")
     ] = None,
-    results: shared.Results = DEFAULT_RESULTS,
-    json_output: shared.Json = False,
-) -> None:
+    results: Results = DEFAULT_RESULTS,
+) -> Reply:
     """Add earlier results, from a table or another store.
 
     A table needs started, model, device, precision and median_ms, and may have any other column of
@@ -50,9 +49,7 @@ def command(
             done = import_store(results, file)
         else:
             done = import_table(results, file, decimal, DAY_FIRST[dates])
-    console = terminal.console(json_output)
     if done.ignored_columns:
-        console.print(f"Results have no such columns as: {', '.join(done.ignored_columns)}.")
-    console.print(f"New {done.unit}: {done.added}. Already in {results}: {done.known}.")
-    if json_output:
-        terminal.print_json({**asdict(done), "warnings": damage})
+        terminal.out.print(f"Results have no such columns as: {', '.join(done.ignored_columns)}.")
+    terminal.out.print(f"New {done.unit}: {done.added}. Already in {results}: {done.known}.")
+    return Reply(lambda: {**asdict(done), "warnings": damage})

@@ -1,22 +1,21 @@
 """bench models"""
 
-from harness.cli.commands import shared_options as shared
+from harness.cli.commands import Reply
 
 EXAMPLES = """\b
 Examples:
   bench models
   bench run mobilenet_v2
 """
+JSON_REPLACES_TEXT = True
 
 
-def command(json_output: shared.Json = False) -> None:
+def command() -> Reply:
     """List the built-in models."""
     from harness.cli import terminal
     from harness.models import BUILTIN
 
-    if json_output:
-        rows = [{"name": n, "description": text, "synthetic": True} for n, text in BUILTIN.items()]
-        terminal.print_json({"models": rows})
-        return
     terminal.table(["model", "description"], BUILTIN.items())
     terminal.out.print("\nTheir weights are synthetic: seeded and calibrated, not trained.")
+    rows = [{"name": n, "description": text, "synthetic": True} for n, text in BUILTIN.items()]
+    return Reply(lambda: {"models": rows})

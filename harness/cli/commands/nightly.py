@@ -1,13 +1,11 @@
 """bench nightly"""
 
-from contextlib import closing
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from harness.cli.commands import shared_options as shared
-from harness.cli.commands.history import MOST_ROWS, Dashboard
+from harness.cli.commands import MOST_ROWS, Dashboard, Reply, Results
 from harness.request.options import DEFAULT_RESULTS
 
 EXAMPLES = """\b
@@ -45,56 +43,28 @@ def command(
         bool, typer.Option("--check", help="Only read the suite and its models.")
     ] = False,
     out: Dashboard = None,
-    results: shared.Results = DEFAULT_RESULTS,
-    json_output: shared.Json = False,
-) -> None:
+    results: Results = DEFAULT_RESULTS,
+) -> Reply:
     """Run a suite, and fail if anything has regressed.
 
     Phones run in parallel, suspects are measured again, and an interrupted night resumes.
     """
     from harness.cli import terminal
     from harness.cli.printing.standings import print_standings, store_warnings
-    from harness.support.files import make_folder
-    from harness.workflows.nightly.labs import DaskLab, LocalLab
+    from harness.cli.progress import progress_line
     from harness.workflows.nightly.night import run_night
-    from harness.workflows.nightly.revision import revision
     from harness.workflows.nightly.suite import load_suite
-    from reports.history.dashboard import write_dashboard
-    from reports.history.summaries import as_json
 
-    loaded, console = load_suite(suite), terminal.console(json_output)
+    loaded = load_suite(suite)
     if check:
         models = {entry.name: list(entry.devices) for entry in loaded.entries}
         for name, devices in models.items():
-            console.print(f"{name} on {', '.join(devices)}")
-        if json_output:
-            terminal.print_json({"suite": loaded.name, "models": models})
-        return
-    folder = out or results / "history"
-    make_folder(folder, "--out" if out else "--results")
-    commit, git_tags = (commit, []) if commit else revision(suite.absolute().parent)
-    tags = [*loaded.tags, *git_tags, *(tag or ())]
-    with (
-        closing(DaskLab(scheduler) if scheduler else LocalLab()) as lab,
-        store_warnings() as damage,
-    ):
-        verdict = run_night(loaded, results, lab, commit, tags, fresh)
-    page = write_dashboard(verdict.standings, folder, verdict.public_errors, verdict.own).absolute()
-    print_standings(verdict.own, console, MOST_ROWS)
-    console.print(f"Run: {verdict.run or 'none'}\nDashboard: {page}")
-    for error in verdict.errors:
+            terminal.out.print(f"{name} on {', '.join(devices)}")
+        return Reply(lambda: {"suite": loaded.name, "models": models})
+    with store_warnings() as damage, progress_line(live=False) as line:
+        night = run_night(loaded, results, line, commit, tag or (), scheduler, fresh, out)
+    print_standings(night.standings, MOST_ROWS)
+    terminal.out.print(f"Run: {night.run or 'none'}\nDashboard: {night.dashboard}")
+    for error in night.errors:
         terminal.err.print(f"error: {error}")
-    if json_output:
-        terminal.print_json(
-            {
-                "run": verdict.run,
-                "commit": commit,
-                "tags": tags,
-                **as_json(verdict.own),
-                "measured_again": verdict.measured_again,
-                "dashboard": page,
-                "errors": verdict.errors,
-                "warnings": damage,
-            }
-        )
-    raise typer.Exit(verdict.exit_status())
+    return Reply(lambda: {**night.as_json(), "warnings": damage}, night.exit_status())

@@ -2,9 +2,7 @@
 
 from typing import Any
 
-import typer
-
-from harness.cli.commands import shared_options as shared
+from harness.cli.commands import Models, Reply, with_options
 from harness.request.parsing import make_options
 
 EXAMPLES = """\b
@@ -19,10 +17,8 @@ Examples:
 """
 
 
-@shared.with_options("run")
-def command(
-    models: shared.Models = None, *, json_output: shared.Json = False, **given: Any
-) -> None:
+@with_options("run")
+def command(models: Models = None, **given: Any) -> Reply:
     """Measure and check the variants of models.
 
     Builds, pushes, measures, checks against onnxruntime, stores and reports. Each LIST is
@@ -31,12 +27,13 @@ def command(
     options = make_options("run", models, given)
     from harness.cli.printing.run import outcome_json, print_outcome
     from harness.cli.progress import progress_line
-    from harness.cli.terminal import console, print_json
+    from harness.cli.terminal import out
     from harness.workflows.run.benchmark import benchmark
 
     with progress_line() as line:
         outcome = benchmark(options, line)
-    print_outcome(outcome, console(json_output))
-    if json_output:
-        print_json(outcome_json(outcome))
-    raise typer.Exit(outcome.exit_status(strict_error_budget=options.max_error is not None))
+    print_outcome(outcome, out)
+    return Reply(
+        lambda: outcome_json(outcome),
+        outcome.exit_status(strict_error_budget=options.max_error is not None),
+    )

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 import typer
 
-from harness.cli.commands import shared_options as shared
+from harness.cli.commands import Reply, with_options
 from harness.request.parsing import make_options
 
 EXAMPLES = """\b
@@ -15,13 +15,11 @@ Examples:
 """
 
 
-@shared.with_options("tune")
+@with_options("tune")
 def command(
     models: Annotated[list[str], typer.Argument(metavar="MODEL", help="Files or built-in names.")],
-    *,
-    json_output: shared.Json = False,
     **given: Any,
-) -> None:
+) -> Reply:
     """Search the device for each layer's fastest right kernel.
 
     Keeps the winners only if the whole model is faster with them. `bench run` then uses them.
@@ -35,7 +33,5 @@ def command(
 
     with progress_line() as line:
         outcome = tune(options, line)
-    text.show(outcome, terminal.console(json_output))
-    if json_output:
-        terminal.print_json(text.as_json(outcome))
-    raise typer.Exit(outcome.exit_status())
+    text.show(outcome, terminal.out)
+    return Reply(lambda: text.as_json(outcome), outcome.exit_status())

@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from rich.console import Console
 from rich.text import Text
 
 from harness.cli import terminal
@@ -31,7 +30,7 @@ def store_warnings() -> Iterator[list[str]]:
             terminal.paragraph(f"warning: {message}", to=terminal.err)
 
 
-def _print_table(standings: Sequence[Standing], console: Console, subject: str = "") -> None:
+def _print_table(standings: Sequence[Standing], subject: str = "") -> None:
     """What the rows share is said once, above them. So is a `subject`: their model and device."""
     table = summaries.table(standings)
     variants = [[*one.series.variant.split(), *one.series.labels] for one in standings]
@@ -41,38 +40,39 @@ def _print_table(standings: Sequence[Standing], console: Console, subject: str =
         row[0] = Text(standing.state, "bold red" if standing.state in FAILING else "")
         row[table.headings.index("Variant")] = ", ".join(w for w in words if w not in shared)
     if subject:
-        terminal.paragraph(subject, style="bold", to=console)
+        terminal.paragraph(subject, style="bold")
     if shared:
-        terminal.paragraph(f"In every row: {'; '.join(shared)}.", style="dim", to=console)
+        terminal.paragraph(f"In every row: {'; '.join(shared)}.", style="dim")
     kept = [n for n, name in enumerate(table.headings) if not (subject and name in SUBJECT)]
     terminal.table(
         [table.headings[n] for n in kept],
         [[row[n] for n in kept] for row in rows],
         right=[table.headings[n] for n in table.numeric],
         optional=("Nights", "Median ms"),
-        to=console,
     )
-    console.print()
+    terminal.out.print()
 
 
-def print_standings(standings: Sequence[Standing], console: Console, most: int | None) -> None:
+def print_standings(standings: Sequence[Standing], most: int | None) -> None:
     shown = standings[:most]
-    if console.is_terminal and console.width < ONE_TABLE_WIDTH:
+    if terminal.out.is_terminal and terminal.out.width < ONE_TABLE_WIDTH:
         alike = defaultdict(list)
         for one in shown:
             alike[one.series.subject, one.series.latest.shape, *one.series.labels].append(one)
         for (subject, *_), some in alike.items():
-            _print_table(some, console, subject)
+            _print_table(some, subject)
     elif shown:
-        _print_table(shown, console)
+        _print_table(shown)
     if len(shown) < len(standings):
-        console.print(f"and {len(standings) - len(shown)} more: `bench history --all` lists them\n")
+        terminal.out.print(
+            f"and {len(standings) - len(shown)} more: `bench history --all` lists them\n"
+        )
     for standing in shown:
         if events := summaries.news(standing):
-            terminal.paragraph(standing.series.title, style="bold", to=console)
+            terminal.paragraph(standing.series.title, style="bold")
             for event in events:
-                terminal.paragraph(event.sentence(), indent=2, to=console)
-            console.print()
-    terminal.paragraph(summaries.headline(standings), style="bold", to=console)
+                terminal.paragraph(event.sentence(), indent=2)
+            terminal.out.print()
+    terminal.paragraph(summaries.headline(standings), style="bold")
     if any(standing.open for standing in standings):
-        console.print("To make a change the baseline: bench accept SERIES --reason TEXT")
+        terminal.out.print("To make a change the baseline: bench accept SERIES --reason TEXT")

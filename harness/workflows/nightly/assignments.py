@@ -9,13 +9,13 @@ from pathlib import Path
 from harness.measuring.clock import Clock
 from harness.support.parallel import in_parallel
 from harness.workflows.nightly.job import Station
-from harness.workflows.nightly.labs import Found
-from harness.workflows.nightly.suite import Entry, Suite, digest
+from harness.workflows.nightly.labs import StationsByName
+from harness.workflows.nightly.suite import Suite, SuiteEntry, digest
 
 
 @dataclass(frozen=True)
 class Assignment:
-    entry: Entry
+    entry: SuiteEntry
     station: Station
     job: str  # see job_name
     attempt: int = 0
@@ -34,12 +34,12 @@ class Assignment:
         return digest(self.entry.name, self.station.name, self.station.serial, profile)
 
 
-def job_name(entry: Entry, choice: str) -> str:
+def job_name(entry: SuiteEntry, choice: str) -> str:
     """The same for as long as the suite asks for the same series, wherever it is checked out."""
     return digest(entry.asked, choice.replace("\\", "/").rpartition("/")[2])
 
 
-def assign(suite: Suite, found: Found) -> list[Assignment]:
+def assign(suite: Suite, found: StationsByName) -> list[Assignment]:
     """A phone that the suite names in two ways still runs each model once."""
     reached = {choice: [] if isinstance(one, str) else one for choice, one in found.items()}
     serials = Counter({s.identity: s.serial for some in reached.values() for s in some}.values())

@@ -1,4 +1,4 @@
-"""What keeps a night from passing though nothing failed: work of its own that was not judged."""
+"""The results of a night that could not be judged. They keep it from passing."""
 
 from collections.abc import Iterator, Sequence
 
@@ -16,7 +16,7 @@ def not_judged(run: Run, standings: Sequence[Standing], own: Sequence[Standing])
     ):
         if (rows["status"] == "unsupported").all():
             yield f"Nothing ran of {model}: {device} supports none of its variants."
-        # An outside program may give no outputs at all, which its suite asked for knowingly.
+        # An outside program may give no outputs at all, and that is no error.
         silent = rows[(rows["status"] == "unchecked") & (rows["runtime"] == "builtin")]
         for reason in silent["reason"][:1]:
             yield f"The outputs of {model} on {device} could not be judged: {reason}"
@@ -25,15 +25,15 @@ def not_judged(run: Run, standings: Sequence[Standing], own: Sequence[Standing])
     if warm := sum(one.unjudged is not None for one in own):
         yield f"The times of {warm} series could not be judged, since the phone was throttled."
     for one in own:
-        if _shared_with_namesake(one.series):
+        if _shared_by_two_suites(one.series):
             yield (
                 f"{one.series.subject} could not be judged: another suite of this name last "
                 "measured other files under that model's name. Give each its own models.name."
             )
 
 
-def _shared_with_namesake(series: Series) -> bool:
-    """A suite that has only moved measures the same files as before, and goes on."""
+def _shared_by_two_suites(series: Series) -> bool:
+    """Whether two suites of one name write it. One that has only moved measures the same files."""
 
     def differs(column: str) -> bool:
         return len(set(series[column][-2:]) - {""}) > 1

@@ -15,8 +15,8 @@ from filelock import FileLock, Timeout
 from pydantic import AwareDatetime, BaseModel, ValidationError
 
 from backend.errors import ToolError
-from harness.cli.terminal import err
 from harness.support.files import make_folder, name_part
+from harness.support.progress import SILENT, Line
 from reports import store
 from reports.analysis.findings import findings
 from reports.render.summary import markdown
@@ -35,21 +35,21 @@ class Head(BaseModel):
 
 
 class Journal:
-    def __init__(self, root: Path, folder: Path, head: Head) -> None:
+    def __init__(self, root: Path, folder: Path, head: Head, line: Line) -> None:
         self.head = head
-        self._root, self._folder = root, folder
+        self._root, self._folder, self._line = root, folder, line
         self.done: dict[str, Run] = {}
         for name in store.list_runs(folder):
             try:
                 self.done[name] = store.read_run(folder / "runs" / name)
             except StoreError:  # it will be measured again
-                _set_aside(folder / "runs" / name, root)
+                _set_aside(folder / "runs" / name, root, line)
 
     def add(self, name: str, run: Run) -> None:
         try:
             store.save_run(self._folder, replace(run, id=name))
         except StoreError:  # as on a full disk: the log is then the only copy
-            err.print(markdown(self.head.id, findings(run)))
+            self._line.event(markdown(self.head.id, findings(run)))
             raise
         self.done[name] = run
 
@@ -67,7 +67,7 @@ class Journal:
 
 @contextmanager
 def open_journal(
-    root: Path, suite: str, suite_id: str, basis: str, fresh: bool
+    root: Path, suite: str, suite_id: str, basis: str, fresh: bool, line: Line = SILENT
 ) -> Iterator[Journal]:
     """The suite's unfinished night if it can go on. Otherwise that is stored, and another begun."""
     folder = root / "nights" / f"{name_part(suite)}-{suite_id}"
@@ -82,9 +82,11 @@ def open_journal(
             folder.with_name(name_part(suite)).rename(folder)
         now, journal = datetime.now(UTC), None
         try:
-            journal = Journal(root, folder, Head.model_validate_json((folder / HEAD).read_bytes()))
+            journal = Journal(
+                root, folder, Head.model_validate_json((folder / HEAD).read_bytes()), line
+            )
         except ValidationError:
-            _set_aside(folder, root)
+            _set_aside(folder, root, line)
         except FileNotFoundError:
             pass
         if journal:
@@ -97,12 +99,12 @@ def open_journal(
             shutil.rmtree(folder, ignore_errors=True)
             head = Head(id=store.new_run_id(now), started=now, basis=basis)
             store.save_file(folder / HEAD, head.model_dump_json().encode())
-            journal = Journal(root, folder, head)
+            journal = Journal(root, folder, head, line)
         yield journal
     finally:
         lock.release()
 
 
-def _set_aside(path: Path, root: Path) -> None:
+def _set_aside(path: Path, root: Path, line: Line) -> None:
     kept = path.rename(root / "nights" / f"unreadable-{store.new_run_id()}")
-    err.print(f"warning: {path} is damaged, or from a newer release. It is moved to {kept}.")
+    line.event(f"warning: {path} is damaged, or from a newer release. It is moved to {kept}.")

@@ -9,27 +9,30 @@ from typing import Any
 
 from backend.errors import InputError, ToolError
 from harness.measuring.clock import Clock
+from harness.support.progress import Line
 from harness.workflows.nightly.job import Job, Result, Station, find_stations, run_job
 
-Found = dict[str, list[Station] | str]
+StationsByName = dict[str, list[Station] | str]
 CONNECT_S = 20
 FIND_S = 300  # for a worker to list its phones, after whatever it is busy with
 POLL_S = 0.5
-_TURNS: dict[str | None, threading.Lock] = {}  # on a worker, by device
+_DEVICE_LOCKS: dict[str | None, threading.Lock] = {}  # on a worker, by device
 
 
-def _in_turn(job: Job) -> Result:
-    """Dask cannot stop a running job, so a resumed night waits for the one that it left behind."""
-    with _TURNS.setdefault(job.options.device, threading.Lock()):
+def _run_alone(job: Job) -> Result:
+    """Waits for any job that an interrupted night left on the device, as Dask cannot stop one."""
+    with _DEVICE_LOCKS.setdefault(job.options.device, threading.Lock()):
         return run_job(job)
 
 
 class LocalLab:
-    def find(self, choices: Sequence[str]) -> Found:
+    """The devices of this machine."""
+
+    def find(self, choices: Sequence[str]) -> StationsByName:
         return find_stations(choices)
 
-    def run(self, station: Station, job: Job, clock: Clock) -> Result:
-        return run_job(job, clock)
+    def run(self, station: Station, job: Job, clock: Clock, line: Line) -> Result:
+        return run_job(job, clock, line)
 
     def close(self) -> None:
         return None
@@ -50,7 +53,7 @@ class DaskLab(LocalLab):
         except (OSError, RuntimeError) as error:
             raise ToolError(f"Cannot reach the Dask scheduler at {address}: {error}") from error
 
-    def find(self, choices: Sequence[str]) -> Found:
+    def find(self, choices: Sequence[str]) -> StationsByName:
         workers = sorted(self._client.nthreads())
         if not workers:
             raise ToolError(
@@ -84,9 +87,9 @@ class DaskLab(LocalLab):
             for choice, ways in seen.items()
         }
 
-    def run(self, station: Station, job: Job, clock: Clock) -> Result:
+    def run(self, station: Station, job: Job, clock: Clock, line: Line) -> Result:
         try:
-            return self._await(station.worker, self._submit(station.worker, _in_turn, job), clock)
+            return self._await(station.worker, self._submit(station.worker, _run_alone, job), clock)
         except ToolError as error:
             return Result(None, [str(error)])
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from contextlib import closing
 from dataclasses import dataclass, replace
 from itertools import count
 from pathlib import Path
@@ -10,22 +11,26 @@ from typing import Any
 import pandas as pd
 
 from backend.errors import ToolError
-from harness.cli.terminal import err
 from harness.measuring.clock import Clock
 from harness.subjects.control_file import pin_hash
+from harness.support.files import make_folder
+from harness.support.progress import Line
 from harness.workflows.nightly.assignments import Assignment, assign, carry_out, job_name
 from harness.workflows.nightly.gaps import not_judged
 from harness.workflows.nightly.job import Job, files_digest
 from harness.workflows.nightly.journal import Journal, open_journal
-from harness.workflows.nightly.labs import LocalLab
+from harness.workflows.nightly.labs import DaskLab, LocalLab
+from harness.workflows.nightly.revision import revision
 from harness.workflows.nightly.suite import Suite, digest
 from reports import store
 from reports.history import answers
 from reports.history.acceptance import load_acceptances
 from reports.history.changes import Problem
+from reports.history.dashboard import write_dashboard
 from reports.history.privacy import public
 from reports.history.series import KEY_COLUMNS, LABELLING, load_rows, places, to_series, with_rows
 from reports.history.standing import Standing, judge, load_standings
+from reports.history.summaries import as_json
 from reports.store import Run, schema
 
 ABSENT = "The suite asks for it, but its device was not found."
@@ -36,34 +41,54 @@ REPLACED = (
 
 
 @dataclass
-class Verdict:
+class NightResult:
     run: str | None  # None if nothing was stored
-    standings: list[Standing]  # of the whole store
-    own: list[Standing]  # those of this night
-    errors: list[str]
-    public_errors: list[str]  # the same without serials, for the dashboard
+    commit: str
+    tags: list[str]
+    standings: list[Standing]  # of the series that this night measured
     measured_again: int  # jobs
+    dashboard: Path
+    errors: list[str]
+
+    def as_json(self) -> dict[str, Any]:
+        facts = {name: value for name, value in vars(self).items() if name != "standings"}
+        return facts | as_json(self.standings)
 
     def exit_status(self) -> int:
-        """A finding outranks a dead phone, which would otherwise hide it night after night."""
-        events = [event for standing in self.own for event in standing.open]
+        """A regression gives 1 even if a device failed, or one dead phone would hide them all."""
+        events = [event for standing in self.standings for event in standing.open]
         if any(not (isinstance(event, Problem) and event.status == "failed") for event in events):
             return 1
         return 3 if events or self.errors else 0
 
 
 def run_night(
-    suite: Suite, root: Path, lab: LocalLab, commit: str, tags: Sequence[str], fresh: bool
-) -> Verdict:
+    suite: Suite,
+    root: Path,
+    line: Line,
+    commit: str | None,
+    tags: Sequence[str],
+    scheduler: str | None,
+    fresh: bool,
+    out: Path | None,
+) -> NightResult:
+    """The arguments from `commit` on are the options of `bench nightly`."""
+    folder = out or root / "history"
+    make_folder(folder, "--out" if out else "--results")
+    commit, git_tags = (commit, []) if commit else revision(suite.path.absolute().parent)
     files = {entry.name: files_digest(entry.options) for entry in suite.entries}
     basis = digest(suite.path.read_bytes(), files, commit)
-    with open_journal(root, suite.name, suite.id, basis, fresh) as journal:
+    with (
+        closing(DaskLab(scheduler) if scheduler else LocalLab()) as lab,
+        open_journal(root, suite.name, suite.id, basis, fresh, line) as journal,
+    ):
         if journal.done:
-            err.print(f"Resuming the night {journal.head.id}. Jobs done: {len(journal.done)}.")
-        stamp = {"suite": suite.name, "suite_id": suite.id, "commit": commit}
-        stamp["tags"] = ",".join(dict.fromkeys(tags))
+            line.event(f"Resuming the night {journal.head.id}. Jobs done: {len(journal.done)}.")
+        night = _Night(
+            suite, root, lab, journal, line, files, commit, [*suite.tags, *git_tags, *tags]
+        )
         try:
-            return _Night(suite, root, lab, journal, files, stamp).run()
+            return night.run(folder)
         except KeyboardInterrupt:
             raise ToolError("Interrupted. The same command resumes this night.") from None
 
@@ -75,12 +100,20 @@ class _Night:
         root: Path,
         lab: LocalLab,
         journal: Journal,
-        files: dict[str, str],
-        stamp: dict[str, str],
+        line: Line,
+        files: dict[str, str],  # files_digest, by model
+        commit: str,
+        tags: list[str],
     ) -> None:
         self._suite, self._root, self._lab, self._journal = suite, root, lab, journal
-        self._files = files
-        self._stamp: dict[str, Any] = {**stamp, "started": journal.head.started}
+        self._line, self._files, self._tags = line, files, tags
+        self._stamp: dict[str, Any] = {  # the columns that all its rows share
+            "suite": suite.name,
+            "suite_id": suite.id,
+            "commit": commit,
+            "tags": ",".join(dict.fromkeys(tags)),
+            "started": journal.head.started,
+        }
         self._sorts_later_s = 0
         self._clock = Clock()
         self._errors: list[str] = []
@@ -88,7 +121,7 @@ class _Night:
         # Why a job has no result, by its name and its device's serial (None: no device was found).
         self._reasons: dict[tuple[str, str | None], str] = {}
 
-    def run(self) -> Verdict:
+    def run(self, dashboard: Path) -> NightResult:
         assignments = self._assignments()
         phones = [one.station for one in assignments if one.station.address != "host"]
         self._serials |= {name for phone in phones for name in (phone.serial, phone.address)}
@@ -101,7 +134,9 @@ class _Night:
         }
         again = [one for one in assignments if (one.job, one.station.serial) in suspects]
         for one in again:
-            err.print(f"{one.station.name}: {one.entry.name}: it has moved, and is measured again")
+            self._line.event(
+                f"{one.station.name}: {one.entry.name}: it has moved, and is measured again"
+            )
         self._carry_out(
             [replace(one, attempt=n + 1) for one in again for n in range(one.entry.remeasure)]
         )
@@ -110,10 +145,15 @@ class _Night:
         own = [one for one in standings if self._is_tonights(one)]
         self._errors += not_judged(run, standings, own) if run else []
         errors = list(dict.fromkeys(self._errors))
-        shown = [self._public(error) for error in errors]
-        return Verdict(run.id if run else None, standings, own, errors, shown, len(again))
+        page = write_dashboard(
+            standings, dashboard, list(map(self._without_serials, errors)), own
+        ).absolute()
+        commit = self._stamp["commit"]
+        return NightResult(
+            run.id if run else None, commit, self._tags, own, len(again), page, errors
+        )
 
-    def _public(self, text: str) -> str:
+    def _without_serials(self, text: str) -> str:
         return public(text, self._serials)
 
     def _assignments(self) -> list[Assignment]:
@@ -131,7 +171,7 @@ class _Night:
 
         def do(one: Assignment) -> None:
             self._do(one)
-            err.print(
+            self._line.event(
                 f"{one.station.name}: {one.entry.name}: job {next(finished)} of {len(left)} ended"
             )
 
@@ -148,13 +188,15 @@ class _Night:
             files_digest(options) if profile != entry.options.profile else self._files[entry.name]
         )
         job = Job(options, list(pins.values()) if entry.control else None, files)
-        result = self._lab.run(station, job, self._clock)
+        result = self._lab.run(station, job, self._clock, self._line)
 
         self._errors += [f"{station.name}: {problem}" for problem in result.problems]
         self._reasons[assignment.job, station.serial] = " ".join(result.problems)
         for path, pin in pins.items():
             if pin_hash(pin) in result.unreadable_pins:
-                err.print(f"warning: {path} is damaged, or from a newer release. It is left out.")
+                self._line.event(
+                    f"warning: {path} is damaged, or from a newer release. It is left out."
+                )
         for name, pin in result.new_pins.items():
             store.save_file(folder / f"{prefix}-{name}.zip", pin)
         for name, data in result.answers.items():
@@ -167,20 +209,20 @@ class _Night:
             model=entry.name,
             device=station.name,
             serial=station.serial or None,
-            reason=result.run.results["reason"].map(self._public),
+            reason=result.run.results["reason"].map(self._without_serials),
             job=assignment.job,
             attempt=assignment.attempt,
             thresholds=entry.thresholds.model_dump_json(exclude_defaults=True),
         )
         if ((rows["control"] != "") & rows["control_ms"].isna() & rows["median_ms"].notna()).any():
-            err.print(f"warning: The control of {entry.name} did not run on {station.name}.")
+            self._line.event(f"warning: The control of {entry.name} did not run on {station.name}.")
         self._journal.add(assignment.name, replace(result.run, results=rows))
 
     def _provisional(self) -> list[Standing]:
         """As they would be if the night ended with its first attempts."""
         rows = load_rows(self._root) if store.list_runs(self._root) else None
         first = [run.results for name, run in self._journal.done.items() if name.endswith("-0")]
-        if rows is not None:  # tonight comes last, whatever the clocks said
+        if rows is not None:  # tonight must sort last, even after rows dated in the future
             began = pd.Timestamp(self._journal.head.started).tz_convert(None)
             ahead = (places(rows).max() - began).total_seconds()
             self._sorts_later_s = max(0, math.floor(ahead) + 1)
@@ -216,7 +258,7 @@ class _Night:
                         group=len(rows),
                         run="",
                         status="failed",
-                        reason=self._public(next(filter(None, reasons), otherwise)),
+                        reason=self._without_serials(next(filter(None, reasons), otherwise)),
                     )
                 )
         others = (schema.frame(name) for name in ("samples", "rounds", "layers"))

@@ -1,4 +1,4 @@
-"""From a suite file to the options of a run for each model. No device is touched."""
+"""From a suite file to the checked options of a run for each model. No device is touched."""
 
 import hashlib
 from collections.abc import Iterator
@@ -28,7 +28,7 @@ KEYWORDS = ("host", EVERY_PHONE)
 
 
 @dataclass(frozen=True)
-class Entry:
+class SuiteEntry:
     """One model of a suite."""
 
     name: str
@@ -37,7 +37,7 @@ class Entry:
     thresholds: Thresholds
     control: bool
     remeasure: int
-    asked: str  # the settings that decide which series it makes
+    asked: str  # a digest of the settings that decide its series. Stored, so it must not change
 
     @property
     def serials(self) -> list[str]:
@@ -48,10 +48,10 @@ class Entry:
 @dataclass(frozen=True)
 class Suite:
     name: str
-    id: str  # a name that was given is enough, but many files are called suite.toml
+    id: str  # from its name, or else its place, since many files are called suite.toml
     path: Path
     tags: list[str]
-    entries: list[Entry]
+    entries: list[SuiteEntry]
 
 
 def digest(*parts: object) -> str:
@@ -65,7 +65,7 @@ def _is_profile(device: str) -> bool:
 def load_suite(path: Path) -> Suite:
     """Reads every model too. Paths are relative to the suite's folder."""
     given = read_suite_file(path)
-    entries: dict[str, Entry] = {}
+    entries: dict[str, SuiteEntry] = {}
     for number, model in enumerate(given.models, 1):
         entry = _EntryReader(path, given, model, f"models[{number}]").entry()
         if entries.setdefault(entry.name, entry) is not entry:
@@ -85,7 +85,7 @@ class _EntryReader:
         tables = {k: v | own.get(k, {}) for k, v in shared.items() if isinstance(v, dict)}
         self._model = ModelKeys.model_validate(shared | own | tables)
 
-    def entry(self) -> Entry:
+    def entry(self) -> SuiteEntry:
         model, budget = self._model, self._model.budget
         with self._checking("devices"):
             devices = tuple(map(self._device, model.devices or [EVERY_PHONE]))
@@ -113,7 +113,7 @@ class _EntryReader:
             budget.quick,
             model.model_dump(include={"variants", "shape", "profile"}, exclude_defaults=True),
         )
-        return Entry(
+        return SuiteEntry(
             name, options, devices, model.thresholds, budget.control, budget.remeasure, asked
         )
 
