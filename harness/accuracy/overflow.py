@@ -1,15 +1,10 @@
 """Names the nodes at which a model leaves half's range."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Mapping
-from typing import TYPE_CHECKING
 
 from backend.ir.tensor import LARGEST_HALF, is_wide
+from backend.ops.graph import Graph
 from harness.accuracy.survey import TensorFacts
-
-if TYPE_CHECKING:
-    from backend.ops.graph import Graph
 
 MOST_NAMED = 3
 # The nodes that the backend was told to keep in fp32. None if another runtime ran the model.

@@ -1,20 +1,19 @@
 """The right answer for one model and input, and the verdict on a GPU's."""
 
-from __future__ import annotations
-
 import hashlib
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 import numpy as np
 import onnx
 
 from backend.cache import cached_file
 from backend.errors import InputError
+from backend.onnx_import import Model
 from harness.accuracy import metrics
 from harness.accuracy.bounds import HALF, SINGLE, bound_ratios, simulate
 from harness.accuracy.composite import unfolded
@@ -25,9 +24,6 @@ from harness.accuracy.noisy_graph import Arithmetic
 from harness.accuracy.overflow import Precise, overflow_note
 from harness.accuracy.survey import TensorFacts, survey
 from harness.support.arrays import arrays_hash
-
-if TYPE_CHECKING:
-    from backend.onnx_import import Model
 
 DEFAULT_BUDGET = 5e-2
 # A few trials clear an output that is well inside its bound. Only many can call one wrong.

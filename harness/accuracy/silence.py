@@ -10,7 +10,7 @@ NEAR = 0.25  # of the spread. Every constant is off by at least half of it.
 
 
 def silent_outputs(reference: Reference, outputs: Arrays, precision: str) -> list[str]:
-    """Outputs for which a constant would pass. A varied one that is nearly right is none."""
+    """The outputs for which a constant would pass, except varied ones that are nearly right."""
     silent = []
     for name in reference.computed:
         expected = reference.outputs[name]
