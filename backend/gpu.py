@@ -2,6 +2,11 @@
 
 from dataclasses import dataclass, field
 
+# Optional device features, by Vulkan's names. Each is a row of runner/src/features.c.
+ROBUST_ACCESS = "robustBufferAccess"
+FLOAT16 = "shaderFloat16"
+PIPELINE_STATISTICS = "pipelineExecutableInfo"  # the compiler reports registers and spills
+
 
 @dataclass(frozen=True)
 class Limits:
@@ -28,9 +33,7 @@ class Gpu:
     api_version: str = "1.1"
     limits: Limits = Limits()
     subgroup_size: int = 0
-    shader_float16: bool = False
-    robust_buffer_access: bool = False
-    pipeline_statistics: bool = False  # its compiler reports registers and spills
+    features: tuple[str, ...] = ()  # the optional ones that it has
     # Image format to its largest side, where a linear 2D image can be both sampled and stored.
     linear_images: dict[str, int] = field(default_factory=dict, hash=False)
     memory_types: tuple[int, ...] = ()  # VkMemoryPropertyFlags, in the driver's order
@@ -38,4 +41,4 @@ class Gpu:
     timestamp_period_ns: float = 0.0
 
 
-ANY_GPU = Gpu("any")  # what every Android 2022 baseline phone can do
+ANY_GPU = Gpu("any")  # the Android 2022 baseline's limits, and no optional feature

@@ -98,8 +98,7 @@ class Plan:
     inputs: tuple[Port, ...]
     outputs: tuple[Port, ...]
     weights: Path | None = None  # a file named by the SHA-256 of its content
-    robust: bool = False  # enable robustBufferAccess
-    float16: bool = False  # enable shaderFloat16
+    features: tuple[str, ...] = ()  # the optional device features to enable; see gpu.py
     layers: tuple[LayerInfo, ...] = ()
     single_uploads: bool = False  # one upload a submit, for drivers that lose batched ones
     readouts: tuple[Readout, ...] = ()

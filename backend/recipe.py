@@ -1,12 +1,13 @@
 """All that decides the plan for a model. `bench --help` imports this, so it loads no numpy."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from backend.gpu import Gpu
+from backend.gpu import FLOAT16, ROBUST_ACCESS, Gpu
 
-PRECISIONS = ("fp32", "highp", "mediump", "lowp", "f16")
+PRECISIONS = ("fp32", "highp", "mediump", "lowp", "f16")  # the safest first
+RELAXED = ("mediump", "lowp")  # the driver chooses between half and single arithmetic
 STORAGES = ("buffer", "texture")
 TILINGS = ("optimal", "linear")
 
@@ -27,6 +28,14 @@ class Choice:
 
 
 @dataclass(frozen=True)
+class NodeSettings:
+    """What one node has in place of its recipe's. None keeps the recipe's."""
+
+    precision: str | None = None  # of its arithmetic, its weights and its output
+    storage: str | None = None  # of its output
+
+
+@dataclass(frozen=True)
 class Recipe:
     """One way of building a model for one GPU. Users know it as a variant."""
 
@@ -37,7 +46,7 @@ class Recipe:
     tiling: str = "n/a"  # one of TILINGS with textures
     robust: bool = False  # robustBufferAccess
     emulated: bool = False  # RelaxedPrecision is lowered to real half arithmetic
-    precise: frozenset[str] = frozenset()  # nodes that compute and store in fp32 all the same
+    precise: frozenset[str] = frozenset()  # nodes whose own precision is fp32
     shaders: Path | None = None  # a folder of files that replace built-in kernels
     lanes: int | None = None  # invocations that keep the GPU busy, if the profile says
     # Four switches that trade speed for safety on a faulty driver.
@@ -47,6 +56,34 @@ class Recipe:
     single_uploads: bool = False
     choices: Mapping[str, Choice] = field(default_factory=dict, hash=False)  # by tuning key
     inline_weights: bool = False  # in the plan and in no file, for a plan that is soon dropped
+    # By the name of a node, or of an input of the model.
+    by_node: Mapping[str, NodeSettings] = field(default_factory=dict, hash=False)
+
+    def own_settings(self, nodes: Sequence[str]) -> list[NodeSettings]:
+        """Of those nodes that have any, in order."""
+        own = [self.by_node[node] for node in nodes if node in self.by_node]
+        return own if self.precise.isdisjoint(nodes) else [*own, NodeSettings("fp32")]
+
+    def precision_of(self, nodes: Sequence[str]) -> str:
+        """Of a layer that computes these nodes: the safest that any of them asks for."""
+        asked = (own.precision for own in self.own_settings(nodes) if own.precision)
+        return min(asked, key=PRECISIONS.index, default=self.precision)
+
+    def storage_of(self, nodes: Sequence[str]) -> str:
+        """Of a layer's output: that of the last of its nodes to ask for one."""
+        asked = (own.storage for own in reversed(self.own_settings(nodes)) if own.storage)
+        return next(asked, self.storage)
+
+    @property
+    def textures_only(self) -> bool:
+        return {self.storage, *(own.storage for own in self.by_node.values())} <= {"texture", None}
+
+    @property
+    def features(self) -> tuple[str, ...]:
+        """The optional device features that its plans need."""
+        precisions = {self.precision, *(own.precision for own in self.by_node.values())}
+        half = "f16" in precisions or (self.emulated and not precisions.isdisjoint(RELAXED))
+        return (ROBUST_ACCESS,) * self.robust + (FLOAT16,) * half
 
     @property
     def half_storage(self) -> bool:
@@ -54,7 +91,7 @@ class Recipe:
 
     @property
     def relaxed(self) -> bool:
-        return self.precision in ("mediump", "lowp")
+        return self.precision in RELAXED
 
     @property
     def busy_lanes(self) -> int:

@@ -9,6 +9,8 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
+from backend.errors import UnsupportedError
+from backend.gpu import FLOAT16, ROBUST_ACCESS
 from backend.plan import Binding, Buffer, Dispatch, Image, LayerInfo, Pipeline, Plan, Port
 
 
@@ -90,12 +92,14 @@ class StoredPlan(Stored):
 
 def store_plan(plan: Plan) -> StoredPlan:
     """Without its weights and readouts."""
+    if others := sorted(set(plan.features) - {ROBUST_ACCESS, FLOAT16}):
+        raise UnsupportedError(f"a plan that needs {', '.join(others)} cannot be stored")
     parts = ("resources", "pipelines", "dispatches", "inputs", "outputs", "layers")
     return StoredPlan(
         **{name: getattr(plan, name) for name in parts},
         weights=None,
-        robust=plan.robust,
-        float16=plan.float16,
+        robust=ROBUST_ACCESS in plan.features,
+        float16=FLOAT16 in plan.features,
         single_uploads=plan.single_uploads,
     )
 
@@ -112,8 +116,7 @@ def restore_plan(stored: StoredPlan, weights: Path | None) -> Plan:
         inputs=tuple(Port(**dict(one)) for one in stored.inputs),
         outputs=tuple(Port(**dict(one)) for one in stored.outputs),
         weights=weights,
-        robust=stored.robust,
-        float16=stored.float16,
+        features=(ROBUST_ACCESS,) * stored.robust + (FLOAT16,) * stored.float16,
         layers=tuple(LayerInfo(**dict(one)) for one in stored.layers),
         single_uploads=stored.single_uploads,
     )

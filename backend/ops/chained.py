@@ -57,9 +57,9 @@ class Chained(Tunable):
 
     def _can_fuse(self, recipe: Recipe) -> bool:
         buffers = 2 + len(self.inputs)  # with the output and the weights
-        # Only a layer of its own can keep the first op's output in fp32.
-        return recipe.precise.isdisjoint(self.nodes) and (
-            recipe.storage == "texture" or buffers <= recipe.gpu.limits.storage_bindings
+        # Only a layer of its own can give the first op a precision or storage of its own.
+        return not recipe.own_settings(self.nodes) and (
+            recipe.textures_only or buffers <= recipe.gpu.limits.storage_bindings
         )
 
 

@@ -7,7 +7,7 @@ from backend.ir.tensor import Tensor
 from backend.planning.lowering import Step, weights_format
 from backend.planning.memory import align
 from backend.planning.resources import Resources, Tiles
-from backend.recipe import Recipe
+from backend.recipe import RELAXED, Recipe
 
 ROLES = ("DST", "SRC", "OTHER", "THIRD")
 SHAPE_FIELDS = 12
@@ -31,7 +31,7 @@ def shader_of(step: Step, recipe: Recipe, resources: Resources) -> Shader:
     tiles = resources.tiles.get(layer.inputs[0].name) if layer.windowed else None
     if tiles and tiles.width != layer.inputs[0].layout.width:
         defines["SRC_WRAPPED"] = 1
-    emulated = recipe.emulated and recipe.relaxed and step.precision == recipe.precision
+    emulated = recipe.emulated and step.precision in RELAXED
     return Shader(layer.kernel, step.precision, tuple(defines.items()), emulated, recipe.shaders)
 
 

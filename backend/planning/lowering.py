@@ -35,7 +35,7 @@ DTYPES: dict[Format, np.dtype] = {
 @dataclass(frozen=True)
 class Step:
     layer: Layer
-    precision: str  # of its arithmetic: the variant's, fp32 or int
+    precision: str  # of its arithmetic: its nodes', or fp32 for wide values, or int
     formats: tuple[Format, ...]  # of its output, then of each input
     nodes: tuple[str, ...]  # the model's nodes that it computes, or the input or output it moves
     port: Tensor | None = None  # that input or output
@@ -79,14 +79,14 @@ class _Lowering:
         grid = fit_grid(tensor.layout.pixels, tensor.layout.slices, self._recipe)
         kind = PORT_TYPES[tensor.dtype.name]
         layer = Layer("pack", grid, (), tensor, constants=(kind,), integer=not tensor.is_float)
-        precise = tensor.name in self._recipe.precise
-        self._add(replace(self._step(layer, (tensor.name,), precise, precise), port=tensor))
+        precision = self._recipe.precision_of([tensor.name])
+        self._add(replace(self._step(layer, (tensor.name,), precision, precision), port=tensor))
 
     def add_op(self, op: Op) -> None:
         known_as = self._graph.known_as
         for part in op.settle(self._recipe):
             named = part if part.nodes else op  # a part may be no node's whole work
-            precise = not self._recipe.precise.isdisjoint(named.nodes)
+            precision = self._recipe.precision_of(named.nodes)
             reads = tuple(known_as[t.name].name for t in named.inputs if t.name in known_as)
             layer = part.lower(self._recipe)
             if layer is None:
@@ -96,10 +96,9 @@ class _Lowering:
             wide = [self._is_wide(tensor) for tensor in layer.inputs]
             if part.output.is_float and part.makes_wide(wide):
                 self._wide.add(part.output.name)
-            in_fp32 = precise or part.computes_wide(wide)
-            step = self._step(
-                layer, named.nodes, in_fp32, precise or part.output.name in self._wide
-            )
+            computes = "fp32" if part.computes_wide(wide) else precision
+            stores = "fp32" if part.output.name in self._wide else precision
+            step = self._step(layer, named.nodes, computes, stores)
             self._add(replace(step, reads=reads, tuning_key=op.tuning_key))
 
     def output_step(self, name: str, tensor: Tensor) -> Step:
@@ -113,8 +112,9 @@ class _Lowering:
             constants=(PORT_TYPES[tensor.dtype.name],),
             integer=not tensor.is_float,
         )
-        in_fp32 = source.value is not None or self._format_of(source, False) is Format.FLOAT
-        step = self._step(layer, (name,), in_fp32, False)
+        usual = self._recipe.precision
+        in_fp32 = source.value is not None or self._format_of(source, usual) is Format.FLOAT
+        step = self._step(layer, (name,), "fp32" if in_fp32 else usual, usual)
         return replace(step, port=Tensor(name, tensor.shape, tensor.dtype), reads=(name,))
 
     def readout_step(self, step: Step) -> Step | None:
@@ -138,10 +138,11 @@ class _Lowering:
                 self.steps[maker], value=self._graph.known_as.get(view.name)
             )
 
-    def _step(self, layer: Layer, nodes: tuple[str, ...], in_fp32: bool, stores_fp32: bool) -> Step:
-        precision = "int" if layer.integer else "fp32" if in_fp32 else self._recipe.precision
-        formats = [self._format_of(layer.output, stores_fp32) if layer.output else Format.FLOAT]
-        formats += [self._format_of(tensor, in_fp32) for tensor in layer.inputs]
+    def _step(self, layer: Layer, nodes: tuple[str, ...], computes: str, stores: str) -> Step:
+        """`computes` and `stores` are the precisions of its arithmetic and of its output."""
+        precision = "int" if layer.integer else computes
+        formats = [self._format_of(layer.output, stores) if layer.output else Format.FLOAT]
+        formats += [self._format_of(tensor, computes) for tensor in layer.inputs]
         step = Step(layer, precision, tuple(formats), nodes)
         if layer.weights is None:
             return step
@@ -149,13 +150,13 @@ class _Lowering:
         weights = convert(layer.weights, weights_format(step))
         return replace(step, layer=replace(layer, weights=weights))
 
-    def _format_of(self, tensor: Tensor, in_fp32: bool) -> Format:
-        """What a tensor is stored as, or else what it is to be stored as."""
+    def _format_of(self, tensor: Tensor, precision: str) -> Format:
+        """The format that an earlier step gave the tensor, or else the one for this precision."""
         if tensor.name in self._makers:
             return self.steps[self._makers[tensor.name]].formats[0]
         if not tensor.is_float:
             return Format.INT
-        return Format.HALF if self._recipe.half_storage and not in_fp32 else Format.FLOAT
+        return Format.FLOAT if precision == "fp32" else Format.HALF
 
     def _stored(self, tensor: Tensor) -> Tensor:
         return replace(tensor, name=self._views.get(tensor.name, tensor.name))

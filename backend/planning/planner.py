@@ -6,6 +6,7 @@ from pathlib import Path
 
 from backend.compiling.shader_build import Shader, compile_shaders
 from backend.errors import UnsupportedError
+from backend.gpu import FLOAT16
 from backend.ir.tensor import Tensor
 from backend.onnx_import import Model
 from backend.ops.graph import Graph
@@ -26,12 +27,14 @@ from backend.planning.kernel_interface import meta_block, shader_of
 from backend.planning.lowering import DTYPES, Step, lower
 from backend.planning.memory import align
 from backend.planning.resources import WEIGHTS, Resources
+from backend.planning.storage import tensor_storages
 from backend.recipe import Choice, Recipe
 
 # A phone does about this many operations in the time that it moves a byte.
 FLOPS_A_BYTE = 8
 # lavapipe ends a shader's loops after 65,535 turns in all. Adding up a split sum takes a few.
 MOST_CPU_LOOPS = 65_000
+FEATURE_WORDS = {FLOAT16: f"half arithmetic ({FLOAT16})"}  # where the name alone says little
 
 
 def make_plan(model: Model, recipe: Recipe) -> Plan:
@@ -44,7 +47,7 @@ def shader_hash(plan: Plan) -> str:
 
 def plan_shaders(model: Model, recipe: Recipe) -> list[Shader]:
     steps = _steps(model, recipe)
-    resources = Resources(steps, recipe)
+    resources = Resources(steps, tensor_storages(steps, recipe), recipe)
     return list(dict.fromkeys(shader_of(step, recipe, resources) for step in steps))
 
 
@@ -66,7 +69,7 @@ def write_shaders(model: Model, recipe: Recipe, folder: Path) -> list[Path]:
 
 def plan_steps(steps: Sequence[Step], recipe: Recipe) -> Plan:
     _check_loops(steps, recipe)
-    resources = Resources(steps, recipe)
+    resources = Resources(steps, tensor_storages(steps, recipe), recipe)
     shaders = [shader_of(step, recipe, resources) for step in steps]
     spirv = compile_shaders(shaders)
     meta = _add_metadata(steps, resources, recipe.gpu.limits.uniform_alignment)
@@ -107,8 +110,7 @@ def plan_steps(steps: Sequence[Step], recipe: Recipe) -> Plan:
         tuple(inputs),
         tuple(outputs),
         resources.weights_file,
-        robust=recipe.robust,
-        float16=_needs_float16(recipe),
+        features=recipe.features,
         layers=tuple(layers),
         single_uploads=recipe.single_uploads,
         readouts=tuple(_readouts(steps, resources, recipe)),
@@ -118,10 +120,9 @@ def plan_steps(steps: Sequence[Step], recipe: Recipe) -> Plan:
 def check_recipe(recipe: Recipe) -> None:
     """UnsupportedError if the GPU can run no model in this way."""
     gpu = recipe.gpu
-    if _needs_float16(recipe) and not gpu.shader_float16:
-        raise UnsupportedError("this GPU has no half arithmetic (shaderFloat16)")
-    if recipe.robust and not gpu.robust_buffer_access:
-        raise UnsupportedError("this GPU has no robustBufferAccess")
+    for feature in recipe.features:
+        if feature not in gpu.features:
+            raise UnsupportedError(f"this GPU has no {FEATURE_WORDS.get(feature, feature)}")
     if recipe.workgroup > (most := gpu.limits.workgroup_invocations):
         raise UnsupportedError(f"this GPU allows at most {most} invocations in a workgroup")
 
@@ -141,10 +142,6 @@ def _check_loops(steps: Sequence[Step], recipe: Recipe) -> None:
 
 def _graph(model: Model, recipe: Recipe) -> Graph:
     return model.fused_graph if recipe.fuse else model.graph
-
-
-def _needs_float16(recipe: Recipe) -> bool:
-    return recipe.precision == "f16" or (recipe.emulated and recipe.relaxed)
 
 
 def _pipeline(

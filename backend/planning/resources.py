@@ -11,13 +11,13 @@ import numpy as np
 from backend.cache import cached_file
 from backend.errors import UnsupportedError
 from backend.ir.tensor import Layout, Tensor, ceil_div, pack
-from backend.plan import Binding, Buffer, Image, ImageFormat
+from backend.plan import Binding, Buffer, Image
 from backend.planning import memory
 from backend.planning.lowering import DTYPES, Format, Step, convert
 from backend.planning.memory import Key
+from backend.planning.storage import IMAGE_FORMATS
 from backend.recipe import Recipe
 
-IMAGE_FORMATS: dict[Format, ImageFormat] = {Format.HALF: "rgba16f", Format.FLOAT: "rgba32f"}
 # Smaller constant operands, such as masks and positions, travel in the plan. They often depend
 # on the input's shape, and one weights file should serve every shape.
 LARGEST_INLINE = 1 << 22
@@ -53,14 +53,14 @@ def tiles_of(layout: Layout, side: int) -> Tiles:
 
 
 class Resources:
-    def __init__(self, steps: Sequence[Step], recipe: Recipe) -> None:
+    def __init__(self, steps: Sequence[Step], storages: Mapping[str, str], recipe: Recipe) -> None:
         self.all: list[Buffer | Image] = []
         self.activations: dict[str, Binding] = {}
         self.tiles: dict[str, Tiles] = {}  # of the activations that are in images
         self.constants: dict[tuple[int, int], Binding] = {}  # by step and input, or WEIGHTS
         self._recipe = recipe
         self.largest_buffer = min(recipe.gpu.limits.storage_range, memory.LARGEST_BUFFER)
-        self._place_activations(steps)
+        self._place_activations(steps, storages)
         self.weights_file = self._place_constants(steps)
 
     def add(self, resource: Buffer | Image) -> int:
@@ -75,7 +75,7 @@ class Resources:
             )
         return size
 
-    def _place_activations(self, steps: Sequence[Step]) -> None:
+    def _place_activations(self, steps: Sequence[Step], storages: Mapping[str, str]) -> None:
         lives: dict[str, memory.Lifetime] = {}
         sizes: dict[str, int] = {}
         slices: dict[Format, dict[str, int]] = {kind: {} for kind in IMAGE_FORMATS}
@@ -85,7 +85,7 @@ class Resources:
                     lives[tensor.name] = range(lives[tensor.name].start, index + 1)
             if made := step.layer.output:
                 lives[made.name], kind = range(index, index + 1), step.formats[0]
-                if self._recipe.storage == "texture" and kind in IMAGE_FORMATS:
+                if storages[made.name] == "texture":
                     self.tiles[made.name] = self._tiles(made, step)
                     slices[kind][made.name] = made.layout.slices
                 else:

@@ -41,7 +41,7 @@ def measure_gflops(runner: Runner, precision: str) -> float:
         (_dispatch(0, 0, 1, groups=1, texels=1), _dispatch(1, 1, 2, groups, texels=1)),
         (Port("loop", (3,), "float32", 0),),
         (Port("total", (4,), "float32", 2),),
-        float16=precision == "f16",
+        features=Recipe(gpu, precision).features,
     )
     steps = LEAST_STEPS
     with _loaded(runner, plan, _loop(steps)) as loaded:

@@ -32,7 +32,9 @@ def encode_plan(
     """`weights_path` is where the runner finds the weights; `patience_s` bounds its GPU waits."""
     return b"".join(
         [
-            _words(math.ceil(patience_s * 1000), plan.robust, plan.float16, plan.single_uploads),
+            _words(math.ceil(patience_s * 1000)),
+            _list(_blob(name.encode()) for name in plan.features),
+            _words(plan.single_uploads),
             _blob(os.fsencode(weights_path) + b"\0"),
             _list(_image(r) if isinstance(r, Image) else _buffer(r) for r in plan.resources),
             _list(_pipeline(pipeline) for pipeline in plan.pipelines),

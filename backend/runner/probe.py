@@ -23,9 +23,11 @@ def decode_gpu(reply: bytes) -> Gpu:
         api_version=f"{version >> 22 & 0x7F}.{version >> 12 & 0x3FF}.{version & 0xFFF}",
         limits=Limits(**{field.name: int(facts[field.name]) for field in fields(Limits)}),
         subgroup_size=int(facts["subgroup_size"]),
-        shader_float16=facts["shader_float16"] == "1",
-        robust_buffer_access=facts["robust_buffer_access"] == "1",
-        pipeline_statistics=facts["pipeline_statistics"] == "1",
+        features=tuple(
+            key.removeprefix("feature_")
+            for key, value in facts.items()
+            if key.startswith("feature_") and value == "1"
+        ),
         linear_images={name: side for name, side in linear.items() if side},
         memory_types=tuple(int(v) for key, v in facts.items() if key.startswith("memory_type_")),
         timestamp_bits=int(facts["timestamp_bits"]),

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from backend.gpu import Gpu, Limits
+from backend.gpu import FLOAT16, ROBUST_ACCESS, Gpu, Limits
 from device_profiles import Profile, all_profiles, load_profile
 
 
@@ -25,8 +25,7 @@ def rehearsal_gpu(profile: Profile, gpu: Gpu | None) -> Gpu:
             name=profile.name,
             vendor_id=profile.gpu.vendor_id or 0,
             limits=limits,
-            shader_float16=profile.gpu.float16,
-            robust_buffer_access=True,
+            features=(ROBUST_ACCESS,) + (FLOAT16,) * profile.gpu.float16,
             # Only a driver can say whether it has these, so nothing is ruled out here.
             linear_images=dict.fromkeys(("rgba32f", "rgba16f"), limits.image_2d),
         )
@@ -38,7 +37,7 @@ def rehearsal_gpu(profile: Profile, gpu: Gpu | None) -> Gpu:
     return replace(
         gpu,
         limits=limits,
-        shader_float16=gpu.shader_float16 and profile.gpu.float16,
+        features=tuple(one for one in gpu.features if one != FLOAT16 or profile.gpu.float16),
         linear_images={
             kind: min(side, limits.image_2d) for kind, side in gpu.linear_images.items()
         },

@@ -6,7 +6,7 @@ from itertools import product
 from pathlib import Path
 
 from backend.errors import InputError
-from backend.gpu import Gpu
+from backend.gpu import ROBUST_ACCESS, Gpu
 from backend.recipe import Recipe
 from device_profiles import Profile
 from harness.request.options import Axes
@@ -19,7 +19,7 @@ DEFAULT_PRECISIONS = ("fp32", "highp", "mediump")
 def expand(axes: Axes, profile: Profile, gpu: Gpu) -> list[Recipe]:
     """Every combination, once. Tiling cannot matter to buffers, so it does not multiply them."""
     robust_by_default = profile.robust == "on" or (
-        profile.robust == "if-supported" and gpu.robust_buffer_access
+        profile.robust == "if-supported" and ROBUST_ACCESS in gpu.features
     )
     combinations = product(
         axes.precision or (*DEFAULT_PRECISIONS, profile.precision),

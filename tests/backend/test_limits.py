@@ -6,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from backend.errors import UnsupportedError
+from backend.gpu import FLOAT16, ROBUST_ACCESS
 from backend.plan import Buffer, Image
 from backend.planning import dispatching, memory
 from backend.planning.planner import make_plan
@@ -86,8 +87,8 @@ def test_a_split_sum_stays_within_shared_memory(engine):
         ({"storage": "texture"}, {"image_2d": 16}, {}, "output of make_c.*image limit of 16"),
         ({}, {"storage_range": 4096}, {}, "output of make_c.*buffer limit of 4,096"),
         ({"workgroup": 256}, {"workgroup_invocations": 128}, {}, "at most 128 invocations"),
-        ({"precision": "f16"}, {}, {"shader_float16": False}, "shaderFloat16"),
-        ({"robust": True}, {}, {"robust_buffer_access": False}, "robustBufferAccess"),
+        ({"precision": "f16"}, {}, {"features": (ROBUST_ACCESS,)}, "shaderFloat16"),
+        ({"robust": True}, {}, {"features": (FLOAT16,)}, "robustBufferAccess"),
         ({"storage": "texture", "tiling": "linear"}, {}, {"linear_images": {}}, "linear rgba32f"),
     ],
 )

@@ -8,13 +8,13 @@ import pytest
 import shaders
 from backend.compiling.shader_build import Shader, compile_shaders
 from backend.errors import ToolError
-from backend.gpu import Gpu
+from backend.gpu import FLOAT16, Gpu
 from backend.planning.planner import write_shaders
 from backend.probes import precision as precision_probe
 from backend.recipe import STORAGES
 from tests.backend.graphs import variant
 
-PHONE = Gpu("phone", shader_float16=True)
+PHONE = Gpu("phone", features=(FLOAT16,))
 ARITHMETIC = re.compile(r"(%\w+) = Op(?:FAdd|FSub|FMul|FDiv|VectorTimesScalar|ExtInst %v4\w+) .*")
 ONLY_MOVE_VALUES = {"pack", "unpack", "remap", "concat", "gather"}
 

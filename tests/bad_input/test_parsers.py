@@ -42,9 +42,17 @@ DUMPSYS = f"\n{SEPARATOR}\n".join(
     ]
 )
 GPU_FACTS = (
-    *("name", "vendor_id", "device_id", "kind", "api_version", "subgroup_size", "shader_float16"),
-    *("driver_name", "driver_info", "driver_version", "robust_buffer_access", "timestamp_bits"),
-    *("pipeline_statistics", "timestamp_period_ns", "linear_rgba16f", "linear_rgba32f"),
+    *(
+        "name",
+        "vendor_id",
+        "device_id",
+        "kind",
+        "api_version",
+        "subgroup_size",
+        "feature_shaderFloat16",
+    ),
+    *("driver_name", "driver_info", "driver_version", "timestamp_bits"),
+    *("timestamp_period_ns", "linear_rgba16f", "linear_rgba32f"),
     *(field.name for field in fields(Limits)),
 )
 REPLIES = b"".join(

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from backend.gpu import Gpu, Limits
+from backend.gpu import FLOAT16, Gpu, Limits
 from backend.recipe import PRECISIONS
 from device_profiles import SETTINGS, Profile, ProfileError, all_profiles, load_profile
 from device_profiles.profile import Limit
@@ -92,7 +92,7 @@ def test_the_host_is_generic_unless_told_otherwise():
 )
 def test_a_rehearsal_is_within_both_the_gpus_limits_and_the_profiles(profile, limits):
     rehearsed = rehearsal_gpu(profile, Gpu("real", limits=limits))
-    assert (rehearsed.name, rehearsed.shader_float16) == ("real", False)
+    assert (rehearsed.name, FLOAT16 in rehearsed.features) == ("real", False)
     for name, value in vars(rehearsed.limits).items():
         bounds = (getattr(limits, name), profile.limits.get(name, getattr(limits, name)))
         assert value in bounds

@@ -1,13 +1,12 @@
 /* The loader, the choice of GPU, what it can do, and a VkDevice for each set of features. */
 #include "runner.h"
 
-#define FLOAT16_EXTENSION "VK_KHR_shader_float16_int8"
-#define STATISTICS_EXTENSION "VK_KHR_pipeline_executable_properties"
+#define STATISTICS_FEATURE "pipelineExecutableInfo"
 
 struct Vulkan vk;
 struct Gpu gpu;
 static VkInstance instance;
-static Device devices[4];
+static Device *devices;
 static bool opened;
 
 static const char *explain(VkResult result) {
@@ -98,7 +97,7 @@ static bool choose_queue(void) {
   return fail("%s has no compute queue", gpu.properties.deviceName);
 }
 
-static bool has_extension(const char *name) {
+bool has_extension(const char *name) {
   uint32_t count = 0;
   vk.EnumerateDeviceExtensionProperties(gpu.handle, NULL, &count, NULL);
   VkExtensionProperties *extensions;
@@ -123,18 +122,9 @@ static void read_abilities(void) {
   gpu.subgroup_size = subgroup.subgroupSize;
   gpu.largest_allocation = sizes.maxMemoryAllocationSize;
 
-  gpu.float16_extension = has_extension(FLOAT16_EXTENSION);
-  VkPhysicalDeviceShaderFloat16Int8Features half = {
-      TYPE(PHYSICAL_DEVICE_SHADER_FLOAT16_INT8_FEATURES)};
-  VkPhysicalDeviceFeatures2 features = {
-      TYPE(PHYSICAL_DEVICE_FEATURES_2), .pNext = core_1_2 || gpu.float16_extension ? &half : NULL};
-  VkPhysicalDevicePipelineExecutablePropertiesFeaturesKHR statistics = {
-      TYPE(PHYSICAL_DEVICE_PIPELINE_EXECUTABLE_PROPERTIES_FEATURES_KHR), .pNext = features.pNext};
-  if (has_extension(STATISTICS_EXTENSION)) features.pNext = &statistics;
-  vk.GetPhysicalDeviceFeatures2(gpu.handle, &features);
-  gpu.statistics = statistics.pipelineExecutableInfo;
-  gpu.robust = features.features.robustBufferAccess;
-  gpu.float16 = half.shaderFloat16;
+  gpu.features = read_features();
+  Bytes statistics = {(const uint8_t *)STATISTICS_FEATURE, strlen(STATISTICS_FEATURE)};
+  gpu.statistics = gpu.features & feature_named(statistics);
   vk.GetPhysicalDeviceMemoryProperties(gpu.handle, &gpu.memory);
 }
 
@@ -150,32 +140,27 @@ static void close_device(Device *device) {
   vk.DestroySampler(device->handle, device->sampler, NULL);
   vk.DestroyFence(device->handle, device->fence, NULL);
   vk.DestroyDevice(device->handle, NULL);
-  *device = (Device){0};
+  *device = (Device){.features = device->features, .next = device->next};
 }
 
 void close_gpu(void) {
-  for (size_t i = 0; i < COUNT(devices); i++) close_device(&devices[i]);
+  while (devices) {
+    Device *device = devices;
+    devices = device->next;
+    close_device(device);
+    free(device);
+  }
   if (instance) vk.DestroyInstance(instance, NULL);
 }
 
-static bool create_device(bool robust, bool float16, Device *device) {
+static bool create_device(Device *device) {
   VkDeviceQueueCreateInfo queue = {
       TYPE(DEVICE_QUEUE_CREATE_INFO), .queueFamilyIndex = gpu.queue_family, .queueCount = 1,
       .pQueuePriorities = &(float){1}};
-  VkPhysicalDeviceShaderFloat16Int8Features half = {
-      TYPE(PHYSICAL_DEVICE_SHADER_FLOAT16_INT8_FEATURES), .shaderFloat16 = true};
-  VkPhysicalDevicePipelineExecutablePropertiesFeaturesKHR statistics = {
-      TYPE(PHYSICAL_DEVICE_PIPELINE_EXECUTABLE_PROPERTIES_FEATURES_KHR),
-      .pNext = float16 ? &half : NULL, .pipelineExecutableInfo = true};
-  const char *extensions[2];
-  uint32_t extension_count = 0;
-  if (float16 && gpu.float16_extension) extensions[extension_count++] = FLOAT16_EXTENSION;
-  if (gpu.statistics) extensions[extension_count++] = STATISTICS_EXTENSION;
   VkDeviceCreateInfo info = {
-      TYPE(DEVICE_CREATE_INFO), .pNext = gpu.statistics ? &statistics : statistics.pNext,
-      .queueCreateInfoCount = 1, .pQueueCreateInfos = &queue,
-      .enabledExtensionCount = extension_count, .ppEnabledExtensionNames = extensions,
-      .pEnabledFeatures = &(VkPhysicalDeviceFeatures){.robustBufferAccess = robust}};
+      TYPE(DEVICE_CREATE_INFO), .queueCreateInfoCount = 1, .pQueueCreateInfos = &queue};
+  FeatureChain chain;
+  enable_features(device->features | gpu.statistics, &chain, &info);
   VK(CreateDevice, gpu.handle, &info, NULL, &device->handle);
   vk.GetDeviceQueue(device->handle, gpu.queue_family, 0, &device->queue);
   VK(CreateFence, device->handle, &(VkFenceCreateInfo){TYPE(FENCE_CREATE_INFO)}, NULL, &device->fence);
@@ -188,11 +173,17 @@ static bool create_device(bool robust, bool float16, Device *device) {
   return true;
 }
 
-bool open_device(bool robust, bool float16, Device **result) {
-  REQUIRE(gpu.robust || !robust, "the GPU lacks robustBufferAccess; use --robust off");
-  REQUIRE(gpu.float16 || !float16, "the GPU lacks shaderFloat16; use another precision");
-  Device *device = &devices[robust * 2 + float16];
-  if (!device->handle && !create_device(robust, float16, device)) {
+bool open_device(FeatureSet features, Device **result) {
+  for (uint32_t row = 0; feature_name(row); row++)
+    REQUIRE(!((features & ~gpu.features) >> row & 1), "the GPU lacks %s", feature_name(row));
+  Device *device = devices;
+  while (device && device->features != features) device = device->next;
+  if (!device) {
+    ALLOCATE(device, 1);
+    *device = (Device){.features = features, .next = devices};
+    devices = device;
+  }
+  if (!device->handle && !create_device(device)) {
     close_device(device);
     return false;
   }

@@ -15,7 +15,7 @@ static void unload(Plan *plan) {
 
 static bool build(Plan *plan) {
   struct { uint64_t slot, memory_bytes; double load_ms, pipeline_ms; } result = {.slot = plan - plans};
-  TRY(parse_plan(plan) && open_device(plan->robust, plan->float16, &plan->device));
+  TRY(parse_plan(plan) && open_device(plan->features, &plan->device));
   /* Timed from here, or the first plan would be charged for the device that later ones share. */
   double start = now_ms();
   TRY(share_weights(plan) && create_resources(plan));

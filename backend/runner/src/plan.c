@@ -151,6 +151,17 @@ static bool parse_port(Reader *in, Plan *plan, Port *port, Placement placement) 
   return true;
 }
 
+static bool parse_features(Reader *in, Plan *plan) {
+  for (uint32_t left = read_u32(in); left; left--) {
+    Bytes name = read_blob(in);
+    FeatureSet feature = feature_named(name);
+    CHECK(feature, "it needs the feature %.*s, which this runner does not know",
+          (int)MIN(name.size, 64), (const char *)name.data);
+    plan->features |= feature;
+  }
+  return true;
+}
+
 /* Every item takes at least eight bytes, which bounds what a false count can make us allocate. */
 #define READ_LIST(items, count) do { \
     uint32_t listed = read_u32(in); \
@@ -163,8 +174,7 @@ static bool parse_port(Reader *in, Plan *plan, Port *port, Placement placement) 
 bool parse_plan(Plan *plan) {
   Reader *in = &(Reader){.rest = plan->request};
   plan->patience_ns = read_u32(in) * 1000000ull;
-  plan->robust = read_u32(in);
-  plan->float16 = read_u32(in);
+  TRY(parse_features(in, plan));
   plan->single_uploads = read_u32(in);
   Bytes path = read_blob(in);
   CHECK(plan->patience_ns, "it allows the GPU no time");

@@ -34,9 +34,8 @@ void reply_with_probe(void) {
   add("storage_bindings=%u", limits->maxPerStageDescriptorStorageBuffers);
   add("image_2d=%u", limits->maxImageDimension2D);
   add("subgroup_size=%u", gpu.subgroup_size);
-  add("shader_float16=%u", gpu.float16);
-  add("robust_buffer_access=%u", gpu.robust);
-  add("pipeline_statistics=%u", gpu.statistics);
+  for (uint32_t row = 0; feature_name(row); row++)
+    add("feature_%s=%u", feature_name(row), gpu.features >> row & 1);
   add("linear_rgba16f=%u", largest_image(VK_FORMAT_R16G16B16A16_SFLOAT, true));
   add("linear_rgba32f=%u", largest_image(VK_FORMAT_R32G32B32A32_SFLOAT, true));
   add("timestamp_bits=%u", gpu.timestamp_bits);

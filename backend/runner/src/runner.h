@@ -42,6 +42,22 @@ uint32_t read_u32(Reader *);
 uint64_t read_u64(Reader *);
 Bytes read_blob(Reader *);
 
+/* ---- features.c ---- */
+
+#define MAX_FEATURES 32
+typedef uint32_t FeatureSet; /* a bit for each row of the table of features */
+
+/* Each structure of features is a type, a link and flags, and none is longer than this one. */
+typedef struct {
+  VkPhysicalDeviceFeatures2 structures[MAX_FEATURES + 1];
+  const char *extensions[MAX_FEATURES];
+} FeatureChain;
+
+const char *feature_name(uint32_t row); /* NULL past the last row */
+FeatureSet feature_named(Bytes name);   /* empty if there is none */
+FeatureSet read_features(void);
+void enable_features(FeatureSet, FeatureChain *, VkDeviceCreateInfo *);
+
 /* ---- gpu.c ---- */
 
 #define VULKAN_FUNCTIONS(X) \
@@ -75,17 +91,26 @@ extern struct Gpu {
   VkPhysicalDeviceDriverProperties driver;
   uint64_t largest_allocation;
   uint32_t queue_family, timestamp_bits, subgroup_size;
-  bool robust, float16, float16_extension, statistics;
+  FeatureSet features;
+  FeatureSet statistics; /* pipelineExecutableInfo, if it has that. Every device enables it */
 } gpu;
 
-typedef struct { VkDevice handle; VkQueue queue; VkFence fence; VkSampler sampler; } Device;
+typedef struct Device {
+  FeatureSet features;
+  VkDevice handle;
+  VkQueue queue;
+  VkFence fence;
+  VkSampler sampler;
+  struct Device *next;
+} Device;
 
 #define IMAGE_USAGE (VK_IMAGE_USAGE_SAMPLED_BIT | VK_IMAGE_USAGE_STORAGE_BIT)
 
 bool succeeded(VkResult, const char *call);
 bool open_gpu(void);
 void close_gpu(void);
-bool open_device(bool robust, bool float16, Device **);
+bool has_extension(const char *name);
+bool open_device(FeatureSet, Device **);
 uint32_t largest_image(VkFormat, bool linear);
 
 /* ---- probe.c ---- */
@@ -164,7 +189,8 @@ typedef struct {
 
 typedef struct {
   Bytes request; /* owned; the other Bytes point into it */
-  bool robust, float16, single_uploads;
+  FeatureSet features;
+  bool single_uploads;
   uint64_t patience_ns;
   const char *weights;
   uint32_t resource_count, pipeline_count, dispatch_count, input_count, output_count, block_count;

@@ -7,6 +7,7 @@ from typing import Any
 
 import tomlkit
 
+from backend.gpu import ROBUST_ACCESS
 from backend.ir.layer import DEFAULT_GROUP
 from backend.recipe import Recipe
 from device_profiles import Profile
@@ -93,7 +94,7 @@ def _candidates(
         keep_precise(alike if len(alike) > 1 else [], f"all {len(alike)} layers of its kernel"),
         Change("use fp32", "precision", "fp32"),
     ]
-    if not recipe.gpu.robust_buffer_access:
+    if ROBUST_ACCESS not in recipe.gpu.features:
         ladder = [change for change in ladder if change.setting != "robust"]
     long_shots = [*groups[1:], Change("use linear tiling", "tiling", "linear")]
 

@@ -64,6 +64,7 @@ def _describe(gpu: Gpu) -> str:
     facts = asdict(gpu)
     name, limits = facts.pop("name"), facts.pop("limits")
     facts |= {key: f"0x{facts[key]:X}" for key in ("vendor_id", "device_id")}
+    facts["features"] = " ".join(gpu.features)
     facts["memory_types"] = " ".join(f"0x{flags:X}" for flags in gpu.memory_types)
     return "\n".join([name, *(f"{key}: {value}" for key, value in (facts | limits).items())])
 

@@ -12,6 +12,7 @@ from typing import Any
 
 from backend.cache import cached_file
 from backend.compiling.shader_sources import read_sources
+from backend.gpu import PIPELINE_STATISTICS
 from backend.probes import ceilings as ceiling_probe
 from harness.session.session import Session
 from harness.subjects.cases import Case
@@ -43,11 +44,11 @@ def add_ceilings(session: Session, cases: Sequence[Case]) -> None:
 
 def add_registers(session: Session, cases: Sequence[Case]) -> None:
     """While the cases are still loaded."""
-    for case in cases if session.gpu.pipeline_statistics else ():
+    for case in cases if PIPELINE_STATISTICS in session.gpu.features else ():
         subject = case.subject
         if case.layer_ms and isinstance(subject, PlanSubject) and subject.loaded:
             plan = subject.plan
-            about = plan.pipelines, plan.robust, plan.float16
+            about = plan.pipelines, plan.features
             said = _cached(session, "registers", about, partial(_registers, subject))
             case.layer_registers = {one.layer: said[one.pipeline] for one in plan.dispatches}
 

@@ -8,6 +8,7 @@ from dataclasses import replace
 import pytest
 
 from backend.errors import ToolError
+from backend.gpu import FLOAT16, ROBUST_ACCESS
 from backend.plan import Binding, Buffer, Image, LayerInfo, Port
 from backend.runner.build import C_FLAGS, c_sources, write_vulkan_header
 from backend.runner.client import Request, Runner
@@ -64,8 +65,9 @@ def bad_plans(plan):
         ("input does not fit", edited(plan, "inputs", 0, resource=1)),
         ("output does not fit", replace(plan, outputs=(Port("y", SHAPE, "float64", 4),))),
         ("no dispatch", replace(plan, dispatches=())),
-        ("lacks robustBufferAccess", replace(plan, robust=True)),
-        ("lacks shaderFloat16", replace(plan, float16=True)),
+        ("lacks robustBufferAccess", replace(plan, features=(ROBUST_ACCESS,))),
+        ("lacks shaderFloat16", replace(plan, features=(FLOAT16,))),
+        ("feature shaderFloat, which", replace(plan, features=("shaderFloat",))),
     ]
 
 

@@ -7,7 +7,7 @@ import os
 
 import pytest
 
-from backend.gpu import ANY_GPU
+from backend.gpu import ANY_GPU, FLOAT16
 from backend.recipe import Recipe
 from harness.models import BUILTIN, resolve_model
 from tests.backend.runner.networks import judged
@@ -28,7 +28,7 @@ def test_right_and_silent_under_validation(start, log, small_network, gpu, model
     path = small_network if model == "small" else resolve_model(model)
     with start(gpu, honour_mediump=gpu == "mali") as runner:
         for variant in VARIANTS:
-            if variant.precision != "f16" or runner.probe().shader_float16:
+            if variant.precision != "f16" or FLOAT16 in runner.probe().features:
                 accuracy = judged(runner, path, variant)
                 print(f"{gpu} {model} {variant.precision}: {accuracy.max_rel_error:.1e}")
                 assert accuracy.status == "ok", (variant, accuracy.reason)

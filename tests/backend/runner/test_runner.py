@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from backend.errors import InputError, ToolError
+from backend.gpu import FLOAT16, ROBUST_ACCESS
 from backend.plan import Buffer, Image
 from backend.runner.local import start_local
 from tests import strict_driver
@@ -49,11 +50,12 @@ def test_probe_reports_what_the_driver_says(start):
     assert (gpu.limits.uniform_alignment, gpu.limits.push_constants) == (64, 256)
     assert gpu.memory_types == (0x1, 0x1, 0x1, 0xB, 0x7, 0x7, 0xF, 0x21, 0x11)
     assert (gpu.timestamp_bits, gpu.timestamp_period_ns, gpu.subgroup_size) == (48, 52.08, 64)
-    assert (gpu.shader_float16, gpu.robust_buffer_access, gpu.linear_images) == (True, False, {})
+    assert (gpu.features, gpu.linear_images) == ((FLOAT16,), {})
 
 
 def test_plans_share_a_device_for_each_feature_set(start, tmp_path, log):
-    choices = [{}, {"robust": True}, {"float16": True}, {"linear": True}, {"robust": True}]
+    robust = {"features": (ROBUST_ACCESS,)}
+    choices = [{}, robust, {"features": (FLOAT16,)}, {"linear": True}, robust]
     with start(trace=1) as runner:
         plans = [runner.load(toy_plan(tmp_path, **choice), INPUTS) for choice in choices]
         plans.pop(0).unload()

@@ -3,13 +3,13 @@ from dataclasses import replace
 import pytest
 
 from backend.errors import InputError
-from backend.gpu import Gpu
+from backend.gpu import ROBUST_ACCESS, Gpu
 from device_profiles import load_profile
 from harness.request.parsing import make_options
 from harness.request.values import parse_shapes
 from harness.request.variants import expand, file_name
 
-GPU = Gpu("any", robust_buffer_access=True)
+GPU = Gpu("any", features=(ROBUST_ACCESS,))
 
 
 def names(profile="pixel10", gpu=GPU, **choices):
@@ -19,9 +19,7 @@ def names(profile="pixel10", gpu=GPU, **choices):
 
 def test_defaults_come_from_the_profile():
     assert names() == [f"{p}-texture-wg32-optimal-robust" for p in ("fp32", "highp", "mediump")]
-    assert names(gpu=replace(GPU, robust_buffer_access=False), precision="fp32") == [
-        "fp32-texture-wg32-optimal"
-    ]
+    assert names(gpu=replace(GPU, features=()), precision="fp32") == ["fp32-texture-wg32-optimal"]
 
 
 def test_lists_multiply_but_tiling_does_not_multiply_buffers():
