@@ -4,6 +4,7 @@ The classes here are frozen. When Plan changes, change the two conversions. When
 something that format 1 cannot say, add a format beside it. tests/stored runs a plan of each.
 """
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
@@ -124,4 +125,4 @@ def restore_plan(stored: StoredPlan, weights: Path | None) -> Plan:
 
 def _dispatch(stored: _Dispatch) -> Dispatch:
     bindings = tuple(Binding(**dict(one)) for one in stored.bindings)
-    return Dispatch(**dict(stored) | {"bindings": bindings})
+    return replace(Dispatch(**dict(stored)), bindings=bindings)

@@ -9,7 +9,7 @@ import numpy as np
 import onnx
 from onnx import numpy_helper
 
-from benchmarks.ncnn_model import INPUT, OUTPUT, RAW_FLOATS, SHAPE_HINT, Layer, save_layers
+from benchmarks.ncnn_model import INPUT, OUTPUT, RAW_FLOATS, SHAPE_HINT, NcnnLayer, save_layers
 from benchmarks.peer_encoder import HEADS, LAYERS, NAME, WIDTH
 from benchmarks.peer_process import Arrays
 
@@ -26,13 +26,13 @@ def write_encoder(proto: onnx.ModelProto, stem: Path, hints: bool) -> None:
     weights = (array for array in arrays if array.size >= WIDTH)  # in the order of their use
     table, positions = next(weights), next(weights)[0]
     np.savez(stem.with_suffix(".npz"), table=table, positions=positions)
-    layers = [Layer("Input", [], [INPUT]), Layer("Input", [], [MASK])]
+    layers = [NcnnLayer("Input", [], [INPUT]), NcnnLayer("Input", [], [MASK])]
 
     def add(
         kind: str, inputs: list[str], parameters: dict, data: bytes = b"", width: int = WIDTH
     ) -> str:
         hint = {SHAPE_HINT: [2, width, len(positions), 1]} if hints else {}
-        layers.append(Layer(kind, inputs, [f"t{len(layers)}"], parameters | hint, data))
+        layers.append(NcnnLayer(kind, inputs, [f"t{len(layers)}"], parameters | hint, data))
         return layers[-1].outputs[0]
 
     def normalize(x: str) -> str:

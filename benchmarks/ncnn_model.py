@@ -25,7 +25,7 @@ NEAREST = {
 
 
 @dataclass
-class Layer:
+class NcnnLayer:
     kind: str
     inputs: list[str]
     outputs: list[str]
@@ -46,7 +46,7 @@ def write_ncnn(proto: onnx.ModelProto, stem: Path, hints: bool) -> None:
         raise InputError("This benchmark writes only one input, one output and batch 1 for ncnn.")
 
     uses = Counter(name for node in graph.node for name in node.input)
-    layers = [Layer("Input", [], inputs)]
+    layers = [NcnnLayer("Input", [], inputs)]
     makers = {inputs[0]: layers[0]}
     for node in graph.node:
         if node.op_type == "Constant":
@@ -76,7 +76,7 @@ def write_ncnn(proto: onnx.ModelProto, stem: Path, hints: bool) -> None:
     save_layers(layers, {inputs[0]: INPUT, graph.output[0].name: OUTPUT}, stem)
 
 
-def save_layers(layers: list[Layer], names: dict[str, str], stem: Path) -> None:
+def save_layers(layers: list[NcnnLayer], names: dict[str, str], stem: Path) -> None:
     """`names` has ncnn's names for the inputs and the output."""
     lines = [_line(index, layer, names) for index, layer in enumerate(_with_splits(layers))]
     stem.with_suffix(".param").write_text(
@@ -87,16 +87,18 @@ def save_layers(layers: list[Layer], names: dict[str, str], stem: Path) -> None:
 
 def _translate(
     node: onnx.NodeProto, constants: dict[str, np.ndarray], shapes: dict[str, list[int]]
-) -> tuple[Layer, dict[int, Any]]:
+) -> tuple[NcnnLayer, dict[int, Any]]:
     """The node as a layer and, for an activation, as parameters of the layer before it."""
     given = {a.name: helper.get_attribute_value(a) for a in node.attribute}
     tensors = [name for name in node.input if name and name not in constants]
     values = [constants[name] for name in node.input if name in constants]
     rank = len(shapes.get(node.input[0], ()))
 
-    def layer(kind: str, parameters: dict[int, Any]) -> Layer:
+    def layer(kind: str, parameters: dict[int, Any]) -> NcnnLayer:
         weights = b"".join(v.astype("<f4").tobytes() for v in values) if kind in WEIGHTED else b""
-        return Layer(kind, tensors, [node.output[0]], parameters, weights and RAW_FLOATS + weights)
+        return NcnnLayer(
+            kind, tensors, [node.output[0]], parameters, weights and RAW_FLOATS + weights
+        )
 
     top, left, bottom, right = given.get("pads", [0] * 4) if rank == 4 else [0] * 4
     plain_window = rank == 4 and given.get("auto_pad", b"NOTSET") == b"NOTSET"
@@ -149,14 +151,14 @@ def _translate(
     raise InputError(f"This benchmark cannot write {node.op_type} node '{node.name}' for ncnn.")
 
 
-def _add_hints(layers: list[Layer], shapes: dict[str, list[int]]) -> None:
+def _add_hints(layers: list[NcnnLayer], shapes: dict[str, list[int]]) -> None:
     for layer in layers:
         _, channels, *plane = shapes[layer.outputs[0]]
         flat = math.prod(plane) == 1  # ncnn keeps pooled features as vectors
         layer.parameters[SHAPE_HINT] = [1, channels, 1, 1] if flat else [3, *plane[::-1], channels]
 
 
-def _with_splits(layers: list[Layer]) -> list[Layer]:
+def _with_splits(layers: list[NcnnLayer]) -> list[NcnnLayer]:
     """In ncnn a blob has one reader, so a Split layer makes a blob for each."""
     uses = Counter(name for layer in layers for name in layer.inputs)
     copies: dict[str, list[str]] = {}
@@ -168,11 +170,11 @@ def _with_splits(layers: list[Layer]) -> list[Layer]:
         if uses[name] > 1:
             copies[name] = [f"{name} {copy}" for copy in range(uses[name])]
             hint = {k: v * uses[name] for k, v in layer.parameters.items() if k == SHAPE_HINT}
-            result.append(Layer("Split", [name], list(copies[name]), hint))
+            result.append(NcnnLayer("Split", [name], list(copies[name]), hint))
     return result
 
 
-def _line(index: int, layer: Layer, names: dict[str, str]) -> str:
+def _line(index: int, layer: NcnnLayer, names: dict[str, str]) -> str:
     blobs = [names.setdefault(name, f"blob{len(names)}") for name in layer.inputs + layer.outputs]
     words = [layer.kind, f"layer{index}", str(len(layer.inputs)), str(len(layer.outputs)), *blobs]
     for key, value in layer.parameters.items():

@@ -32,13 +32,13 @@ TIME_GRAIN_S = 2  # of the coarsest file systems
 JUST_MADE_S = 60  # a draft or lock this young may be a run's that is only starting
 
 
-class Entry(NamedTuple):
+class CachedFile(NamedTuple):
     used: float
     size: int
     path: str
 
 
-def surplus(entries: Iterable[Entry], limit: float) -> Iterator[Entry]:
+def surplus(entries: Iterable[CachedFile], limit: float) -> Iterator[CachedFile]:
     """The least recently used, without which the rest take less than `limit` bytes."""
     ordered = sorted(entries)
     total = sum(entry.size for entry in ordered)
@@ -83,13 +83,13 @@ def trim(root: Path, limit: float) -> int:
     return freed
 
 
-def _entries(root: Path) -> Iterator[Entry]:
+def _entries(root: Path) -> Iterator[CachedFile]:
     for depth in (1, 2, 3):
         for path in root.glob("*/" * depth + "*"):
             if OURS.fullmatch(path.relative_to(root).as_posix()):
                 with suppress(FileNotFoundError):
                     found = path.stat()
-                    yield Entry(found.st_mtime, found.st_size, str(path))
+                    yield CachedFile(found.st_mtime, found.st_size, str(path))
 
 
 def _oldest_start(root: Path) -> float:

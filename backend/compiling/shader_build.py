@@ -13,7 +13,13 @@ from functools import cache
 from pathlib import Path
 
 from backend.cache import cached_file
-from backend.compiling.shader_sources import INCLUDE, KERNEL, Source, read_sources, write_sources
+from backend.compiling.shader_sources import (
+    INCLUDE,
+    KERNEL,
+    ShaderSource,
+    read_sources,
+    write_sources,
+)
 from backend.errors import InputError, ToolError
 
 # Never -O: its loop unrolling drops RelaxedPrecision from every iteration but the first, which
@@ -75,7 +81,7 @@ def find_tool(name: str) -> str:
     raise ToolError(f"{name} was not found, and shaders need it. Install it with: {command}")
 
 
-def _compile(shader: Shader, sources: dict[str, Source]) -> bytes:
+def _compile(shader: Shader, sources: dict[str, ShaderSource]) -> bytes:
     kernel = shader.kernel + KERNEL
     # Every include goes into each key: they are few, and a stale shader is a wrong result.
     files = {name: file for name, file in sources.items() if name.endswith(INCLUDE)}
@@ -92,19 +98,19 @@ def _compile(shader: Shader, sources: dict[str, Source]) -> bytes:
             + _with_real_paths(error.complaints, files)
         ) from None
     if shader.emulated:
-        given = {"in.spv": Source(spirv, spirv.read_bytes())}
+        given = {"in.spv": ShaderSource(spirv, spirv.read_bytes())}
         spirv = _cached_build("spirv-opt", [*EMULATION_FLAGS, *given], given)
     return spirv.read_bytes()
 
 
-def _with_real_paths(complaints: str, files: dict[str, Source]) -> str:
+def _with_real_paths(complaints: str, files: dict[str, ShaderSource]) -> str:
     def real(found: re.Match[str]) -> str:
         return str(files[found[1]].path) if found[1] in files else found[0]
 
     return re.sub(r"^(?:\./)?([^:\n]+)(?=:)", real, complaints, flags=re.MULTILINE)
 
 
-def _cached_build(tool: str, arguments: list[str], files: dict[str, Source]) -> Path:
+def _cached_build(tool: str, arguments: list[str], files: dict[str, ShaderSource]) -> Path:
     """In a folder of just these files, so that a built-in kernel includes a user's override."""
     program = str(Path(find_tool(tool)).absolute())
     texts = {name: file.text for name, file in files.items()}

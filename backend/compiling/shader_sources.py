@@ -20,12 +20,12 @@ MOST_FILES = 100_000  # of any kind, so that a home folder is not searched
 
 
 @dataclass(frozen=True)
-class Source:
+class ShaderSource:
     path: Path
     text: bytes
 
 
-def read_sources(folder: Path | None = None) -> dict[str, Source]:
+def read_sources(folder: Path | None = None) -> dict[str, ShaderSource]:
     """By the name that an #include would use. InputError if the folder replaces nothing."""
     builtin = _read(shaders.SOURCE_DIR)
     if folder is None:
@@ -46,14 +46,14 @@ def read_sources(folder: Path | None = None) -> dict[str, Source]:
     return builtin | own
 
 
-def includes(name: str, sources: dict[str, Source]) -> Iterator[str]:
+def includes(name: str, sources: dict[str, ShaderSource]) -> Iterator[str]:
     """The names of the files that one includes itself."""
     for wanted in INCLUDED.findall(sources[name].text.decode(errors="replace")):
         beside = posixpath.normpath(posixpath.join(posixpath.dirname(name), wanted))
         yield beside if beside in sources else posixpath.normpath(wanted)
 
 
-def _check_includes(sources: dict[str, Source], folder: Path) -> None:
+def _check_includes(sources: dict[str, ShaderSource], folder: Path) -> None:
     """glslc follows a circle of includes until the memory is full."""
     order = TopologicalSorter({name: includes(name, sources) for name in sources})
     try:
@@ -66,14 +66,14 @@ def _check_includes(sources: dict[str, Source], folder: Path) -> None:
         ) from None
 
 
-def write_sources(sources: dict[str, Source], folder: Path) -> list[Path]:
+def write_sources(sources: dict[str, ShaderSource], folder: Path) -> list[Path]:
     for name, source in sources.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(source.text)
     return [folder / name for name in sources]
 
 
-def _read(folder: Path) -> dict[str, Source]:
+def _read(folder: Path) -> dict[str, ShaderSource]:
     def refuse(error: OSError) -> None:
         raise InputError(f"Cannot read the folder '{error.filename}': {error.strerror}.")
 
@@ -87,7 +87,7 @@ def _read(folder: Path) -> dict[str, Source]:
             raise InputError(f"{folder} holds over {MOST_FILES:,} files. Keep the shaders apart.")
     return {
         # glslc refuses a BOM.
-        path.relative_to(folder).as_posix(): Source(
+        path.relative_to(folder).as_posix(): ShaderSource(
             path, read_file(path, LARGEST_SOURCE).removeprefix(b"\xef\xbb\xbf")
         )
         for path in sorted(paths)

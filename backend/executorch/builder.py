@@ -12,7 +12,7 @@ import onnx
 from onnx import helper, numpy_helper
 
 from backend.errors import InputError
-from backend.executorch.calls import Tensor
+from backend.executorch.calls import PteTensor
 
 OPSET, IR_VERSION = 20, 9
 FLOAT, INDEX, BOOL = np.dtype("float32"), np.dtype("int64"), np.dtype("bool")
@@ -36,7 +36,7 @@ class Builder:
     def __init__(self) -> None:
         self.scope = "input"  # nodes are named after the call that they translate
         self._graph = onnx.GraphProto(name="forward")
-        self._names: dict[Tensor, str] = {}
+        self._names: dict[PteTensor, str] = {}
         self._uses: Counter[str] = Counter()
 
     def node(self, op: str, *inputs: Any, **attributes: Any) -> str:
@@ -48,9 +48,9 @@ class Builder:
         self._graph.node.append(helper.make_node(op, names, [name], name, **attributes))
         return name
 
-    def read(self, value: Tensor | float, dtype: np.dtype | None = None) -> str:
+    def read(self, value: PteTensor | float, dtype: np.dtype | None = None) -> str:
         """The name of a tensor or a scalar, converted to `dtype`."""
-        if not isinstance(value, Tensor):
+        if not isinstance(value, PteTensor):
             with np.errstate(over="ignore"):
                 return self._operand(np.array(value).astype(inner_type(dtype or FLOAT)))
         own = inner_type(value.dtype)
@@ -62,23 +62,23 @@ class Builder:
             return self._names[value]
         return self.node("Cast", self._names[value], to=onnx_type(inner_type(dtype)))
 
-    def reshape(self, value: Tensor | str, shape: tuple[int, ...]) -> str:
-        if isinstance(value, Tensor) and value.shape == shape:
+    def reshape(self, value: PteTensor | str, shape: tuple[int, ...]) -> str:
+        if isinstance(value, PteTensor) and value.shape == shape:
             return self.read(value)
         return self.node("Reshape", value, list(shape))
 
-    def bind(self, tensor: Tensor, name: str) -> None:
+    def bind(self, tensor: PteTensor, name: str) -> None:
         """The file's shape and type go with it, so that shape inference checks the translation."""
         self._names[tensor] = name
         self._graph.value_info.append(_info(name, inner_type(tensor.dtype), tensor))
 
-    def add_input(self, tensor: Tensor, name: str) -> None:
+    def add_input(self, tensor: PteTensor, name: str) -> None:
         self._graph.input.append(_info(name, tensor.dtype, tensor))
         inner = inner_type(tensor.dtype)
         same = inner == tensor.dtype
         self._names[tensor] = name if same else self.node("Cast", name, to=onnx_type(inner))
 
-    def add_output(self, tensor: Tensor, name: str) -> None:
+    def add_output(self, tensor: PteTensor, name: str) -> None:
         if inner_type(tensor.dtype) == tensor.dtype:
             self.node("Identity", tensor)
         else:
@@ -99,7 +99,7 @@ class Builder:
     def _operand(self, value: Any) -> str:
         if value is None or isinstance(value, str):
             return value or ""
-        if isinstance(value, Tensor):
+        if isinstance(value, PteTensor):
             return self.read(value)
         array = np.array(value, INDEX) if isinstance(value, list | int) else np.asarray(value)
         self._graph.initializer.append(numpy_helper.from_array(array, self._unique("constant")))
@@ -111,5 +111,5 @@ class Builder:
         return name if self._uses[name] == 1 else f"{name}_{self._uses[name]}"
 
 
-def _info(name: str, dtype: np.dtype, tensor: Tensor) -> onnx.ValueInfoProto:
+def _info(name: str, dtype: np.dtype, tensor: PteTensor) -> onnx.ValueInfoProto:
     return helper.make_tensor_value_info(name, onnx_type(dtype), tensor.shape)

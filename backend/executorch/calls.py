@@ -12,7 +12,7 @@ ALIAS = "alias"  # passes a value into or out of a delegate
 
 
 @dataclass(eq=False)
-class Tensor:
+class PteTensor:
     shape: tuple[int, ...]  # the largest, if it is dynamic
     dtype: np.dtype
     data: np.ndarray | None = None
@@ -31,7 +31,7 @@ class Number:
 
 
 @dataclass(frozen=True)
-class Call:
+class AtenCall:
     namespace: str
     op: str  # without its overload, so that add.Tensor, add.Scalar and add.out are one
     args: list[Any]  # tensors, numbers, plain values, and lists of those
@@ -39,15 +39,15 @@ class Call:
 
 
 @dataclass(frozen=True)
-class Program:
-    inputs: list[Tensor]
-    outputs: list[Tensor]
-    calls: list[Call]
+class PteProgram:
+    inputs: list[PteTensor]
+    outputs: list[PteTensor]
+    calls: list[AtenCall]
     other_backends: list[str]  # of the delegates that could not be read
 
 
-def alias(source: Any, target: Any) -> Call:
-    return Call("aten", ALIAS, [source], target)
+def alias(source: Any, target: Any) -> AtenCall:
+    return AtenCall("aten", ALIAS, [source], target)
 
 
 def listed(values: list[Any]) -> list[Any]:

@@ -11,7 +11,7 @@ import onnx
 from backend.errors import InputError
 from backend.executorch.aten import TRANSLATIONS
 from backend.executorch.builder import Builder, UntranslatableError
-from backend.executorch.calls import ALIAS, Call, Number, Program
+from backend.executorch.calls import ALIAS, AtenCall, Number, PteProgram
 from backend.executorch.program import read_program
 
 NAMESPACES = ("aten", "et_vk", "dim_order_ops", "executorch_prim")
@@ -34,7 +34,7 @@ def translate_pte(content: bytes) -> onnx.ModelProto:
         raise InputError(f"not a valid ExecuTorch program, or one cut short ({e})") from None
 
 
-def _translate(program: Program) -> onnx.ModelProto:
+def _translate(program: PteProgram) -> onnx.ModelProto:
     _refuse_unknown(program)
     builder, uses, refused = Builder(), Counter[str](), Counter[str]()
     for index, tensor in enumerate(program.inputs):
@@ -65,7 +65,7 @@ def _translate(program: Program) -> onnx.ModelProto:
     return builder.model()
 
 
-def _refuse_unknown(program: Program) -> None:
+def _refuse_unknown(program: PteProgram) -> None:
     problems = []
     if program.other_backends:
         problems.append(
@@ -78,7 +78,7 @@ def _refuse_unknown(program: Program) -> None:
         raise InputError(". Also, ".join(problems))
 
 
-def _is_known(call: Call) -> bool:
+def _is_known(call: AtenCall) -> bool:
     known = ARITHMETIC if isinstance(call.result, Number) else TRANSLATIONS
     return call.namespace in NAMESPACES and call.op in known
 

@@ -1,6 +1,6 @@
 """Walk an ONNX graph once: infer shapes, fold constants, and read the other nodes into ops."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from itertools import count
 
@@ -11,6 +11,7 @@ from onnx import numpy_helper
 from backend.errors import InputError
 from backend.ir.tensor import PORT_TYPES, Tensor, constant
 from backend.onnx_import import rules as onnx_rules
+from backend.onnx_import.pruning import Dependencies
 from backend.onnx_import.weights import Weights
 from backend.ops import READERS
 from backend.ops.base import Node, NodeError, Op
@@ -72,16 +73,13 @@ class _Walk:
                 raise InputError(f"its weights {proto.name} are damaged: {error}") from None
 
     def needed(
-        self, nodes: Sequence[onnx.NodeProto], outputs: Iterable[str]
+        self, nodes: Sequence[onnx.NodeProto], outputs: Collection[str]
     ) -> list[onnx.NodeProto]:
         """Those of the nodes that the outputs depend on."""
-        names, kept = set(outputs), []
-        for node in reversed(nodes):
-            if names.intersection(node.output):
-                names.update(filter(None, node.input))
-                kept.append(node)
-        self._used |= names
-        return kept[::-1]
+        places, _ = Dependencies(nodes).of(outputs)
+        kept = [nodes[at] for at in places]
+        self._used.update(outputs, (name for node in kept for name in node.input if name))
+        return kept
 
     def tensor(self, name: str) -> Tensor:
         if name not in self._tensors:

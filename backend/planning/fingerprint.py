@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
-from backend.compiling.shader_sources import KERNEL, Source, includes, read_sources
+from backend.compiling.shader_sources import KERNEL, ShaderSource, includes, read_sources
 from backend.onnx_import import Model
 from backend.ops.base import Op
 from backend.ops.chained import Gated, Separable
@@ -104,7 +104,7 @@ def kernels_hash(kernels: Iterable[str], folder: Path | None) -> str:
     return FIRST_HASH if hashes.items() <= FIRST_KERNELS.items() else digest(hashes.values())
 
 
-def _kernel_hash(kernel: str, sources: dict[str, Source]) -> str:
+def _kernel_hash(kernel: str, sources: dict[str, ShaderSource]) -> str:
     """Of its code and all that it includes. Comments, spacing and line ends do not count."""
     names = [kernel + KERNEL]
     for name in names:

@@ -19,7 +19,7 @@ from backend.gpu import Gpu
 from backend.plan import Plan
 from backend.runner.encoding import encode_inputs, encode_plan
 from backend.runner.probe import decode_gpu
-from backend.runner.replies import DAMAGE, Samples, decode_samples, decode_statistics
+from backend.runner.replies import DAMAGE, TimedRuns, decode_samples, decode_statistics
 
 HEADER = struct.Struct("<4sIQ")  # magic, request or reply kind, size of what follows
 MAGIC = b"VKB1"
@@ -206,7 +206,7 @@ class Loaded:
     load_ms: float  # all of the load on the device, pipeline_ms included
     pipeline_ms: float
 
-    def run(self, count: int, *, seconds: float | None = None, chain: int = 1) -> Samples:
+    def run(self, count: int, *, seconds: float | None = None, chain: int = 1) -> TimedRuns:
         """Up to `count` samples, each the mean of `chain` inferences, and at least one.
 
         No sample starts once `seconds` have passed.

@@ -18,13 +18,13 @@ INTEGER_FORMATS = (1, 2)  # of VkPipelineExecutableStatisticFormatKHR
 
 
 @dataclass
-class Samples:
+class TimedRuns:
     wall_ms: np.ndarray
     gpu_ms: np.ndarray  # NaN without timestamps
     outputs: list[dict[str, np.ndarray]]  # each distinct set of outputs seen
 
 
-def decode_samples(plan: Plan, reply: bytes) -> Samples:
+def decode_samples(plan: Plan, reply: bytes) -> TimedRuns:
     taken, distinct = struct.unpack_from("<II", reply)
     times = np.frombuffer(reply, "<f8", 2 * taken, 8).reshape(taken, 2)
     if not (taken and 0 < distinct <= MOST_DISTINCT):
@@ -40,7 +40,7 @@ def decode_samples(plan: Plan, reply: bytes) -> Samples:
             offset += port_size(port)
     if offset != len(reply):
         raise ValueError("it is longer than its outputs")
-    return Samples(times[:, 0].copy(), times[:, 1].copy(), outputs)
+    return TimedRuns(times[:, 0].copy(), times[:, 1].copy(), outputs)
 
 
 def decode_statistics(plan: Plan, reply: bytes) -> list[dict[str, int]]:

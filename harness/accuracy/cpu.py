@@ -10,6 +10,7 @@ import numpy as np
 import onnx
 
 from backend.errors import InputError
+from backend.onnx_import.pruning import Dependencies
 from backend.onnx_import.weights import with_weights_as_inputs
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read when the library loads
@@ -44,12 +45,12 @@ def runnable(proto: onnx.ModelProto) -> onnx.ModelProto:
     """A copy that computes the same, without what onnxruntime refuses for no good reason."""
     copy = onnx.ModelProto()
     copy.CopyFrom(proto)
-    nodes, needed, names = copy.graph.node, {output.name for output in proto.graph.output}, set()
+    nodes, names = copy.graph.node, set()
+    needed = set(Dependencies(nodes).of(output.name for output in proto.graph.output)[0])
     for index, node in reversed(list(enumerate(nodes))):
-        if not needed.intersection(node.output):
+        if index not in needed:
             del nodes[index]
             continue
-        needed.update(filter(None, node.input))
         if node.name in names:
             node.name = ""
         names.add(node.name)

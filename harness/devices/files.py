@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
 
-from backend.cache.space import Entry, surplus
+from backend.cache.space import CachedFile, surplus
 from backend.errors import ToolError
 from harness.devices.link import Link
 from harness.support.files import file_hash
@@ -85,7 +85,7 @@ class Files:
         # One process for all the files, since each takes a phone some milliseconds to start.
         listing = self._link.run(f"date +%s; cd {FOLDER} && stat -c '%Y %s %n' {DIGEST}").stdout
         rows = re.findall(r"^(\d+) (\d+) ([0-9a-f]{64})$", listing, re.MULTILINE)
-        entries = [Entry(int(used), int(size), name) for used, size, name in rows]
+        entries = [CachedFile(int(used), int(size), name) for used, size, name in rows]
         oldest = int(now[0]) - KEEP_DAYS * 86400 if (now := re.match(r"\d+", listing)) else 0
         if gone := {*surplus(entries, KEEP_BYTES), *(e for e in entries if e.used < oldest)}:
             names = "\n".join(entry.path for entry in gone)

@@ -10,6 +10,7 @@ from onnx import helper, numpy_helper
 
 from backend.ir.tensor import LARGEST_HALF
 from backend.onnx_import import Model
+from backend.onnx_import.pruning import Dependencies
 from backend.plan import LayerInfo, Plan
 from harness.accuracy.cpu import Arrays, run_on_cpu, runnable
 from harness.accuracy.noisy_graph import HUGE
@@ -59,10 +60,11 @@ class CpuGraph:
         self.facts = survey(model.name, self.proto, inputs, model.weights)
         self.cleared: set[object] = set()  # stages that were found right on certain values
         graph = self.proto.graph
-        self._makers = {out: at for at, node in enumerate(graph.node) for out in node.output}
+        self._dependencies = Dependencies(graph.node)
         self._weights = {tensor.name: tensor for tensor in graph.initializer}
         # Operands worked out from shapes become weights, or a cut would reach back for a shape.
-        fixed = [n for n, facts in self.facts.items() if not facts.varies and n in self._makers]
+        made = self._dependencies.makers
+        fixed = [n for n, facts in self.facts.items() if not facts.varies and n in made]
         for name, value in self.values(fixed).items():
             self._weights[name] = numpy_helper.from_array(value, name)
 
@@ -154,18 +156,9 @@ class CpuGraph:
         self, outputs: Sequence[str], known: Collection[str]
     ) -> tuple[list[onnx.NodeProto], list[str], list[str]]:
         """The nodes, known tensors and weights that `outputs` depend on."""
-        nodes, sources, weights = set[int](), dict[str, None](), dict[str, None]()
-        waiting = list(outputs)
-        while waiting:
-            name = waiting.pop()
-            if name in known:
-                sources[name] = None
-            elif name in self._weights:
-                weights[name] = None
-            elif self._makers[name] not in nodes:
-                nodes.add(self._makers[name])
-                waiting += filter(None, self.proto.graph.node[self._makers[name]].input)
-        return [self.proto.graph.node[at] for at in sorted(nodes)], list(sources), list(weights)
+        places, starts = self._dependencies.of(outputs, lambda n: n in known or n in self._weights)
+        nodes = [self.proto.graph.node[at] for at in places]
+        return nodes, [n for n in starts if n in known], [n for n in starts if n not in known]
 
     def _port(self, name: str) -> onnx.ValueInfoProto:
         facts = self.facts[name]

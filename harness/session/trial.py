@@ -10,7 +10,7 @@ import numpy as np
 
 from backend.plan import Plan
 from backend.runner.client import Loaded, Runner
-from backend.runner.replies import Samples
+from backend.runner.replies import TimedRuns
 from harness.accuracy.cpu import Arrays
 from harness.session.session import Session
 
@@ -94,7 +94,7 @@ class Trial:
             self._runner = None
             self.session.runner.close()
 
-    def sample(self, count: int, *, seconds: float | None = None, chain: int = 1) -> Samples:
+    def sample(self, count: int, *, seconds: float | None = None, chain: int = 1) -> TimedRuns:
         samples = self._run(self.inputs, count, seconds, chain)
         for outputs in samples.outputs:
             if self._is_wrong and self._is_wrong(outputs):
@@ -132,7 +132,7 @@ class Trial:
     def pipeline_statistics(self) -> list[dict[str, int]]:
         return self._loaded.pipeline_statistics()
 
-    def _run(self, inputs: Arrays, count: int, seconds: float | None, chain: int = 1) -> Samples:
+    def _run(self, inputs: Arrays, count: int, seconds: float | None, chain: int = 1) -> TimedRuns:
         if inputs is not self._in_place:
             self._loaded.set_inputs(inputs)
             self._in_place = inputs

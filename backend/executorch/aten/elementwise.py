@@ -8,9 +8,9 @@ import numpy as np
 
 from backend.executorch.aten.registry import TRANSLATIONS, translates
 from backend.executorch.builder import BOOL, FLOAT, INDEX, Builder, UntranslatableError
-from backend.executorch.calls import Tensor
+from backend.executorch.calls import PteTensor
 
-Operand = Tensor | float
+Operand = PteTensor | float
 
 # Their operands take the type of their result.
 PLAIN = {
@@ -24,14 +24,14 @@ COMPARISONS = {"eq": "Equal", "lt": "Less", "le": "LessOrEqual"}
 COMPARISONS |= {"gt": "Greater", "ge": "GreaterOrEqual"}
 
 
-def plain(op: str, build: Builder, out: Tensor, *operands: Operand) -> str:
+def plain(op: str, build: Builder, out: PteTensor, *operands: Operand) -> str:
     if op in LOGICAL and out.dtype != BOOL:
         raise UntranslatableError("on integers")
     return build.node(op, *(build.read(operand, out.dtype) for operand in operands))
 
 
-def compare(op: str, build: Builder, out: Tensor, *operands: Operand) -> str:
-    kinds = [x.dtype.kind if isinstance(x, Tensor) else np.dtype(type(x)).kind for x in operands]
+def compare(op: str, build: Builder, out: PteTensor, *operands: Operand) -> str:
+    kinds = [x.dtype.kind if isinstance(x, PteTensor) else np.dtype(type(x)).kind for x in operands]
     return build.node(op, *(build.read(x, FLOAT if "f" in kinds else INDEX) for x in operands))
 
 
@@ -47,12 +47,12 @@ TRANSLATIONS.update(
 
 
 @translates("ne")
-def unequal(build: Builder, out: Tensor, a: Operand, b: Operand) -> str:
+def unequal(build: Builder, out: PteTensor, a: Operand, b: Operand) -> str:
     return build.node("Not", compare("Equal", build, out, a, b))
 
 
 def scaled_sum(
-    op: str, build: Builder, out: Tensor, a: Operand, b: Operand, alpha: float = 1
+    op: str, build: Builder, out: PteTensor, a: Operand, b: Operand, alpha: float = 1
 ) -> str:
     second = build.read(b, out.dtype) if alpha == 1 else plain("Mul", build, out, b, alpha)
     return build.node(op, build.read(a, out.dtype), second)
@@ -62,7 +62,9 @@ TRANSLATIONS.update(add=partial(scaled_sum, "Add"), sub=partial(scaled_sum, "Sub
 
 
 @translates("div")
-def divide(build: Builder, out: Tensor, a: Operand, b: Operand, rounding: str | None = None) -> str:
+def divide(
+    build: Builder, out: PteTensor, a: Operand, b: Operand, rounding: str | None = None
+) -> str:
     if rounding is None or (rounding == "trunc" and out.dtype.kind != "f"):
         return plain("Div", build, out, a, b)
     if out.dtype.kind == "f":
@@ -73,11 +75,11 @@ def divide(build: Builder, out: Tensor, a: Operand, b: Operand, rounding: str | 
 
 
 @translates("floor_divide")
-def floor_divide(build: Builder, out: Tensor, a: Operand, b: Operand) -> str:
+def floor_divide(build: Builder, out: PteTensor, a: Operand, b: Operand) -> str:
     return divide(build, out, a, b, "floor")
 
 
-def left_over(rounding: str, build: Builder, out: Tensor, a: Operand, b: Operand) -> str:
+def left_over(rounding: str, build: Builder, out: PteTensor, a: Operand, b: Operand) -> str:
     whole = build.node("Mul", divide(build, out, a, b, rounding), build.read(b, out.dtype))
     return build.node("Sub", build.read(a, out.dtype), whole)
 
@@ -86,21 +88,21 @@ TRANSLATIONS.update(remainder=partial(left_over, "floor"), fmod=partial(left_ove
 
 
 @translates("trunc")
-def trunc(build: Builder, out: Tensor, x: Tensor | str) -> str:
+def trunc(build: Builder, out: PteTensor, x: PteTensor | str) -> str:
     return build.node("Mul", build.node("Sign", x), build.node("Floor", build.node("Abs", x)))
 
 
 @translates("isnan")
-def is_nan(build: Builder, out: Tensor, x: Tensor) -> str:
+def is_nan(build: Builder, out: PteTensor, x: PteTensor) -> str:
     return build.node("IsNaN", build.read(x, FLOAT))
 
 
 @translates("rsqrt")
-def inverse_root(build: Builder, out: Tensor, x: Tensor) -> str:
+def inverse_root(build: Builder, out: PteTensor, x: PteTensor) -> str:
     return build.node("Reciprocal", plain("Sqrt", build, out, x))
 
 
-def logarithm(base: int, build: Builder, out: Tensor, x: Tensor) -> str:
+def logarithm(base: int, build: Builder, out: PteTensor, x: PteTensor) -> str:
     return build.node("Mul", plain("Log", build, out, x), build.read(1 / math.log(base)))
 
 
@@ -108,37 +110,41 @@ TRANSLATIONS.update(log2=partial(logarithm, 2), log10=partial(logarithm, 10))
 
 
 @translates("log1p")
-def log1p(build: Builder, out: Tensor, x: Tensor) -> str:
+def log1p(build: Builder, out: PteTensor, x: PteTensor) -> str:
     return build.node("Log", plain("Add", build, out, x, 1))
 
 
 @translates("expm1")
-def expm1(build: Builder, out: Tensor, x: Tensor) -> str:
+def expm1(build: Builder, out: PteTensor, x: PteTensor) -> str:
     return build.node("Sub", plain("Exp", build, out, x), build.read(1))
 
 
 @translates("where")
-def where(build: Builder, out: Tensor, condition: Tensor, a: Operand, b: Operand) -> str:
+def where(build: Builder, out: PteTensor, condition: PteTensor, a: Operand, b: Operand) -> str:
     return build.node("Where", condition, build.read(a, out.dtype), build.read(b, out.dtype))
 
 
 @translates("masked_fill")
-def masked_fill(build: Builder, out: Tensor, x: Tensor, mask: Tensor, value: Operand) -> str:
+def masked_fill(
+    build: Builder, out: PteTensor, x: PteTensor, mask: PteTensor, value: Operand
+) -> str:
     return where(build, out, mask, value, x)
 
 
 @translates("clamp", "hardtanh")
-def clamp(build: Builder, out: Tensor, x: Tensor | str, low: Any = None, high: Any = None) -> str:
+def clamp(
+    build: Builder, out: PteTensor, x: PteTensor | str, low: Any = None, high: Any = None
+) -> str:
     result = x if isinstance(x, str) else build.read(x, out.dtype)
     # A missing bound may be written as None, as infinity or as the largest float.
     low, high = (
-        bound if isinstance(bound, Tensor) or (bound is not None and abs(bound) < 3e38) else None
+        bound if isinstance(bound, PteTensor) or (bound is not None and abs(bound) < 3e38) else None
         for bound in (low, high)
     )
     if (low, high) == (0, None) and out.dtype.kind == "f":
         return build.node("Relu", result)
     bounds = [None if bound is None else build.read(bound, out.dtype) for bound in (low, high)]
-    if not any(isinstance(bound, Tensor) for bound in (low, high)):
+    if not any(isinstance(bound, PteTensor) for bound in (low, high)):
         return build.node("Clip", result, *bounds) if any(bounds) else result
     for op, bound in zip(("Max", "Min"), bounds, strict=True):
         result = build.node(op, result, bound) if bound else result
@@ -146,12 +152,14 @@ def clamp(build: Builder, out: Tensor, x: Tensor | str, low: Any = None, high: A
 
 
 @translates("leaky_relu")
-def leaky_relu(build: Builder, out: Tensor, x: Tensor, slope: float) -> str:
+def leaky_relu(build: Builder, out: PteTensor, x: PteTensor, slope: float) -> str:
     return build.node("LeakyRelu", x, alpha=float(slope))
 
 
 @translates("elu")
-def elu(build: Builder, out: Tensor, x: Tensor, alpha: float, scale: float, inner: float) -> str:
+def elu(
+    build: Builder, out: PteTensor, x: PteTensor, alpha: float, scale: float, inner: float
+) -> str:
     if inner != 1:
         raise UntranslatableError("with an input scale")
     result = build.node("Elu", x, alpha=float(alpha))
@@ -159,5 +167,5 @@ def elu(build: Builder, out: Tensor, x: Tensor, alpha: float, scale: float, inne
 
 
 @translates("gelu")
-def gelu(build: Builder, out: Tensor, x: Tensor, approximate: str) -> str:
+def gelu(build: Builder, out: PteTensor, x: PteTensor, approximate: str) -> str:
     return build.node("Gelu", x, approximate=approximate)

@@ -7,7 +7,7 @@ import numpy as np
 from backend.executorch.aten.elementwise import clamp
 from backend.executorch.aten.registry import translates
 from backend.executorch.builder import FLOAT, Builder, UntranslatableError
-from backend.executorch.calls import Tensor
+from backend.executorch.calls import PteTensor
 
 Sides = list[int]
 
@@ -15,10 +15,10 @@ Sides = list[int]
 @translates("convolution", "conv_with_clamp")
 def convolution(
     build: Builder,
-    out: Tensor,
-    x: Tensor,
-    weight: Tensor,
-    bias: Tensor | None,
+    out: PteTensor,
+    x: PteTensor,
+    weight: PteTensor,
+    bias: PteTensor | None,
     stride: Sides,
     padding: Sides,
     dilation: Sides,
@@ -37,7 +37,9 @@ def convolution(
 
 
 @translates("linear")
-def linear(build: Builder, out: Tensor, x: Tensor, weight: Tensor, bias: Tensor | None) -> str:
+def linear(
+    build: Builder, out: PteTensor, x: PteTensor, weight: PteTensor, bias: PteTensor | None
+) -> str:
     if len(x.shape) == 2:
         return build.node("Gemm", x, weight, bias, transB=1)
     product = build.node("MatMul", x, build.node("Transpose", weight, perm=[1, 0]))
@@ -46,25 +48,31 @@ def linear(build: Builder, out: Tensor, x: Tensor, weight: Tensor, bias: Tensor 
 
 @translates("addmm")
 def add_product(
-    build: Builder, out: Tensor, bias: Tensor, a: Tensor, b: Tensor, beta: float, alpha: float
+    build: Builder,
+    out: PteTensor,
+    bias: PteTensor,
+    a: PteTensor,
+    b: PteTensor,
+    beta: float,
+    alpha: float,
 ) -> str:
     return build.node("Gemm", a, b, bias, alpha=float(alpha), beta=float(beta))
 
 
 @translates("mm", "bmm")
-def product(build: Builder, out: Tensor, a: Tensor, b: Tensor) -> str:
+def product(build: Builder, out: PteTensor, a: PteTensor, b: PteTensor) -> str:
     return build.node("MatMul", a, b)
 
 
 @translates("max_pool2d", "max_pool2d_with_indices")
-def max_pool(build: Builder, out: Tensor, x: Tensor, *args: Any) -> str:
+def max_pool(build: Builder, out: PteTensor, x: PteTensor, *args: Any) -> str:
     kernel, stride, padding, dilation, ceil = args
     window = _window(kernel, stride, padding, 2)
     return build.node("MaxPool", x, **window, dilations=_each(dilation, 2), ceil_mode=int(ceil))
 
 
 @translates("avg_pool2d")
-def average_pool(build: Builder, out: Tensor, x: Tensor, *args: Any) -> str:
+def average_pool(build: Builder, out: PteTensor, x: PteTensor, *args: Any) -> str:
     kernel, stride, padding, ceil, count_padding, divisor = args
     if divisor:
         raise UntranslatableError("with divisor_override")
@@ -74,7 +82,7 @@ def average_pool(build: Builder, out: Tensor, x: Tensor, *args: Any) -> str:
 
 
 @translates("_adaptive_avg_pool2d")
-def adaptive_pool(build: Builder, out: Tensor, x: Tensor, size: Sides) -> str:
+def adaptive_pool(build: Builder, out: PteTensor, x: PteTensor, size: Sides) -> str:
     kernel, left_over = np.divmod(x.shape[2:], size)
     if left_over.any():
         raise UntranslatableError("with uneven windows")
@@ -82,31 +90,31 @@ def adaptive_pool(build: Builder, out: Tensor, x: Tensor, size: Sides) -> str:
 
 
 @translates("_native_batch_norm_legit_no_training")
-def batch_norm(build: Builder, out: Tensor, x: Tensor, *args: Any) -> str:
+def batch_norm(build: Builder, out: PteTensor, x: PteTensor, *args: Any) -> str:
     weight, bias, mean, variance, _, epsilon = args
     scale, shift = weight or np.ones(mean.shape, FLOAT), bias or np.zeros(mean.shape, FLOAT)
     return build.node("BatchNormalization", x, scale, shift, mean, variance, epsilon=float(epsilon))
 
 
 @translates("_native_batch_norm_legit")
-def instance_norm(build: Builder, out: Tensor, x: Tensor, *args: Any) -> str:
+def instance_norm(build: Builder, out: PteTensor, x: PteTensor, *args: Any) -> str:
     """torch folds an instance norm's batch into its channels, and normalizes that as a batch."""
     weight, bias, training, *_, epsilon = args
-    if isinstance(training, Tensor) or x.shape[0] != 1:
+    if isinstance(training, PteTensor) or x.shape[0] != 1:
         raise UntranslatableError("in training mode: export the model after .eval()")
     channels = x.shape[1]
     return group_norm(build, out, x, weight, bias, 1, channels, None, channels, epsilon)
 
 
 @translates("native_layer_norm")
-def layer_norm(build: Builder, out: Tensor, x: Tensor, shape: Sides, *args: Any) -> str:
+def layer_norm(build: Builder, out: PteTensor, x: PteTensor, shape: Sides, *args: Any) -> str:
     weight, bias, epsilon = args
     scale, axis = weight or np.ones(shape, FLOAT), -len(shape)
     return build.node("LayerNormalization", x, scale, bias, axis=axis, epsilon=float(epsilon))
 
 
 @translates("native_group_norm")
-def group_norm(build: Builder, out: Tensor, x: Tensor, *args: Any) -> str:
+def group_norm(build: Builder, out: PteTensor, x: PteTensor, *args: Any) -> str:
     weight, bias, batch, channels, _, groups, epsilon = args
     grouped, ones = build.reshape(x, (batch, groups, -1)), np.ones(groups, FLOAT)
     result = build.node("InstanceNormalization", grouped, ones, 0 * ones, epsilon=float(epsilon))
@@ -119,25 +127,29 @@ def group_norm(build: Builder, out: Tensor, x: Tensor, *args: Any) -> str:
 
 
 @translates("rms_norm")
-def rms_norm(build: Builder, out: Tensor, x: Tensor, weight: Tensor, epsilon: float) -> str:
+def rms_norm(
+    build: Builder, out: PteTensor, x: PteTensor, weight: PteTensor, epsilon: float
+) -> str:
     power = build.node("ReduceMean", build.node("Mul", x, x), [-1])
     size = build.node("Sqrt", build.node("Add", power, build.read(epsilon)))
     return build.node("Mul", build.node("Div", x, size), weight)
 
 
 @translates("upsample_nearest2d")
-def nearest(build: Builder, out: Tensor, x: Tensor, size: Any, factors: Any) -> str:
+def nearest(build: Builder, out: PteTensor, x: PteTensor, size: Any, factors: Any) -> str:
     rule = {"nearest_mode": "floor", "coordinate_transformation_mode": "asymmetric"}
     return _resize(build, out, x, factors, mode="nearest", **rule)
 
 
 @translates("upsample_bilinear2d")
-def bilinear(build: Builder, out: Tensor, x: Tensor, size: Any, corners: bool, factors: Any) -> str:
+def bilinear(
+    build: Builder, out: PteTensor, x: PteTensor, size: Any, corners: bool, factors: Any
+) -> str:
     rule = {"coordinate_transformation_mode": "align_corners" if corners else "half_pixel"}
     return _resize(build, out, x, None if corners else factors, mode="linear", **rule)
 
 
-def _resize(build: Builder, out: Tensor, x: Tensor, factors: Any, **attributes: str) -> str:
+def _resize(build: Builder, out: PteTensor, x: PteTensor, factors: Any, **attributes: str) -> str:
     if factors:
         return build.node("Resize", x, None, np.array([1, 1, *factors], FLOAT), **attributes)
     return build.node("Resize", x, None, None, list(out.shape), **attributes)

@@ -9,56 +9,58 @@ import numpy as np
 
 from backend.executorch.aten.registry import TRANSLATIONS, translates
 from backend.executorch.builder import INDEX, Builder, UntranslatableError, inner_type
-from backend.executorch.calls import ALIAS, Tensor
+from backend.executorch.calls import ALIAS, PteTensor
 
 
 @translates(ALIAS, "alias_copy", "clone", "detach_copy", "lift_fresh_copy", "prepack")
 @translates("_to_copy", "_clone_dim_order", "_to_dim_order_copy")
-def convert(build: Builder, out: Tensor, x: Tensor, *_: Any) -> str:
+def convert(build: Builder, out: PteTensor, x: PteTensor, *_: Any) -> str:
     return build.read(x, out.dtype)
 
 
 @translates("view_copy", "et_view", "squeeze_copy", "unsqueeze_copy")
-def view(build: Builder, out: Tensor, x: Tensor, *_: Any) -> str:
+def view(build: Builder, out: PteTensor, x: PteTensor, *_: Any) -> str:
     return build.reshape(x, out.shape)
 
 
 @translates("permute", "permute_copy", "t_copy")
-def permute(build: Builder, out: Tensor, x: Tensor, order: list[int] | None = None) -> str:
+def permute(build: Builder, out: PteTensor, x: PteTensor, order: list[int] | None = None) -> str:
     rank = len(x.shape)
     return build.node("Transpose", x, perm=[axis % rank for axis in order or range(rank)[::-1]])
 
 
 @translates("expand_copy")
-def expand(build: Builder, out: Tensor, x: Tensor, *_: Any) -> str:
+def expand(build: Builder, out: PteTensor, x: PteTensor, *_: Any) -> str:
     name = build.read(x, out.dtype)
     return name if x.shape == out.shape else build.node("Expand", name, list(out.shape))
 
 
 @translates("copy")
-def copy(build: Builder, out: Tensor, target: Tensor, source: Tensor, *_: Any) -> str:
+def copy(build: Builder, out: PteTensor, target: PteTensor, source: PteTensor, *_: Any) -> str:
     return expand(build, out, source)
 
 
 @translates("repeat")
-def repeat(build: Builder, out: Tensor, x: Tensor, times: list[int]) -> str:
+def repeat(build: Builder, out: PteTensor, x: PteTensor, times: list[int]) -> str:
     return build.node("Tile", build.reshape(x, (1,) * (len(times) - len(x.shape)) + x.shape), times)
 
 
 @translates("cat")
-def concatenate(build: Builder, out: Tensor, parts: list[Tensor], axis: int) -> str:
+def concatenate(build: Builder, out: PteTensor, parts: list[PteTensor], axis: int) -> str:
     names = [build.read(part, out.dtype) for part in parts if math.prod(part.shape)]
     return build.node("Concat", *names, axis=axis)
 
 
 @translates("slice_copy")
-def take_range(build: Builder, out: Tensor, x: Tensor, axis: int, *bounds: int | None) -> str:
+def take_range(build: Builder, out: PteTensor, x: PteTensor, axis: int, *bounds: int | None) -> str:
     start, end, step = slice(*bounds).indices(x.shape[axis])
     return build.node("Slice", x, [start], [end], [axis], [step])
 
 
 @translates("split_with_sizes_copy", "split_copy")
-def split(build: Builder, out: Tensor, x: Tensor, sizes: list[int] | int, axis: int) -> list[str]:
+def split(
+    build: Builder, out: PteTensor, x: PteTensor, sizes: list[int] | int, axis: int
+) -> list[str]:
     if isinstance(sizes, int):
         sizes = [sizes] * math.ceil(x.shape[axis] / sizes)
     ranges = pairwise(accumulate(sizes, initial=0))
@@ -66,13 +68,15 @@ def split(build: Builder, out: Tensor, x: Tensor, sizes: list[int] | int, axis: 
 
 
 @translates("select_copy")
-def select(build: Builder, out: Tensor, x: Tensor, axis: int, index: int) -> str:
+def select(build: Builder, out: PteTensor, x: PteTensor, axis: int, index: int) -> str:
     start = index % x.shape[axis]
     return build.reshape(take_range(build, out, x, axis, start, start + 1), out.shape)
 
 
 @translates("slice_scatter")
-def put_range(build: Builder, out: Tensor, x: Tensor, new: Tensor, axis: int, *bounds: Any) -> str:
+def put_range(
+    build: Builder, out: PteTensor, x: PteTensor, new: PteTensor, axis: int, *bounds: Any
+) -> str:
     """`x[start:end:step] = new`, as a choice among the values of both."""
     size = x.shape[axis]
     sources, replaced = np.arange(size), range(size)[slice(*bounds)]
@@ -84,34 +88,38 @@ def put_range(build: Builder, out: Tensor, x: Tensor, new: Tensor, axis: int, *b
 
 
 @translates("select_scatter")
-def put(build: Builder, out: Tensor, x: Tensor, new: Tensor, axis: int, index: int) -> str:
+def put(build: Builder, out: PteTensor, x: PteTensor, new: PteTensor, axis: int, index: int) -> str:
     start = index % x.shape[axis]
     return put_range(build, out, x, new, axis, start, start + 1)
 
 
 @translates("flip")
-def flip(build: Builder, out: Tensor, x: Tensor, axes: list[int]) -> str:
+def flip(build: Builder, out: PteTensor, x: PteTensor, axes: list[int]) -> str:
     back = [-1] * len(axes)
     return build.node("Slice", x, back, [-1 - x.shape[axis] for axis in axes], axes, back)
 
 
 @translates("embedding")
-def embedding(build: Builder, out: Tensor, table: Tensor, indices: Tensor, *_: Any) -> str:
+def embedding(build: Builder, out: PteTensor, table: PteTensor, indices: PteTensor, *_: Any) -> str:
     return build.node("Gather", table, indices)
 
 
 @translates("index_select")
-def index_select(build: Builder, out: Tensor, x: Tensor, axis: int, indices: Tensor) -> str:
+def index_select(
+    build: Builder, out: PteTensor, x: PteTensor, axis: int, indices: PteTensor
+) -> str:
     return build.node("Gather", x, build.reshape(indices, (out.shape[axis],)), axis=axis)
 
 
 @translates("gather")
-def gather(build: Builder, out: Tensor, x: Tensor, axis: int, indices: Tensor, *_: Any) -> str:
+def gather(
+    build: Builder, out: PteTensor, x: PteTensor, axis: int, indices: PteTensor, *_: Any
+) -> str:
     return build.node("GatherElements", x, indices, axis=axis)
 
 
 @translates("index")
-def index(build: Builder, out: Tensor, x: Tensor, indices: list[Tensor | None]) -> str:
+def index(build: Builder, out: PteTensor, x: PteTensor, indices: list[PteTensor | None]) -> str:
     given = [(axis, tensor) for axis, tensor in enumerate(indices) if tensor]
     if len(given) != 1 or inner_type(given[0][1].dtype) != INDEX:
         raise UntranslatableError("by a mask, or by several tensors")
@@ -119,18 +127,18 @@ def index(build: Builder, out: Tensor, x: Tensor, indices: list[Tensor | None]) 
 
 
 @translates("pixel_shuffle")
-def pixel_shuffle(build: Builder, out: Tensor, x: Tensor, factor: int) -> str:
+def pixel_shuffle(build: Builder, out: PteTensor, x: PteTensor, factor: int) -> str:
     return build.node("DepthToSpace", x, blocksize=factor, mode="CRD")
 
 
 @translates("pixel_unshuffle")
-def pixel_unshuffle(build: Builder, out: Tensor, x: Tensor, factor: int) -> str:
+def pixel_unshuffle(build: Builder, out: PteTensor, x: PteTensor, factor: int) -> str:
     blocks = build.reshape(x, (-1, out.shape[-2], factor, out.shape[-1], factor))
     return build.reshape(build.node("Transpose", blocks, perm=[0, 2, 4, 1, 3]), out.shape)
 
 
 def pad(
-    mode: str, build: Builder, out: Tensor, x: Tensor, pads: list[int], value: float = 0
+    mode: str, build: Builder, out: PteTensor, x: PteTensor, pads: list[int], value: float = 0
 ) -> str:
     """ATen lists a pair for each axis, from the last. ONNX lists all starts, then all ends."""
     pads = pads + [0] * (2 * len(x.shape) - len(pads))
@@ -138,24 +146,24 @@ def pad(
 
 
 @translates("full", "full_like")
-def full(build: Builder, out: Tensor, like: Any, value: float, *_: Any) -> str:
+def full(build: Builder, out: PteTensor, like: Any, value: float, *_: Any) -> str:
     scalar = build.read(value, out.dtype)
     return build.node("Expand", scalar, list(out.shape)) if out.shape else scalar
 
 
 @translates("scalar_tensor")
-def scalar_tensor(build: Builder, out: Tensor, value: float, *_: Any) -> str:
+def scalar_tensor(build: Builder, out: PteTensor, value: float, *_: Any) -> str:
     return full(build, out, None, value)
 
 
-def filled(value: float, build: Builder, out: Tensor, *_: Any) -> str:
+def filled(value: float, build: Builder, out: PteTensor, *_: Any) -> str:
     return full(build, out, None, value)
 
 
 @translates("arange")
-def arange(build: Builder, out: Tensor, *args: Any) -> str:
+def arange(build: Builder, out: PteTensor, *args: Any) -> str:
     start, step = (args[0], args[2]) if len(args) > 2 and args[2] else (0, 1)
-    return build.read(Tensor(out.shape, out.dtype, start + step * np.arange(out.shape[0])))
+    return build.read(PteTensor(out.shape, out.dtype, start + step * np.arange(out.shape[0])))
 
 
 TRANSLATIONS.update(

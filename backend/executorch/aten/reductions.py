@@ -6,28 +6,32 @@ from typing import Any
 
 from backend.executorch.aten.registry import TRANSLATIONS, translates
 from backend.executorch.builder import BOOL, FLOAT, Builder
-from backend.executorch.calls import Tensor
+from backend.executorch.calls import PteTensor
 
 Axes = int | list[int] | None
 
 
-def reduce(op: str, build: Builder, out: Tensor, x: Tensor, axes: Axes = None, *_: Any) -> str:
+def reduce(
+    op: str, build: Builder, out: PteTensor, x: PteTensor, axes: Axes = None, *_: Any
+) -> str:
     return _reduce(build, op, build.read(x, out.dtype), x, axes, len(out.shape) == len(x.shape))
 
 
-def position(op: str, build: Builder, out: Tensor, x: Tensor, axis: int | None, keep: bool) -> str:
+def position(
+    op: str, build: Builder, out: PteTensor, x: PteTensor, axis: int | None, keep: bool
+) -> str:
     if axis is None:
         return build.reshape(build.node(op, build.reshape(x, (-1,))), out.shape)
     return build.node(op, x, axis=axis, keepdims=int(keep))
 
 
-def extreme(kind: str, build: Builder, out: Tensor, x: Tensor, *along: Any) -> list[str]:
+def extreme(kind: str, build: Builder, out: PteTensor, x: PteTensor, *along: Any) -> list[str]:
     """Along an axis, it gives the positions too."""
     values = reduce(f"Reduce{kind}", build, out, x, *along)
     return [values, position(f"Arg{kind}", build, out, x, *along)] if along else [values]
 
 
-def softmax(op: str, build: Builder, out: Tensor, x: Tensor, axis: int, *_: Any) -> str:
+def softmax(op: str, build: Builder, out: PteTensor, x: PteTensor, axis: int, *_: Any) -> str:
     return build.node(op, x, axis=axis)
 
 
@@ -47,14 +51,16 @@ TRANSLATIONS.update(
 
 
 @translates("any")
-def any_true(build: Builder, out: Tensor, x: Tensor, axes: Axes = None, *_: Any) -> str:
+def any_true(build: Builder, out: PteTensor, x: PteTensor, axes: Axes = None, *_: Any) -> str:
     flags = build.read(x, FLOAT) if x.dtype == BOOL else build.node("Abs", build.read(x, FLOAT))
     largest = _reduce(build, "ReduceMax", flags, x, axes, len(out.shape) == len(x.shape))
     return build.node("Greater", largest, build.read(0.0))
 
 
 @translates("var")
-def variance(build: Builder, out: Tensor, x: Tensor, axes: Axes, correction: Any, *_: Any) -> str:
+def variance(
+    build: Builder, out: PteTensor, x: PteTensor, axes: Axes, correction: Any, *_: Any
+) -> str:
     centred = build.node("Sub", x, _reduce(build, "ReduceMean", build.read(x), x, axes, True))
     squares = build.node("Mul", centred, centred)
     mean = _reduce(build, "ReduceMean", squares, x, axes, len(out.shape) == len(x.shape))
@@ -64,7 +70,7 @@ def variance(build: Builder, out: Tensor, x: Tensor, axes: Axes, correction: Any
 
 
 @translates("cumsum")
-def running_sum(build: Builder, out: Tensor, x: Tensor, axis: int, *_: Any) -> str:
+def running_sum(build: Builder, out: PteTensor, x: PteTensor, axis: int, *_: Any) -> str:
     """Each pass adds what lies twice as far back, so integers stay exact."""
     result, size, zero = build.read(x, out.dtype), x.shape[axis], build.read(0, out.dtype)
     for reach in (2**power for power in range((size - 1).bit_length())):
@@ -73,6 +79,6 @@ def running_sum(build: Builder, out: Tensor, x: Tensor, axis: int, *_: Any) -> s
     return result
 
 
-def _reduce(build: Builder, op: str, name: str, x: Tensor, axes: Axes, keep: bool) -> str:
+def _reduce(build: Builder, op: str, name: str, x: PteTensor, axes: Axes, keep: bool) -> str:
     listed = [axes] if isinstance(axes, int) else axes or list(range(len(x.shape)))
     return build.node(op, name, listed, keepdims=int(keep))
