@@ -13,7 +13,8 @@ from backend.cache import space as cache_space
 from backend.errors import InputError, ToolError
 
 DEFAULT_LIMIT_GB = 8
-# Trimming lists every file, so after a process's first it waits for this share of the limit.
+# Trimming lists every file, which is slow. So a process trims once, and again only when it has
+# written this share of the limit.
 TRIM_EVERY = 0.05
 
 _written: dict[Path, int] = {}  # by cache: the bytes that this process has added since it trimmed

@@ -27,9 +27,10 @@ OURS = re.compile(
     r"|(converted/\w+|runtimes)/[0-9a-f]{24,64}/[^/]+"
 )
 DRAFT_PREFIX, LOCK_PREFIX = ".vkbench-making-", ".vkbench-using-"
-LONGEST_RUN_S = 86400  # or a notebook that is left open would spare everything for ever
-TIME_GRAIN_S = 2  # of the coarsest file systems
-JUST_MADE_S = 60  # a draft or lock this young may be a run's that is only starting
+# An older process protects no files, or a notebook that is left open would do so for ever.
+LONGEST_RUN_S = 86400
+TIME_GRAIN_S = 2  # the coarsest file systems round modification times by this much
+JUST_MADE_S = 60  # a younger draft or lock may belong to a run that is only starting
 
 
 class CachedFile(NamedTuple):

@@ -16,7 +16,7 @@ from backend.user_files import MIB, read_file
 KERNEL, INCLUDE = ".comp", ".glsl"
 INCLUDED = re.compile(r'^[ \t]*#[ \t]*include[ \t]*["<](.+?)[">]', re.MULTILINE)
 LARGEST_SOURCE = MIB
-MOST_FILES = 100_000  # of any kind, so that a home folder is not searched
+MOST_FILES = 100_000  # shaders or not: a home folder given by mistake is refused quickly
 
 
 @dataclass(frozen=True)

@@ -51,7 +51,7 @@ def alias(source: Any, target: Any) -> AtenCall:
 
 
 def listed(values: list[Any]) -> list[Any]:
-    """No op takes lists of lists, and a few that refer to each other would have no end."""
+    """Refuses nested lists: no op takes them, and a small file could nest them to any size."""
     if any(isinstance(value, list) for value in values):
         raise ValueError("it has a list inside a list")
     return values

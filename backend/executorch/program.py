@@ -20,7 +20,7 @@ from backend.executorch.calls import (
 from backend.executorch.vulkan_delegate import read_delegate
 from backend.flatbuffer import FlatTable, part
 
-# The file's magic, the extended header's, and where the segments start.
+# The file's magic, the extended header's magic, and where the segments start.
 HEADER = struct.Struct("<4x4s4s12xQ")
 TYPES = {0: "uint8", 1: "int8", 2: "int16", 3: "int32", 4: "int64", 11: "bool"}
 TYPES |= {5: "float16", 6: "float32", 7: "float64"}

@@ -10,7 +10,7 @@ from backend.executorch import schema
 from backend.executorch.calls import AtenCall, Number, PteTensor, alias, constant, listed
 from backend.flatbuffer import FlatTable, part
 
-# The magic; then where the table lies and its size; then the same of the constants.
+# The magic, the graph's offset and size, and the constants' offset and size.
 HEADER = struct.Struct("<4x4s2xIIIQ")
 TYPES = ("bool", "uint8", "int8", "int32", "float16", "float32", "float64", "int64")
 

@@ -1,1 +1,1 @@
-"""The shapes of things that every later stage shares: tensors, layers and their choices."""
+"""What every later stage works on: tensors and layers."""

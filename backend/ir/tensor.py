@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 FLOAT, INT, BOOL = np.dtype(np.float32), np.dtype(np.int64), np.dtype(np.bool_)
 # The types of inputs and outputs, numbered as in shaders/port.glsl. On the GPU every float type
-# is the variant's, and every other type is a 32-bit integer.
+# has its layer's precision, and every other type is a 32-bit integer.
 PORT_TYPES = {"float32": 0, "float16": 1, "int32": 2, "int64": 3, "uint8": 4, "bool": 4, "int8": 5}
 # The range of half's normal numbers. GPUs may flush what is smaller to zero.
 SMALLEST_HALF, LARGEST_HALF = 2.0**-14, 65504.0

@@ -151,7 +151,10 @@ def _fix_inputs(graph: onnx.GraphProto, shapes: Shapes) -> list[Tensor]:
 
 
 def _named_sizes(inputs: list[onnx.ValueInfoProto], shapes: Shapes) -> dict[str, int]:
-    """A mask's sequence_length is that of the tokens. A name given two sizes settles nothing."""
+    """The size of each named dimension, such as sequence_length, for other inputs that share it.
+
+    A name that was given two different sizes is left out.
+    """
     sizes: dict[str, set[int]] = {}
     for info in inputs:
         dims = info.type.tensor_type.shape.dim

@@ -42,7 +42,7 @@ def _inlined_nodes(proto: onnx.ModelProto) -> int:
 
 
 def _external_size(tensor: onnx.TensorProto, folder: Path) -> int:
-    """What loading it would read. Loading explains a file that is missing."""
+    """The bytes that loading the tensor would read. A missing file is reported when it loads."""
     if tensor.data_location == tensor.EXTERNAL:
         place = onnx.external_data_helper.ExternalDataInfo(tensor)
         with suppress(OSError):

@@ -24,7 +24,8 @@ EXPANDED = (
     *("Attention", "Celu", "CenterCropPad", "Elu", "MeanVarianceNormalization", "Mish"),
     *("RotaryEmbedding", "Shrink", "Softsign", "Swish", "ThresholdedRelu"),
 )
-# From this input on, these need only a shape or a type. So they may be constant all the same.
+# Each op's first input of which it reads only the shape or type. The op can be folded even if
+# that input, or a later one, is not constant.
 NEEDS_NO_VALUES = {"Shape": 0, "Size": 0, "CastLike": 1}
 NEVER_FOLDED = ("Random", "Bernoulli", "Multinomial", "If", "Loop", "Scan", "Sequence", "Optional")
 

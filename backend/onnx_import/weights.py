@@ -16,12 +16,12 @@ PLAIN_TYPES = (TensorProto.FLOAT, TensorProto.FLOAT16, TensorProto.INT8, TensorP
 
 
 def take_weights(proto: onnx.ModelProto) -> tuple[onnx.ModelProto, Weights]:
-    """A skeleton, whose large initializers are hollow, and their values. `proto` is spent."""
+    """The model without its large weights (a skeleton), and those weights. It ruins `proto`."""
     weights, graph = {}, proto.graph
 
     def taken(name: str, tensor: TensorProto) -> bool:
         if tensor.data_type in PLAIN_TYPES and prod(tensor.dims) >= FEWEST_ELEMENTS:
-            with suppress(ValueError):  # whoever reads a damaged one says so
+            with suppress(ValueError):  # a damaged one stays in the graph, and is reported later
                 weights[name] = numpy_helper.to_array(tensor)
                 hollow = {"dims": tensor.dims, "data_location": TensorProto.EXTERNAL}
                 tensor.CopyFrom(TensorProto(name=name, data_type=tensor.data_type, **hollow))
@@ -36,7 +36,7 @@ def take_weights(proto: onnx.ModelProto) -> tuple[onnx.ModelProto, Weights]:
         if is_constant and proto.ir_version >= 4 and taken(node.output[0], node.attribute[0].t):
             graph.initializer.append(node.attribute[0].t)
             del graph.node[index]
-    # Protobuf frees nothing until the whole message goes.
+    # A fresh copy, since protobuf keeps a cleared field's memory until its message is freed.
     return onnx.ModelProto.FromString(proto.SerializeToString()), weights
 
 

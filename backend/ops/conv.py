@@ -144,7 +144,7 @@ class Conv(Tunable):
         if plain == Window((3, 3)) and self.groups == 1 and depth > 1:
             high, wide = winograd.patches(out.height, out.width)
             pixels, slices = out.batch * high * wide, winograd.PLACES * out.slices
-            # Its tensors are four times as large, and must not be why a model does not fit.
+            # Winograd's tensors are four times as large, so it is offered only where they fit.
             limits, texels = recipe.gpu.limits, pixels * max(slices, winograd.PLACES * depth)
             if texels <= min(limits.storage_range // 16, limits.image_2d**2 // 8):
                 works.append(tiles.Work("winograd", pixels, slices, depth))

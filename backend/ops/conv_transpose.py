@@ -21,7 +21,8 @@ def read_conv_transpose(node: Node) -> Tensor:
     weights = _phase_weights(weights, window, groups)
     kernel = pair(weights.shape[2:], 1)
 
-    # Make whole strides of the uncropped result, from the first that is wanted to the last.
+    # The convolution makes blocks of stride by stride pixels. Compute only the blocks that overlap
+    # the wanted output, and crop the rest afterwards.
     crop = _crop(node, window, sizes, wanted)
     first = [crop[i] // stride[i] for i in (0, 1)]
     starts = [crop[i] % stride[i] for i in (0, 1)]

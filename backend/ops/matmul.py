@@ -19,9 +19,9 @@ from backend.ops.tunable import Tunable, workgroups
 from backend.recipe import Choice, Recipe
 
 OUTPUT, LEFT, RIGHT = range(3)
-# A place is found by following every element. Past this many, the copy stays.
+# Fusing a move into the product traces every element. A move of more elements is not fused.
 MOST_FOLLOWED = 1 << 22
-# Attention sums small weights of one sign, which a half total stops noticing after this many.
+# Longer sums are done in fp32: attention's small positive terms would round away in a half total.
 LONGEST_HALF_SUM = 1024
 
 

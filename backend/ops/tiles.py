@@ -36,7 +36,7 @@ class Work:
 
 def default_tile(work: Work, group: int, recipe: Recipe) -> Choice:
     """The largest tile that still fills the GPU, and else a split of the sum that does."""
-    # A CPU's SIMD vector is eight invocations, and each input that it gathers is dear.
+    # A CPU's SIMD vector is eight invocations, and gathering their inputs is slow.
     if recipe.for_software_driver:
         pixels = min(4, ceil_div(work.pixels, 8))
         return Choice(work.algorithm, pixels, min(4, work.slices), 1, group)
@@ -46,8 +46,8 @@ def default_tile(work: Work, group: int, recipe: Recipe) -> Choice:
     for pixels, share in ((4, 1), (2, 2)):
         if share * work.items(pixels, slices) >= recipe.busy_lanes:
             return Choice(work.algorithm, min(pixels, work.pixels), slices, 1, group)
-    # Too small to fill the GPU, it waits on memory. Only a window's sum is long enough to pay
-    # for a second slice.
+    # The layer is too small to fill the GPU, so memory limits it. A second slice pays only where
+    # the sum is long, as it is over a window.
     pixels, slices = min(2, work.pixels), slices if work.taps > 1 and work.depth > 1 else 1
     return _with_split(work, pixels, slices, group, recipe)
 
@@ -102,7 +102,7 @@ def _deep_tile(work: Work, group: int, recipe: Recipe) -> Choice | None:
 
 
 def _with_split(work: Work, pixels: int, slices: int, group: int, recipe: Recipe) -> Choice:
-    """Parts of several slices take longer to add up, so they aim at half the lanes."""
+    """Splits the sum until the GPU is full, or half full if several slices must be added up."""
     lanes, split = recipe.busy_lanes // min(2, slices), 1
     while 2 * split * work.items(pixels, slices) <= lanes and _can_split(
         work, pixels, slices, 2 * split, group, recipe

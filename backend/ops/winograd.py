@@ -17,7 +17,7 @@ from backend.ops.window import Window
 from backend.recipe import Recipe
 
 PLACES = 16
-# Twice the usual one, since the input transform divides by four.
+# Twice the textbook's matrix. Applied on both sides, it undoes the input transform's division by 4.
 WEIGHT_TRANSFORM = np.array([[2, 0, 0], [1, 1, 1], [1, -1, 1], [0, 0, 2]], np.float32)
 
 

@@ -128,7 +128,7 @@ def _around_product(first: Op, second: Op) -> Op | None:
 
 
 def _scaling(op: Op, so_far: float) -> tuple[Tensor, float] | None:
-    """If `op` only makes a tensor smaller by a constant: the tensor, and the factor by now."""
+    """If `op` only scales a tensor down by a constant: that tensor, and the combined factor."""
     divides = _is_plain(op, Operation.DIV)
     if not (divides or _is_plain(op, Operation.MUL)):
         return None

@@ -1,4 +1,4 @@
-"""Turn a graph into the steps of one variant, each with the precision that it needs.
+"""Turn a graph into the steps of one recipe, each with the precision that it needs.
 
 In a half variant, a value that may leave half's range is *wide*, and stays in fp32: a mask's huge
 constant, a tiny epsilon, a square, a power, a long sum, and what is made from those until an op

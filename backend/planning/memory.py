@@ -39,7 +39,8 @@ class _Taken:
 
     def __init__(self, lives: Iterable[Lifetime]) -> None:
         self._height = max((life.stop for life in lives), default=0).bit_length()
-        # By node, the starts and ends of what is taken in all of its layers, and in any.
+        # By node of the tree: the bounds of the places that are taken during all of the node's
+        # layers, and of those taken during any of them.
         self._throughout: dict[int, list[int]] = defaultdict(list)
         self._ever: dict[int, list[int]] = defaultdict(list)
 
@@ -113,7 +114,7 @@ def place_in_images(
     taken = _Taken(lives.values())
     for name in sorted(extents, key=lambda name: -extents[name][0] * extents[name][1]):
         width, height = extents[name]
-        best, least = len(images), width * height + 1  # a new image, unless one grows by less
+        best, least = len(images), width * height + 1  # a new image, unless growing one costs less
         for index in _gaps(taken.during(lives[name]), len(images)):
             image = images[index]
             grown = max(width, image.width) * max(height, image.height)

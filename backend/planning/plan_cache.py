@@ -25,7 +25,7 @@ def cached_plan(model: Model, recipe: Recipe) -> Plan:
     path = cache_dir() / "plans" / name
     if keep(path):
         with suppress(OSError, EOFError, pickle.UnpicklingError):  # cut short by a power cut
-            # As trusted as the runners and shaders beside it.
+            # Pickle adds no risk: the same cache holds the runners that we execute.
             plan: Plan = pickle.loads(path.read_bytes())
             weights = plan.weights and cache_dir() / "weights" / plan.weights.name
             if weights is None or keep(weights):
@@ -53,11 +53,11 @@ def _key(model: Model, recipe: Recipe) -> str:
 
 
 def _own_code() -> str:
-    """Ours, and the libraries that fold constants."""
+    """A hash of the backend's source, and the versions of the libraries that fold constants."""
     digest = hashlib.sha256(f"{np.__version__} {onnx.__version__}".encode())
     for path in sorted(Path(__file__).parents[1].rglob("*.py")):
         digest.update(path.read_bytes())
     return digest.hexdigest()
 
 
-OWN_CODE = _own_code()  # now, while the files are still the code that runs
+OWN_CODE = _own_code()  # at import, since the files may be edited while the process runs

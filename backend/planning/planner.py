@@ -1,4 +1,4 @@
-"""Make the plan for one variant of a model on one GPU."""
+"""Make the plan for a model and a recipe."""
 
 import hashlib
 from collections.abc import Iterator, Sequence
@@ -172,7 +172,7 @@ def _readouts(steps: Sequence[Step], resources: Resources, recipe: Recipe) -> It
     for index, step in copies.items():
         assert step.port
         if (size := _port_size(step.port)) > resources.largest_buffer:
-            continue  # an image may hold more. Its layer is then checked along with the next
+            continue  # too large to copy out, so it is checked together with the next layer
         source = resources.activations[step.layer.inputs[0].name]
         dispatcher = Dispatcher(recipe)
         dispatcher.add(index, 0, (source,), source, step.layer.grid.groups, 0)

@@ -30,7 +30,7 @@ def exposing(plan: Plan, names: Collection[str], stop_after: int | None = None) 
     dispatches: list[Dispatch] = []
     if stop_after is None:
         for layer, (first, *rest) in groupby(plan.dispatches, lambda dispatch: dispatch.layer):
-            # It may reuse the memory that is being copied.
+            # This layer may overwrite the value that is being copied, so it waits for the copy.
             dispatches += [replace(first, barrier=first.barrier or layer - 1 in copies), *rest]
             dispatches += copies.get(layer, [])
     else:

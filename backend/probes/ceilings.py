@@ -19,8 +19,8 @@ COPY = {"COPY": 1, "GROUP": GROUP, "EACH": 4}
 # Twelve independent sums hide an FMA's latency, and still fit the registers of a CPU.
 ARITHMETIC = {"GROUP": GROUP, "CHAINS": 3, "EACH": 16}
 FLOPS_A_STEP = 2 * 4 * ARITHMETIC["CHAINS"] * ARITHMETIC["EACH"]
-FACTOR, ADDEND, LIMIT = 0.5, 1.0, 2.0  # every chain ends at the limit
-# A submit this long dwarfs its own start. lavapipe silently ends a loop after 65,535 steps.
+FACTOR, ADDEND, LIMIT = 0.5, 1.0, 2.0  # repeating x * FACTOR + ADDEND converges to LIMIT
+# A submit this long hides its overhead. lavapipe silently ends a loop after 65,535 steps.
 SUBMIT_MS, LEAST_STEPS, MOST_STEPS = 8.0, 4, 30_000
 # Of each of two buffers: well past the GPU's last cache.
 # A software driver's shaders are slower than any memory.

@@ -9,7 +9,7 @@ import numpy as np
 from backend.plan import Plan
 from backend.runner.encoding import port_size
 
-DAMAGE = (struct.error, ValueError, LookupError)  # what reading one then raises
+DAMAGE = (struct.error, ValueError, LookupError)  # what decoding a damaged reply raises
 MOST_DISTINCT = 4
 # A pipeline, a format, a value and a name. Only the value's low half is read: no count needs
 # more, and a driver may leave the other half unset.

@@ -71,7 +71,7 @@ def variance(
 
 @translates("cumsum")
 def running_sum(build: Builder, out: PteTensor, x: PteTensor, axis: int, *_: Any) -> str:
-    """Each pass adds what lies twice as far back, so integers stay exact."""
+    """Adds copies that are shifted by 1, 2, 4... places. Only adding keeps integers exact."""
     result, size, zero = build.read(x, out.dtype), x.shape[axis], build.read(0, out.dtype)
     for reach in (2**power for power in range((size - 1).bit_length())):
         earlier = build.node("Slice", result, [0], [size - reach], [axis])
