@@ -1,6 +1,6 @@
 """Given the values that the GPU gave each layer, finds the first that no rounding explains."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,7 +9,7 @@ from backend.ir.tensor import LARGEST_HALF
 from harness.accuracy.cpu import Arrays, cpu_pool
 from harness.layers.comparison import TensorComparison
 from harness.layers.patterns import name_pattern
-from harness.layers.stages import CpuGraph, Stage, tensors_of
+from harness.layers.stages import SUMMING, CpuGraph, Stage, tensors_of
 from harness.support.arrays import arrays_hash
 
 
@@ -18,6 +18,12 @@ class LayerFault:
     stage: Stage
     comparison: TensorComparison
     late: bool = False  # the layer was right at first
+
+    def may_be_overflow(self, half: bool) -> bool:
+        """Then it is a limit of the precision, and the later layers' values mean nothing."""
+        comparison = self.comparison
+        wrong = np.abs(comparison.expected[comparison.error > comparison.allowed].astype(float))
+        return half and (self.stage.may_overflow or wrong.max(initial=0) > LARGEST_HALF)
 
     def __str__(self) -> str:
         stage, worst = self.stage, self.comparison.worst()
@@ -32,12 +38,21 @@ class LayerFault:
         )
 
 
-def is_fault(stage: Stage, comparison: TensorComparison, half: bool) -> bool:
-    """Whether a layer is off by more than any limit of its precision excuses."""
-    if not comparison.clearly_wrong:
-        return False
-    wrong = np.abs(comparison.expected[comparison.error > comparison.allowed].astype(float))
-    return not (half and (stage.may_overflow or wrong.max(initial=0) > LARGEST_HALF))
+def first_to_blame(layers: Iterable[LayerFault], half: bool) -> LayerFault | None:
+    """None unless one is clearly wrong. Its fault may begin, less clearly, in an earlier layer
+    with the same kernel."""
+    suspects = []
+    for layer in (one for one in layers if one.comparison.suspect):
+        suspects.append(layer)
+        if layer.comparison.clearly_wrong:
+            if layer.may_be_overflow(half):
+                return layer
+            return next(one for one in suspects if _family(one.stage) == _family(layer.stage))
+    return None
+
+
+def _family(stage: Stage) -> str:
+    return "conv" if stage.kernel in SUMMING else stage.kernel  # they share how a sum is finished
 
 
 def first_outside(
@@ -53,10 +68,10 @@ def first_outside(
             return None
         expectation = cpu.expect_stage(stage, tensors)
         comparison = expectation.compare(stage.output, tensors[stage.output], half, hasty=True)
-        if comparison.clearly_wrong:
+        if comparison.suspect:
             return LayerFault(stage, comparison)
         cpu.cleared.add(key)
         return None
 
     with cpu_pool() as pool:
-        return next(filter(None, pool.map(check, stages)), None)
+        return first_to_blame(filter(None, pool.map(check, stages)), half)

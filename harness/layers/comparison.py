@@ -33,7 +33,7 @@ class TensorComparison:
         masked = (self.expected <= MASK) & (self.actual <= -LARGEST_HALF)
         return np.where(np.isfinite(self.expected) & ~masked, error, 0)
 
-    @property
+    @cached_property
     def ratios(self) -> np.ndarray:
         return bound_ratios(self.error, self.bound)
 
@@ -43,27 +43,23 @@ class TensorComparison:
         return float(self.ratios.max(initial=0))
 
     @cached_property
-    def widely_off(self) -> bool:
-        """Whether the values as a whole are further off than rounding leaves them."""
-        with np.errstate(over="ignore", invalid="ignore"):
-            errors, bounds = (np.square(it, dtype=float).sum() for it in (self.error, self.bound))
-            average = np.sqrt(errors / bounds)
-        if not average > MOST_ON_AVERAGE:
-            return False
-        # Equal values err together, and a few large bounds outweigh the rest.
-        distinct = np.unique(self.expected, return_index=True)[1]
-        squares = np.square(self.bound.ravel()[distinct], dtype=float)
-        count = squares.sum() ** 2 / np.square(squares).sum()
-        return bool(average > MOST_ON_AVERAGE + CLEARLY_OUTSIDE / np.sqrt(count))
+    def excess(self) -> float:
+        """How far off it is, value by value or as a whole. Above 1, no rounding explains it."""
+        return max(self.ratio / CLEARLY_OUTSIDE, self._excess_on_average())
 
     @property
     def clearly_wrong(self) -> bool:
-        return self.ratio > CLEARLY_OUTSIDE or self.widely_off
+        return self.excess > 1
+
+    @property
+    def suspect(self) -> bool:
+        """Further off than healthy GPUs are known to be, but not enough to accuse."""
+        return self.excess > 1 / CLEARLY_OUTSIDE
 
     @property
     def allowed(self) -> np.ndarray:
         """The bound beyond which a value takes part in the fault."""
-        only_on_average = self.ratio <= CLEARLY_OUTSIDE and self.widely_off
+        only_on_average = self.suspect and self.excess > self.ratio / CLEARLY_OUTSIDE
         return self.bound * MOST_ON_AVERAGE if only_on_average else self.bound
 
     @property
@@ -80,6 +76,21 @@ class TensorComparison:
             "actual": float(self.actual[at]),
             "allowed": float(self.bound[at]),
         }
+
+    def _excess_on_average(self) -> float:
+        """By the errors' root mean square, and by how far they lean to one side."""
+        with np.errstate(over="ignore", invalid="ignore"):
+            errors, bounds = (np.square(it, dtype=float).sum() for it in (self.error, self.bound))
+            lean = np.where(self.actual > self.expected, self.ratios, -self.ratios).mean()
+            average = np.fmax(np.sqrt(errors / bounds), np.abs(lean))
+        if not MOST_ON_AVERAGE / CLEARLY_OUTSIDE < average < np.inf:
+            return 0
+        # Equal values err together, and a few large bounds outweigh the rest.
+        distinct = np.unique(self.expected, return_index=True)[1]
+        squares = np.square(self.bound.ravel()[distinct], dtype=float)
+        squares = squares[np.isfinite(squares)]
+        count = squares.sum() ** 2 / np.square(squares).sum() if squares.size else 1
+        return float(average / (MOST_ON_AVERAGE + CLEARLY_OUTSIDE / np.sqrt(count)))
 
 
 def _wide(array: np.ndarray) -> np.dtype:

@@ -49,10 +49,10 @@ class Expectation:
         half = half or any(facts.dtype == np.float16 for facts in self._facts.values())
         for trials, enough in HASTY if hasty else CAREFUL:
             comparison = TensorComparison(actual, expected, self._bound(half, trials)[name])
-            if comparison.ratio <= enough and not comparison.widely_off:
+            if comparison.ratio <= enough and not comparison.suspect:
                 return comparison
         exactly = TensorComparison(actual, self._exact[name], comparison.bound)
-        return min(comparison, exactly, key=lambda it: (it.clearly_wrong, it.ratio))
+        return min(comparison, exactly, key=lambda it: it.excess)
 
     @cached_property
     def _exact(self) -> Arrays:

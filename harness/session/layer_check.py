@@ -13,7 +13,7 @@ from backend.planning.readouts import exposing
 from backend.runner.encoding import encode_plan
 from harness.accuracy import Reference
 from harness.accuracy.cpu import Arrays
-from harness.layers.check import LayerFault, first_outside, is_fault
+from harness.layers.check import LayerFault, first_outside
 from harness.layers.stages import CpuGraph, tensors_of
 from harness.session.output_check import Columns, OutputCheck
 from harness.session.trial import Trial
@@ -76,8 +76,8 @@ def _find_fault(
                 seen = fresh.answer(cpu.inputs, REPEATS, REPEAT_S)
                 faults = (first_outside(cpu, batch, each, half) for each in seen)
                 fault = next((replace(it, late=True) for it in faults if it), None)
-        if fault:  # after an overflow, the later layers' values mean nothing
-            return fault if is_fault(fault.stage, fault.comparison, half) else None, True
+        if fault:
+            return None if fault.may_be_overflow(half) else fault, True
     return None, repeated
 
 

@@ -9,7 +9,7 @@ from backend.planning.planner import make_plan
 from backend.planning.readouts import exposing
 from backend.recipe import Recipe
 from harness.accuracy.cpu import Arrays
-from harness.layers.check import is_fault
+from harness.layers.check import LayerFault, first_to_blame
 from harness.layers.comparison import TensorComparison
 from harness.layers.expectation import Expectation
 from harness.layers.stages import CpuGraph, Stage, tensors_of
@@ -50,14 +50,20 @@ class Locator:
                 self.readings.append(Reading(stage, own, total.relative_error))
 
     def first_wrong(self) -> Reading | None:
-        clear = (reading for reading in self.readings if reading.own.clearly_wrong)
         barely = (reading for reading in self.readings if reading.own.ratio > 1)
-        return next(clear, None) or next(barely, None)
+        return self._first_to_blame(self.readings) or next(barely, None)
 
     def first_faulty(self) -> Reading | None:
         """A layer that no limit of its precision excuses, whatever becomes of the outputs."""
         half = self._recipe.half_storage
-        return next((it for it in self.readings if is_fault(it.stage, it.own, half)), None)
+        return self._first_to_blame(
+            [it for it in self.readings if not LayerFault(it.stage, it.own).may_be_overflow(half)]
+        )
+
+    def _first_to_blame(self, readings: list[Reading]) -> Reading | None:
+        layers = (LayerFault(it.stage, it.own) for it in readings)
+        fault = first_to_blame(layers, self._recipe.half_storage)
+        return next((it for it in readings if fault and it.stage == fault.stage), None)
 
     def bisect(self) -> tuple[Stage, Stage, TensorComparison] | None:
         """For a fault that exposing tensors hides: the stage that ends the shortest wrong slice,

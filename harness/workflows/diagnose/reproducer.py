@@ -41,7 +41,7 @@ def write_reproducer(
     save_arrays(folder / "actual.npz", failure.outputs)
     _write_shaders(folder, failure, recipe)
     facts = {"model": device.model, "os_build": device.os_build, **asdict(recipe)}
-    facts["variant"]["precise"] = sorted(recipe.precise)
+    facts["precise"] = sorted(recipe.precise)
     (folder / "device.json").write_text(json.dumps(facts, indent=2, default=str))
 
     (folder / "weights.bin").write_bytes(plan.weights.read_bytes() if plan.weights else b"")

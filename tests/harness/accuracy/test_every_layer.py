@@ -6,7 +6,9 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from harness.layers.check import LayerFault, first_to_blame
 from harness.layers.comparison import TensorComparison
+from harness.layers.stages import Stage
 from tests import strict_driver
 from tests.harness.workflows.diagnose.faults import DEPTHWISE
 from tests.harness.workflows.run.kernels import KERNEL, LAYER, save_model, spoil_result
@@ -65,3 +67,21 @@ def test_rounding_is_never_clearly_wrong_even_where_equal_values_err_together(se
     actual = expected + sigma * random.standard_normal(count)
     repeated = (np.repeat(values, copies) for values in (actual, expected, 12 * sigma))
     assert not TensorComparison(*repeated).clearly_wrong
+
+
+def test_errors_that_lean_one_way_are_wrong_though_large_bounds_outweigh_them():
+    expected = np.random.default_rng(0).standard_normal(4000)
+    bound = np.where(np.arange(4000) % 10, 0.02, 2.0)
+    sides = np.where(np.arange(4000) % 2, 1, -1)
+    assert TensorComparison(expected + 0.01, expected, bound).clearly_wrong
+    assert not TensorComparison(expected + 0.002 * sides, expected, bound).suspect
+
+
+def test_a_clear_fault_is_traced_back_to_a_suspect_with_a_related_kernel():
+    def layer(kernel, error):
+        comparison = TensorComparison(np.array([error]), np.zeros(1), np.ones(1))
+        return LayerFault(Stage(0, kernel, (kernel,), "y", (), 1.0), comparison)
+
+    layers = [layer("conv", 0.9), layer("pool", 1.5), layer("winograd", 1.5), layer("conv", 3.0)]
+    assert first_to_blame(layers, half=True) is layers[2]
+    assert first_to_blame(layers[:3], half=True) is None
