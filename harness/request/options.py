@@ -191,10 +191,13 @@ class Options:
 
     tuning: Path | None = option(PATH, "FILE", "The tuning that a wrong run used.", "diagnose")
     repeats: int | None = option(
-        values.count(10_000), "N", "Runs of each load. Default: 32, fewer if slow.", "diagnose"
+        values.repetitions(10_000),
+        "N",
+        "Runs of each load. Default: 32, fewer if slow.",
+        "diagnose",
     )
     loads: int = option(
-        values.count(),
+        values.repetitions(),
         "N",
         "Loads of each plan, for faults of only some loads.",
         "diagnose",

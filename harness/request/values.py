@@ -62,7 +62,7 @@ def _positive(flag: str, value: float) -> float:
     return value
 
 
-def _count(flag: str, value: int) -> int:
+def _repetitions(flag: str, value: int) -> int:
     if value < 1:
         raise InputError("--repeats and --loads take 1 or more.")
     return value
@@ -135,8 +135,8 @@ def from_zero(unit: str = "") -> ValueType:
     return ValueType(float, parse, limits={"ge": 0})
 
 
-def count(most: int | None = None) -> ValueType:
-    return ValueType(int, _count, typer={"min": 1, "max": most})
+def repetitions(most: int | None = None) -> ValueType:
+    return ValueType(int, _repetitions, typer={"min": 1, "max": most})
 
 
 FLAG = ValueType(bool)
