@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from enum import IntEnum
 
 
-class Kind(IntEnum):
+class ActivationKind(IntEnum):
     """The same numbers as in shaders/activation.glsl."""
 
     NONE = 0
@@ -22,13 +22,17 @@ class Kind(IntEnum):
 
 @dataclass(frozen=True)
 class Activation:
-    kind: Kind = Kind.NONE
+    kind: ActivationKind = ActivationKind.NONE
     alpha: float = 0.0
     beta: float = 0.0
 
     @property
     def is_bounded(self) -> bool:
-        return self.kind in (Kind.SIGMOID, Kind.HARD_SIGMOID, Kind.TANH)
+        return self.kind in (
+            ActivationKind.SIGMOID,
+            ActivationKind.HARD_SIGMOID,
+            ActivationKind.TANH,
+        )
 
     @property
     def parameters(self) -> tuple[float, float]:

@@ -5,7 +5,7 @@ from functools import reduce
 import numpy as np
 
 from backend.ir.tensor import BOOL, INT, Tensor
-from backend.ops.activation import Activation, Kind
+from backend.ops.activation import Activation, ActivationKind
 from backend.ops.base import Node, NodeError, reads
 from backend.ops.elementwise import Operation, emit_elementwise
 
@@ -104,25 +104,25 @@ def _wrap_to_byte(node: Node, value: Tensor, least: int) -> Tensor:
     return value
 
 
-def _activate(node: Node, kind: Kind, alpha: float = 0.0, beta: float = 0.0) -> Tensor:
+def _activate(node: Node, kind: ActivationKind, alpha: float = 0.0, beta: float = 0.0) -> Tensor:
     activation = Activation(kind, alpha, beta)
     return emit_elementwise(node, Operation.COPY, node.float_input(0), activation=activation)
 
 
 @reads("Relu", "Sigmoid", "Tanh", limits="floats")
 def read_plain_activation(node: Node) -> Tensor:
-    return _activate(node, Kind[node.op_type.upper()])
+    return _activate(node, ActivationKind[node.op_type.upper()])
 
 
 @reads("LeakyRelu")
 def read_leaky_relu(node: Node) -> Tensor:
-    return _activate(node, Kind.LEAKY_RELU, node.attributes.get("alpha", 0.01))
+    return _activate(node, ActivationKind.LEAKY_RELU, node.attributes.get("alpha", 0.01))
 
 
 @reads("Gelu")
 def read_gelu(node: Node) -> Tensor:
     by_tanh = node.attributes.get("approximate") == "tanh"
-    return _activate(node, Kind.GELU_TANH if by_tanh else Kind.GELU)
+    return _activate(node, ActivationKind.GELU_TANH if by_tanh else ActivationKind.GELU)
 
 
 @reads("Clip")
@@ -135,7 +135,7 @@ def read_clip(node: Node) -> Tensor:
         bound is None or bound.value is not None for bound in bounds.values()
     ):
         low, high = node.argument("min", 1, -LARGEST), node.argument("max", 2, LARGEST)
-        return _activate(node, Kind.CLIP, np.ravel(low)[0], np.ravel(high)[0])
+        return _activate(node, ActivationKind.CLIP, np.ravel(low)[0], np.ravel(high)[0])
     for operation, bound in bounds.items():
         if bound:
             result = emit_elementwise(node, operation, result, bound)
@@ -150,7 +150,7 @@ def read_selu(node: Node) -> Tensor:
         node, Operation.EXPM1, emit_elementwise(node, Operation.MIN, source, zero)
     )
     result = emit_elementwise(node, Operation.MUL, curve, node.literal(alpha, np.float32))
-    result = emit_elementwise(node, Operation.ADD, result, _activate(node, Kind.RELU))
+    result = emit_elementwise(node, Operation.ADD, result, _activate(node, ActivationKind.RELU))
     gamma = node.literal(node.attributes.get("gamma", 1.050701), np.float32)
     return emit_elementwise(node, Operation.MUL, result, gamma)
 
@@ -158,9 +158,9 @@ def read_selu(node: Node) -> Tensor:
 @reads("HardSigmoid")
 def read_hard_sigmoid(node: Node) -> Tensor:
     alpha, beta = node.attributes.get("alpha", 0.2), node.attributes.get("beta", 0.5)
-    return _activate(node, Kind.HARD_SIGMOID, alpha, beta)
+    return _activate(node, ActivationKind.HARD_SIGMOID, alpha, beta)
 
 
 @reads("HardSwish")
 def read_hard_swish(node: Node) -> Tensor:
-    return _activate(node, Kind.HARD_SWISH, 1 / 6, 0.5)
+    return _activate(node, ActivationKind.HARD_SWISH, 1 / 6, 0.5)

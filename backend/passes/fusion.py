@@ -12,7 +12,7 @@ from typing import TypeGuard
 import numpy as np
 
 from backend.ir.tensor import Tensor, is_wide
-from backend.ops.activation import NO_ACTIVATION, NO_EPILOGUE, Activation, Epilogue, Kind
+from backend.ops.activation import NO_ACTIVATION, NO_EPILOGUE, Activation, ActivationKind, Epilogue
 from backend.ops.base import Op
 from backend.ops.chained import Gated, Separable
 from backend.ops.conv import Conv
@@ -23,7 +23,10 @@ from backend.ops.normalize import Norm, Softmax
 from backend.ops.remap import Remap
 
 # x * gate(x), as exporters write these activations.
-GATED = {Kind.SIGMOID: Kind.SILU, Kind.HARD_SIGMOID: Kind.HARD_SWISH}
+GATED = {
+    ActivationKind.SIGMOID: ActivationKind.SILU,
+    ActivationKind.HARD_SIGMOID: ActivationKind.HARD_SWISH,
+}
 # A matrix product scales its terms, not their sum. A smaller factor could take them out of half.
 LEAST_SCALE = 1 / 32
 

@@ -6,7 +6,7 @@ from math import isclose, sqrt
 from typing import Any
 
 from backend.ir.tensor import Tensor
-from backend.ops.activation import Activation, Kind
+from backend.ops.activation import Activation, ActivationKind
 from backend.ops.base import Op
 from backend.ops.elementwise import Elementwise, Operation
 from backend.ops.graph import Graph
@@ -53,7 +53,9 @@ def find_patterns(graph: Graph) -> Graph:
 def _rewrites(output: Tensor, makers: Mapping[str, Op]) -> Iterator[tuple[Op, tuple[Op, ...]]]:
     for names, parts in _matches(GELU, output, makers, ({}, ())):
         yield (
-            Elementwise(inputs=[names["x"]], output=output, activation=Activation(Kind.GELU)),
+            Elementwise(
+                inputs=[names["x"]], output=output, activation=Activation(ActivationKind.GELU)
+            ),
             parts,
         )
     for centred, pattern in NORMS:

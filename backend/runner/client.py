@@ -34,7 +34,7 @@ class Request(IntEnum):
     PROBE, LOAD, RUN, TIME_DISPATCHES, UNLOAD, QUIT, SET_INPUTS, STATISTICS = range(8)
 
 
-class Reply(IntEnum):
+class ReplyKind(IntEnum):
     DONE, REFUSED, PROGRESS, HUNG, LOST = range(5)
 
 
@@ -138,8 +138,8 @@ class Runner:
                 "GPU driver and try another --storage, --workgroup or --precision."
             )
         else:
-            self.alive = kind in (Reply.DONE, Reply.REFUSED)
-            if kind == Reply.DONE:
+            self.alive = kind in (ReplyKind.DONE, ReplyKind.REFUSED)
+            if kind == ReplyKind.DONE:
                 return reply
             cause = self._explain(kind, reply.decode(errors="replace"), patience)
         if not self.alive:
@@ -154,7 +154,7 @@ class Runner:
             magic, kind, size = HEADER.unpack(header)
             if magic != MAGIC:
                 return None, header
-            if kind != Reply.PROGRESS:
+            if kind != ReplyKind.PROGRESS:
                 return kind, b"".join(self._parts(size, wait))
 
     def _parts(self, size: int, wait: float) -> Iterator[bytes]:
@@ -163,11 +163,11 @@ class Runner:
             yield self._channel.receive(part, time.monotonic() + wait + part / SLOWEST_LINK)
 
     def _explain(self, kind: int | None, text: str, patience: float) -> str:
-        if kind == Reply.REFUSED:
+        if kind == ReplyKind.REFUSED:
             return text
-        if kind == Reply.HUNG:
+        if kind == ReplyKind.HUNG:
             return self._hang("the GPU did not finish", patience)
-        if kind == Reply.LOST:
+        if kind == ReplyKind.LOST:
             return (
                 f"the GPU device was lost: {text}. The driver faulted, or its watchdog cut the "
                 "work off. Try a smaller input, or another --storage or --workgroup."

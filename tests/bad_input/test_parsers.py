@@ -20,7 +20,7 @@ from backend.executorch import translate_pte
 from backend.gpu import Limits
 from backend.ir.tensor import Tensor
 from backend.plan import Plan, Port
-from backend.runner.client import HEADER, MAGIC, Reply, Runner
+from backend.runner.client import HEADER, MAGIC, ReplyKind, Runner
 from harness.measuring.conditions import SEPARATOR, parse_conditions
 from harness.request.parsing import make_options
 from harness.request.values import parse_shapes
@@ -56,7 +56,7 @@ GPU_FACTS = (
     *(field.name for field in fields(Limits)),
 )
 REPLIES = b"".join(
-    HEADER.pack(MAGIC, Reply.DONE, len(body)) + body
+    HEADER.pack(MAGIC, ReplyKind.DONE, len(body)) + body
     for body in (
         "".join(f"{fact}=1\0" for fact in GPU_FACTS).encode(),
         struct.pack("<QQdd", 0, 4096, 2.0, 1.0),

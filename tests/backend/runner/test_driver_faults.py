@@ -8,7 +8,7 @@ import pytest
 
 from backend.errors import InputError, ToolError
 from backend.runner.build import host_target, runner_binary
-from backend.runner.client import HEADER, MAGIC, Reply, Request, Runner
+from backend.runner.client import HEADER, MAGIC, ReplyKind, Request, Runner
 from backend.runner.local import LocalChannel, start_local
 from tests import strict_driver
 from tests.backend.runner.toy_plan import INPUTS, is_right, toy_plan
@@ -124,7 +124,9 @@ def test_something_that_is_not_the_runner_is_found_out():
 def test_a_damaged_request_is_refused():
     channel = LocalChannel([runner_binary(host_target())])
     channel.send(HEADER.pack(b"HTTP", Request.PROBE, 0))
-    assert HEADER.unpack(channel.receive(HEADER.size, time.monotonic() + 20))[1] == Reply.REFUSED
+    assert (
+        HEADER.unpack(channel.receive(HEADER.size, time.monotonic() + 20))[1] == ReplyKind.REFUSED
+    )
     channel.close()
 
 
