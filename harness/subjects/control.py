@@ -6,7 +6,6 @@ Its shaders, weights and input never change, so when its time does, the phone ha
 from dataclasses import replace
 
 from backend.errors import UnsupportedError
-from backend.plan import Plan
 from backend.planning.planner import make_plan
 from backend.recipe import Recipe
 from harness.session.session import Session
@@ -32,23 +31,14 @@ class Controls:
             elif control.shape == workload.shape:
                 break
         else:
-            if not (fresh := _fresh_plan(session, workload)):
+            if not (pin := _fresh_pin(session, workload)):
                 return []
-            pin = write_pin(Control(workload.shape, fresh, workload.inputs))
             self.new[pin_hash(pin)] = pin
             control = read_pin(pin)  # so that the first night runs what later ones will
         assert control
-        pinned, plan = replace(workload, inputs=control.inputs), control.plan
-        return [
-            plan_case(
-                session,
-                pinned,
-                Recipe(session.planned_gpu),
-                plan,
-                checked=False,
-                control=pin_hash(pin),
-            )
-        ]
+        pinned, recipe = replace(workload, inputs=control.inputs), Recipe(session.planned_gpu)
+        name = pin_hash(pin)
+        return [plan_case(session, pinned, recipe, control.plan, checked=False, control=name)]
 
 
 def fold_controls(run: Run) -> Run:
@@ -64,13 +54,13 @@ def fold_controls(run: Run) -> Run:
     return Run(run.id, rows, samples, run.rounds, layers)
 
 
-def _fresh_plan(session: Session, workload: Workload) -> Plan | None:
+def _fresh_pin(session: Session, workload: Workload) -> bytes:
     """With the built-in shaders, and in the profile's own precision if the suite runs that."""
     variants = session.recipes(workload.model)
     for variant in sorted(variants, key=lambda one: one.precision != session.profile.precision):
         try:
-            plain = replace(variant, shaders=None, emulated=False)
-            return make_plan(workload.model, plain)
+            plan = make_plan(workload.model, replace(variant, shaders=None, emulated=False))
+            return write_pin(Control(workload.shape, plan, workload.inputs))
         except UnsupportedError:
             continue
-    return None
+    return b""

@@ -17,7 +17,7 @@ FOLDER = "accepted"
 class Acceptance(BaseModel):
     """As stored. A field is never renamed, and a new one needs a default."""
 
-    format: Literal[1] = Field(1, exclude=True)  # only a later one is written out
+    format: Literal[1] = Field(default=1, exclude=True)  # only a later one is written out
     series: str
     metric: str  # or "status", for a wrong or missing result
     since: AwareDatetime  # the new baseline starts with this night
