@@ -14,6 +14,7 @@ from typer.core import TyperGroup
 
 from backend.errors import InputError, ToolError
 from backend.user_files import check_text
+from harness.cli.commands import flag
 from harness.cli.completion import add_completion
 from harness.cli.streams import guard_streams, output_was_lost
 from harness.request.schema import show_parameters
@@ -108,8 +109,8 @@ def _with_json_and_plain_errors(module: Any) -> Any:
             out.stderr = out.quiet = False
         raise typer.Exit(reply.exit_status)
 
-    flag = typer.Option("--json", help="Put one JSON object on stdout, and all else on stderr.")
-    show_parameters(guarded, {"json_output": (Annotated[bool, flag], False)})
+    asked = flag("--json", "Put one JSON object on stdout, and all else on stderr.")
+    show_parameters(guarded, {"json_output": (bool, asked)})
     return guarded
 
 

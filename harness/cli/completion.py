@@ -34,6 +34,5 @@ COMPLETERS: dict[str, Completer] = {
 def add_completion(command: str, function: Any) -> None:
     """Each parameter gets one, since some releases of Typer would otherwise hide the files."""
     for name, parameter in signature(function).parameters.items():
-        for info in getattr(parameter.annotation, "__metadata__", ()):
-            usual = info.autocompletion or COMPLETERS.get(name, one_of(()))
-            info.autocompletion = COMPLETERS.get(f"{command} {name}", usual)
+        usual = parameter.default.autocompletion or COMPLETERS.get(name, one_of(()))
+        parameter.default.autocompletion = COMPLETERS.get(f"{command} {name}", usual)

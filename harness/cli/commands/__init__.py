@@ -7,31 +7,35 @@ All of them are imported for `bench --help`, so each imports heavy things inside
 """
 
 from collections.abc import Callable
-from pathlib import Path
-from typing import Annotated, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import typer
 
-from harness.request.options import options_of
+from harness.request.options import DEFAULT_RESULTS, options_of
 from harness.request.schema import show_parameters
 
-MOST_ROWS = 60  # series on the terminal
 
-Models = Annotated[
-    list[str] | None,
-    typer.Argument(
-        metavar="MODEL",
-        help="ONNX, .pte or .pt2 files, timm:NAME, or built-in names. Default: all built-in.",
-        show_default=False,
-    ),
-]
-Results = Annotated[
-    Path, typer.Option("--results", metavar="DIR", help="The folder of stored runs.")
-]
-Dashboard = Annotated[
-    Path | None,
-    typer.Option("--out", metavar="DIR", help="For the dashboard. Default: RESULTS/history."),
-]
+def argument(metavar: str, help: str, default: Any = None) -> Any:
+    """With `...` for its default, it is required."""
+    return typer.Argument(default, metavar=metavar, help=help)
+
+
+def option(usage: str, help: str, default: Any = None) -> Any:
+    """Such as `--out DIR`, for a command whose options are not in harness.request."""
+    name, metavar = usage.split()
+    return typer.Option(default, name, metavar=metavar, help=help)
+
+
+def flag(name: str, help: str) -> Any:
+    return typer.Option(False, name, help=help)
+
+
+MODELS = argument(
+    "MODEL", "ONNX, .pte or .pt2 files, timm:NAME, or built-in names. Default: all built-in."
+)
+RESULTS = option("--results DIR", "The folder of stored runs.", DEFAULT_RESULTS)
+DASHBOARD = option("--out DIR", "For the dashboard. Default: RESULTS/history.")
+MOST_ROWS = 60  # series on the terminal
 
 
 class Reply(NamedTuple):
@@ -44,16 +48,17 @@ def with_options(command: str) -> Callable[[Any], Any]:
 
     def decorate(function: Any) -> Any:
         parameters = {}
-        for name, option in options_of(command).items():
-            negation = f"/--no-{option.flag[2:]}" if option.default is True else ""
+        for name, declared in options_of(command).items():
+            negation = f"/--no-{declared.flag[2:]}" if declared.default is True else ""
             info = typer.Option(
-                option.flag + negation,
-                metavar=option.metavar,
-                help=option.help[command],
-                autocompletion=option.type.complete,
-                **option.type.typer,
+                declared.shown_default,
+                declared.flag + negation,
+                metavar=declared.metavar,
+                help=declared.help[command],
+                autocompletion=declared.type.complete,
+                **declared.type.typer,
             )
-            parameters[name] = Annotated[option.type.typed | None, info], option.shown_default
+            parameters[name] = declared.type.typed | None, info
         show_parameters(function, parameters)
         return function
 

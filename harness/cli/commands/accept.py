@@ -1,12 +1,9 @@
 """bench accept"""
 
-from typing import Annotated
-
-import typer
+from pathlib import Path
 
 from backend.errors import InputError
-from harness.cli.commands import Reply, Results
-from harness.request.options import DEFAULT_RESULTS
+from harness.cli.commands import RESULTS, Reply, argument, flag, option
 
 EXAMPLES = """\b
 Examples:
@@ -16,15 +13,12 @@ Examples:
 
 
 def command(
-    series: Annotated[
-        list[str] | None,
-        typer.Argument(
-            metavar="SERIES", help="Ids from `bench history`, or a model's or device's name."
-        ),
-    ] = None,
-    everything: Annotated[bool, typer.Option("--all", help="Whatever fails now.")] = False,
-    reason: Annotated[str, typer.Option(metavar="TEXT", help="Shown with the change.")] = "",
-    results: Results = DEFAULT_RESULTS,
+    series: list[str] | None = argument(
+        "SERIES", "Ids from `bench history`, or a model's or device's name."
+    ),
+    everything: bool = flag("--all", "Whatever fails now."),
+    reason: str = option("--reason TEXT", "Shown with the change.", ""),
+    results: Path = RESULTS,
 ) -> Reply:
     """Accept a regression, so that it becomes the baseline.
 

@@ -3,7 +3,7 @@
 import shlex
 from typing import Any
 
-from harness.cli.commands import Models, Reply, with_options
+from harness.cli.commands import MODELS, Reply, with_options
 from harness.request.parsing import make_options
 
 EXAMPLES = """\b
@@ -16,7 +16,7 @@ Examples:
 
 
 @with_options("build")
-def command(models: Models = None, **given: Any) -> Reply:
+def command(models: list[str] | None = MODELS, **given: Any) -> Reply:
     """Write a profile's shader variants as .spv files, or the sources.
 
     It needs no device: the limits are the profile's.

@@ -1,10 +1,6 @@
 """bench clean"""
 
-from typing import Annotated
-
-import typer
-
-from harness.cli.commands import Reply
+from harness.cli.commands import Reply, option
 
 EXAMPLES = """\b
 Examples:
@@ -15,12 +11,9 @@ Examples:
 
 
 def command(
-    device: Annotated[
-        str | None,
-        typer.Option(
-            metavar="NAME", help="A profile name, a serial, host or all. Default: the one phone."
-        ),
-    ] = None,
+    device: str | None = option(
+        "--device NAME", "A profile name, a serial, host or all. Default: the one phone."
+    ),
 ) -> Reply:
     """Remove vkbench's files from a phone, or its cache here.
 

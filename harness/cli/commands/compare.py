@@ -1,11 +1,8 @@
 """bench compare"""
 
-from typing import Annotated
+from pathlib import Path
 
-import typer
-
-from harness.cli.commands import Reply, Results
-from harness.request.options import DEFAULT_RESULTS
+from harness.cli.commands import RESULTS, Reply, argument, option
 
 EXAMPLES = """\b
 Examples:
@@ -18,15 +15,12 @@ Examples:
 
 
 def command(
-    a: Annotated[str, typer.Argument(metavar="A", help="The baseline: a variant or a run.")],
-    b: Annotated[str, typer.Argument(metavar="B", help="What is compared with it.")],
-    run: Annotated[
-        str | None,
-        typer.Option(
-            "--run", metavar="RUN", help="The run that holds the two variants. Default: the latest."
-        ),
-    ] = None,
-    results: Results = DEFAULT_RESULTS,
+    a: str = argument("A", "The baseline: a variant or a run.", ...),
+    b: str = argument("B", "What is compared with it.", ...),
+    run: str | None = option(
+        "--run RUN", "The run that holds the two variants. Default: the latest."
+    ),
+    results: Path = RESULTS,
 ) -> Reply:
     """Compare two variants, or two runs.
 

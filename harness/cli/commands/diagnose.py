@@ -1,10 +1,8 @@
 """bench diagnose"""
 
-from typing import Annotated, Any
+from typing import Any
 
-import typer
-
-from harness.cli.commands import Reply, with_options
+from harness.cli.commands import Reply, argument, with_options
 from harness.request.parsing import make_options
 
 EXAMPLES = """\b
@@ -17,12 +15,9 @@ Examples:
 
 @with_options("diagnose")
 def command(
-    model: Annotated[
-        str | None,
-        typer.Argument(
-            metavar="MODEL", help="A file or a built-in name. Left out, the device is checked."
-        ),
-    ] = None,
+    model: str | None = argument(
+        "MODEL", "A file or a built-in name. Left out, the device is checked."
+    ),
     **given: Any,
 ) -> Reply:
     """Find the first wrong layer, its pattern and a workaround.

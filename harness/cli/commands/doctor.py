@@ -1,11 +1,8 @@
 """bench doctor"""
 
 from pathlib import Path
-from typing import Annotated
 
-import typer
-
-from harness.cli.commands import Reply
+from harness.cli.commands import Reply, option
 
 EXAMPLES = """\b
 Examples:
@@ -16,16 +13,10 @@ REPORT = Path("vkbench-doctor.txt")
 
 
 def command(
-    device: Annotated[
-        str | None,
-        typer.Option(
-            metavar="NAME", help="Try each step on this device: a profile name, a serial or host."
-        ),
-    ] = None,
-    out: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help=f"The report's file. With --device: {REPORT}."),
-    ] = None,
+    device: str | None = option(
+        "--device NAME", "Try each step on this device: a profile name, a serial or host."
+    ),
+    out: Path | None = option("--out FILE", f"The report's file. With --device: {REPORT}."),
 ) -> Reply:
     """Say what is there, what is missing, and how to get it."""
     from harness.cli import terminal

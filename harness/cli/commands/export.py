@@ -1,13 +1,9 @@
 """bench export"""
 
 from pathlib import Path
-from typing import Annotated
-
-import typer
 
 from backend.errors import InputError
-from harness.cli.commands import Reply, Results
-from harness.request.options import DEFAULT_RESULTS
+from harness.cli.commands import RESULTS, Reply, argument, option
 
 EXAMPLES = """\b
 Examples:
@@ -19,25 +15,14 @@ BY_SUFFIX = {".csv": "csv", ".parquet": "parquet", ".json": "github"}
 
 
 def command(
-    file: Annotated[
-        Path, typer.Argument(metavar="FILE", help="A .csv, .parquet or .json file to write.")
-    ],
-    form: Annotated[
-        str | None,
-        typer.Option(
-            "--format",
-            metavar="NAME",
-            help="csv, parquet, github (github-action-benchmark) or bencher. Default: by suffix.",
-        ),
-    ] = None,
-    run: Annotated[
-        str | None,
-        typer.Option("--run", metavar="RUN", help="Default: every run, but for JSON the latest."),
-    ] = None,
-    table: Annotated[
-        str, typer.Option(metavar="NAME", help="results, samples, rounds or layers.")
-    ] = "results",
-    results: Results = DEFAULT_RESULTS,
+    file: Path = argument("FILE", "A .csv, .parquet or .json file to write.", ...),
+    form: str | None = option(
+        "--format NAME",
+        "csv, parquet, github (github-action-benchmark) or bencher. Default: by suffix.",
+    ),
+    run: str | None = option("--run RUN", "Default: every run, but for JSON the latest."),
+    table: str = option("--table NAME", "results, samples, rounds or layers.", "results"),
+    results: Path = RESULTS,
 ) -> Reply:
     """Write results as CSV, Parquet or a benchmark tracker's JSON."""
     from harness.cli import terminal

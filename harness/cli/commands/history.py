@@ -1,11 +1,8 @@
 """bench history"""
 
-from typing import Annotated
+from pathlib import Path
 
-import typer
-
-from harness.cli.commands import MOST_ROWS, Dashboard, Reply, Results
-from harness.request.options import DEFAULT_RESULTS
+from harness.cli.commands import DASHBOARD, MOST_ROWS, RESULTS, Reply, flag, option
 
 EXAMPLES = """\b
 Examples:
@@ -16,17 +13,11 @@ Examples:
 
 
 def command(
-    model: Annotated[
-        str, typer.Option(metavar="TEXT", help="Only models with this in their name.")
-    ] = "",
-    device: Annotated[
-        str, typer.Option(metavar="TEXT", help="Only devices with this in their name.")
-    ] = "",
-    everything: Annotated[
-        bool, typer.Option("--all", help=f"List every series, not just the worst {MOST_ROWS}.")
-    ] = False,
-    out: Dashboard = None,
-    results: Results = DEFAULT_RESULTS,
+    model: str = option("--model TEXT", "Only models with this in their name.", ""),
+    device: str = option("--device TEXT", "Only devices with this in their name.", ""),
+    everything: bool = flag("--all", f"List every series, not just the worst {MOST_ROWS}."),
+    out: Path | None = DASHBOARD,
+    results: Path = RESULTS,
 ) -> Reply:
     """Show trends and changes, worst first.
 

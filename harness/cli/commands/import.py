@@ -2,13 +2,9 @@
 
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated
-
-import typer
 
 from backend.errors import InputError
-from harness.cli.commands import Reply, Results
-from harness.request.options import DEFAULT_RESULTS
+from harness.cli.commands import RESULTS, Reply, argument, option
 
 EXAMPLES = """\b
 Examples:
@@ -20,16 +16,10 @@ DAY_FIRST = {None: None, "dmy": True, "mdy": False}
 
 
 def command(
-    file: Annotated[
-        Path, typer.Argument(metavar="FILE", help="A CSV or Parquet file, or another store.")
-    ],
-    dates: Annotated[
-        str | None, typer.Option(metavar="dmy|mdy", help="How to read a date like 03/04/2026.")
-    ] = None,
-    decimal: Annotated[
-        str | None, typer.Option(metavar=".|,", help="The decimal mark, for a number like 1,234.")
-    ] = None,
-    results: Results = DEFAULT_RESULTS,
+    file: Path = argument("FILE", "A CSV or Parquet file, or another store.", ...),
+    dates: str | None = option("--dates dmy|mdy", "How to read a date like 03/04/2026."),
+    decimal: str | None = option("--decimal .|,", "The decimal mark, for a number like 1,234."),
+    results: Path = RESULTS,
 ) -> Reply:
     """Add earlier results, from a table or another store.
 

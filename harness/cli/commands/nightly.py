@@ -1,12 +1,8 @@
 """bench nightly"""
 
 from pathlib import Path
-from typing import Annotated
 
-import typer
-
-from harness.cli.commands import MOST_ROWS, Dashboard, Reply, Results
-from harness.request.options import DEFAULT_RESULTS
+from harness.cli.commands import DASHBOARD, MOST_ROWS, RESULTS, Reply, argument, flag, option
 
 EXAMPLES = """\b
 Examples:
@@ -19,31 +15,20 @@ Exit status: 0 fine, 1 a regression or a wrong result, 2 a bad suite, 3 a device
 
 
 def command(
-    suite: Annotated[
-        Path,
-        typer.Argument(
-            metavar="SUITE.toml", help="A TOML file of models, devices, variants and thresholds."
-        ),
-    ],
-    commit: Annotated[
-        str | None,
-        typer.Option(metavar="SHA", help="Your commit. Default: that of the suite's folder."),
-    ] = None,
-    tag: Annotated[
-        list[str] | None, typer.Option(metavar="TEXT", help="Stored with the night. Repeatable.")
-    ] = None,
-    scheduler: Annotated[
-        str | None,
-        typer.Option(metavar="ADDRESS", help="A Dask scheduler, whose workers have the phones."),
-    ] = None,
-    fresh: Annotated[
-        bool, typer.Option("--fresh", help="Begin a new night, even if one was interrupted.")
-    ] = False,
-    check: Annotated[
-        bool, typer.Option("--check", help="Only read the suite and its models.")
-    ] = False,
-    out: Dashboard = None,
-    results: Results = DEFAULT_RESULTS,
+    suite: Path = argument(
+        "SUITE.toml", "A TOML file of models, devices, variants and thresholds.", ...
+    ),
+    commit: str | None = option(
+        "--commit SHA", "Your commit. Default: that of the suite's folder."
+    ),
+    tag: list[str] | None = option("--tag TEXT", "Stored with the night. Repeatable."),
+    scheduler: str | None = option(
+        "--scheduler ADDRESS", "A Dask scheduler, whose workers have the phones."
+    ),
+    fresh: bool = flag("--fresh", "Begin a new night, even if one was interrupted."),
+    check: bool = flag("--check", "Only read the suite and its models."),
+    out: Path | None = DASHBOARD,
+    results: Path = RESULTS,
 ) -> Reply:
     """Run a suite, and fail if anything has regressed.
 

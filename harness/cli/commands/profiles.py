@@ -1,12 +1,9 @@
 """bench profiles"""
 
 from pathlib import Path
-from typing import Annotated
-
-import typer
 
 from backend.errors import InputError
-from harness.cli.commands import Reply
+from harness.cli.commands import Reply, argument, option
 
 EXAMPLES = """\b
 Examples:
@@ -18,16 +15,9 @@ JSON_REPLACES_TEXT = True
 
 
 def command(
-    name: Annotated[
-        str | None, typer.Argument(metavar="NAME", help="A profile's name, or a TOML file.")
-    ] = None,
-    write: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Write a profile of a device to this file.")
-    ] = None,
-    device: Annotated[
-        str | None,
-        typer.Option(metavar="NAME", help="The device to describe. Default: the one phone."),
-    ] = None,
+    name: str | None = argument("NAME", "A profile's name, or a TOML file."),
+    write: Path | None = option("--write FILE", "Write a profile of a device to this file."),
+    device: str | None = option("--device NAME", "The device to describe. Default: the one phone."),
 ) -> Reply:
     """List the profiles, show one, or write one for a device."""
     if name is not None and (write or device):

@@ -1,12 +1,8 @@
 """bench report"""
 
 from pathlib import Path
-from typing import Annotated
 
-import typer
-
-from harness.cli.commands import Reply, Results
-from harness.request.options import DEFAULT_RESULTS
+from harness.cli.commands import RESULTS, Reply, argument, option
 
 EXAMPLES = """\b
 Examples:
@@ -16,17 +12,11 @@ Examples:
 
 
 def command(
-    run: Annotated[
-        str,
-        typer.Argument(
-            metavar="RUN", help="A run's id, its start or end, its folder, latest or previous."
-        ),
-    ] = "latest",
-    out: Annotated[
-        Path | None,
-        typer.Option(metavar="DIR", help="Where to write. Default: RESULTS/reports/RUN."),
-    ] = None,
-    results: Results = DEFAULT_RESULTS,
+    run: str = argument(
+        "RUN", "A run's id, its start or end, its folder, latest or previous.", "latest"
+    ),
+    out: Path | None = option("--out DIR", "Where to write. Default: RESULTS/reports/RUN."),
+    results: Path = RESULTS,
 ) -> Reply:
     """Write a run's HTML report and its charts.
 

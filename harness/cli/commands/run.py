@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from harness.cli.commands import Models, Reply, with_options
+from harness.cli.commands import MODELS, Reply, with_options
 from harness.request.parsing import make_options
 
 EXAMPLES = """\b
@@ -18,7 +18,7 @@ Examples:
 
 
 @with_options("run")
-def command(models: Models = None, **given: Any) -> Reply:
+def command(models: list[str] | None = MODELS, **given: Any) -> Reply:
     """Measure and check the variants of models.
 
     Builds, pushes, measures, checks against onnxruntime, stores and reports. Each LIST is

@@ -1,10 +1,8 @@
 """bench tune"""
 
-from typing import Annotated, Any
+from typing import Any
 
-import typer
-
-from harness.cli.commands import Reply, with_options
+from harness.cli.commands import Reply, argument, with_options
 from harness.request.parsing import make_options
 
 EXAMPLES = """\b
@@ -17,8 +15,7 @@ Examples:
 
 @with_options("tune")
 def command(
-    models: Annotated[list[str], typer.Argument(metavar="MODEL", help="Files or built-in names.")],
-    **given: Any,
+    models: list[str] = argument("MODEL", "Files or built-in names.", ...), **given: Any
 ) -> Reply:
     """Search the device for each layer's fastest right kernel.
 
