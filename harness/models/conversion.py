@@ -39,7 +39,7 @@ def from_pte(path: Path) -> Path:
         except InputError as error:
             raise InputError(f"{path}: {error}") from None
 
-    translator = sorted(Path(backend.__file__).with_name("executorch").rglob("*.py"))
+    translator = _translator("executorch")
     return cached_file(f"{FOLDER}/ExecuTorch/{_key([path, *translator])}", _name(path.stem), make)
 
 
@@ -77,6 +77,11 @@ def _through_torch(
             raise failure(f"Cannot export {typed} to ONNX: {last}")
 
     return cached_file(f"{FOLDER}/PyTorch/{_key([*files, EXPORTER], versions)}", _name(stem), make)
+
+
+def _translator(package: str) -> list[Path]:
+    root = Path(backend.__file__).parent
+    return [*sorted((root / package).rglob("*.py")), root / "onnx_builder.py"]
 
 
 def _name(stem: str) -> str:
