@@ -17,6 +17,9 @@
 #endif
 layout(binding = 0) uniform Meta {
   Shape dst, src, other, third;
+#ifdef ROUNDED
+  highp vec4 dst_levels;  // the scale, and the lowest and highest multiple of it
+#endif
   PARAMETERS
 };
 
@@ -50,6 +53,10 @@ void store(ivec2 at, real4 value) { dst_data[at.x] = ivec4(value); }
 
 #ifndef DST_PORT
 void store_texel(int pixel, int slice, real4 value) {
+#ifdef ROUNDED
+  highp vec4 level = clamp(roundEven(vec4(value) / dst_levels.x), dst_levels.y, dst_levels.z);
+  value = real4(level * dst_levels.x);
+#endif
   store(texel_at(DST_IMAGE == 1, dst, pixel, slice), value);
 }
 

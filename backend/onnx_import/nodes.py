@@ -9,6 +9,7 @@ import onnx
 from onnx import numpy_helper
 
 from backend.errors import InputError
+from backend.ir.quantization import CODE_RANGES
 from backend.ir.tensor import PORT_TYPES, Tensor, constant
 from backend.onnx_import import rules as onnx_rules
 from backend.onnx_import.pruning import Dependencies
@@ -130,8 +131,9 @@ class _Walk:
         if found[0] is None:
             raise NodeError("its shape, axes or sizes must be constants")
         outputs = [tensor for tensor in found if tensor]
+        codes = CODE_RANGES if node.op_type == "QuantizeLinear" else ()
         for tensor in outputs:
-            if tensor.dtype.name not in (*PORT_TYPES, "float64"):
+            if tensor.dtype.name not in (*PORT_TYPES, "float64", *codes):
                 raise NodeError(f"its output is {tensor.dtype}")
         if not any(tensor.size for tensor in outputs):
             raise NodeError("its output is empty")

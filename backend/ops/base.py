@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from backend.ir.layer import Layer
+from backend.ir.quantization import Levels
 from backend.ir.tensor import Tensor, constant
 from backend.recipe import Recipe
 
@@ -21,6 +22,12 @@ class Op(ABC):
     inputs: list[Tensor]
     output: Tensor
     nodes: tuple[str, ...] = ()  # the model's own nodes that this op computes
+    levels: Levels | None = None  # that its output is rounded to
+
+    @property
+    def exact_inputs(self) -> list[Tensor]:
+        """Those that are computed in fp32 in every variant, as a quantizer's scale is."""
+        return []
 
     @property
     def tuning_key(self) -> str | None:

@@ -67,6 +67,17 @@ def emit_elementwise(
     dtype: np.dtype | None = None,
     activation: Activation = NO_ACTIVATION,
 ) -> Tensor:
+    inputs, shape, axis = broadcast_operands(node, operands)
+    output = node.tensor(shape, dtype or operands[0].dtype, axis)
+    return node.emit(
+        Elementwise(inputs=inputs, output=output, operation=operation, activation=activation)
+    )
+
+
+def broadcast_operands(
+    node: Node, operands: Sequence[Tensor]
+) -> tuple[list[Tensor], tuple[int, ...], int]:
+    """The operands in one rank and layout, and their result's shape and channel axis."""
     shape = np.broadcast_shapes(*(tensor.shape for tensor in operands))
     if len(shape) > MOST_AXES + 1:
         raise NodeError(f"it has more than {MOST_AXES + 1} axes")
@@ -74,7 +85,4 @@ def emit_elementwise(
     leader = max(operands, key=lambda tensor: (tensor.value is None, tensor.size))
     axis = leader.axis - leader.rank if leader.size > 1 else -1
     inputs = [emit_reshape(node, t, (1,) * (len(shape) - t.rank) + t.shape, axis) for t in operands]
-    output = node.tensor(shape, dtype or operands[0].dtype, axis)
-    return node.emit(
-        Elementwise(inputs=inputs, output=output, operation=operation, activation=activation)
-    )
+    return inputs, shape, axis

@@ -21,6 +21,7 @@ from backend.ops.graph import Graph
 from backend.ops.matmul import MatMul
 from backend.ops.normalize import Norm, Softmax
 from backend.ops.remap import Remap
+from backend.passes.quantized import join_pairs, rounded_when_stored
 
 # x * gate(x), as exporters write these activations.
 GATED = {
@@ -32,8 +33,9 @@ LEAST_SCALE = 1 / 32
 
 
 def fuse(graph: Graph) -> Graph:
-    # Chaining is last, so that each convolution has taken in what follows it.
-    return _apply(_apply(graph, _merge), _chain)
+    # Chaining comes after each convolution has taken in what follows it. Rounding is last, so no
+    # other rule meets an op that rounds.
+    return _apply(join_pairs(_apply(_apply(graph, _merge), _chain)), rounded_when_stored)
 
 
 def _apply(graph: Graph, rule: Callable[[Op, Op], Op | None]) -> Graph:

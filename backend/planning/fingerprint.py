@@ -20,6 +20,7 @@ from backend.ops.gather import Gather
 from backend.ops.matmul import MatMul
 from backend.ops.normalize import Norm, Softmax
 from backend.ops.pool import Pool
+from backend.ops.quantize import Quantize
 from backend.ops.reduce import Mean, Reduce
 from backend.ops.remap import Remap
 from backend.recipe import Choice
@@ -45,6 +46,7 @@ OPS: dict[type[Op], tuple[str, ...]] = {
     Mean: ("Mean", "mean"),
     Norm: ("Norm", "norm"),
     Pool: ("Pool", "pool"),
+    Quantize: ("Quantize", "quantize"),
     Reduce: ("Reduce", "reduce"),
     Remap: ("Remap", "remap"),
     Separable: ("Separable", "separable"),
@@ -57,23 +59,23 @@ ALGORITHM_KERNELS = {"winograd": ("winograd_input", "winograd_output")}
 # they compile to as it was, such as a new #ifdef, put the new hashes here.
 FIRST_HASH = "ca5a9ea0586c7796"
 FIRST_KERNELS = {
-    "concat": "32190872761f53fc",
-    "conv": "61c1d53550faf35e",
-    "depthwise": "270198f33723cb5f",
-    "elementwise": "0115f369cec10756",
-    "gather": "03b21f745db87253",
-    "matmul": "c1977a9585d58fab",
-    "mean": "e0f5c0a9d61fe9ce",
-    "norm": "d95031d8da71a33b",
-    "pack": "6f49f6bad16d55e8",
-    "pool": "5741e57a13e9edca",
-    "reduce": "00da23512706e10f",
-    "remap": "4c58762f83f47365",
-    "separable": "e0de004f41c9462e",
-    "softmax": "de96843d71431760",
-    "unpack": "e08aa58cccfc29ae",
-    "winograd_input": "9d2debc90731c3ee",
-    "winograd_output": "99deef596c3b9e1d",
+    "concat": "d4ed75406270ddd1",
+    "conv": "c6be166080fa5cfd",
+    "depthwise": "7177f7fbb8c23c16",
+    "elementwise": "f5b383ce9308c88f",
+    "gather": "c404b2f92a204d42",
+    "matmul": "50d385eda8b77284",
+    "mean": "8441680473b36272",
+    "norm": "9496eacd4fc41457",
+    "pack": "43734458ec47e360",
+    "pool": "712a982c60b8f67c",
+    "reduce": "376eba818db18bd2",
+    "remap": "65e4430d2a0ea0b1",
+    "separable": "af00e90f15c7d91d",
+    "softmax": "821b10ab38d24434",
+    "unpack": "c87258c9b5ce4d74",
+    "winograd_input": "c218feca5394594b",
+    "winograd_output": "77310cb884545cc6",
 }
 COMMENT = re.compile(rb"//[^\n]*|/\*.*?\*/", re.DOTALL)
 

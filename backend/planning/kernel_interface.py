@@ -28,6 +28,8 @@ def shader_of(step: Step, recipe: Recipe, resources: Resources) -> Shader:
             defines[f"{role}_BUFFER"] = 1
         if kind != weights_format(step):
             defines[f"{role}_FORMAT"] = int(kind)
+    if step.levels:
+        defines["ROUNDED"] = 1
     tiles = resources.tiles.get(layer.inputs[0].name) if layer.windowed else None
     if tiles and tiles.width != layer.inputs[0].layout.width:
         defines["SRC_WRAPPED"] = 1
@@ -37,7 +39,9 @@ def shader_of(step: Step, recipe: Recipe, resources: Resources) -> Shader:
 
 def meta_block(step: Step, resources: Resources) -> bytes:
     tensors = (step.layer.output, *step.layer.inputs, None, None, None)[: len(ROLES)]
-    fields = [number for tensor in tensors for number in _shape(tensor, resources)]
+    fields: list[float] = [number for tensor in tensors for number in _shape(tensor, resources)]
+    if levels := step.levels:
+        fields += [levels.scale, float(levels.low), float(levels.high), 0]
     block = b"".join(
         struct.pack("<f" if isinstance(value, float) else "<i", value)
         for value in (*fields, *step.layer.parameters)

@@ -5,12 +5,14 @@ constant, a tiny epsilon, a square, a power, a long sum, and what is made from t
 such as a softmax or a norm brings it back.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum
 
 import numpy as np
 
 from backend.ir.layer import Layer, fit_grid
+from backend.ir.quantization import Levels
 from backend.ir.tensor import PORT_TYPES, Tensor, ceil_div, is_wide
 from backend.ops.base import Op
 from backend.ops.graph import Graph
@@ -43,6 +45,7 @@ class Step:
     value: Tensor | None = None  # and its output, as the model knows it
     tuning_key: str | None = None
     readout: "Step | None" = None  # copies that value out, when a check asks for it
+    levels: Levels | None = None  # that its output is rounded to
 
 
 def weights_format(step: Step) -> Format:
@@ -67,6 +70,16 @@ def lower(graph: Graph, recipe: Recipe) -> list[Step]:
     return steps + [lowering.output_step(name, tensor) for name, tensor in graph.outputs.items()]
 
 
+def _exact_tensors(graph: Graph) -> set[str]:
+    """Those that some op needs in fp32, and what they are made from, back to a reduction."""
+    exact: set[str] = set()
+    for op in reversed(graph.ops):
+        exact.update(tensor.name for tensor in op.exact_inputs)
+        if op.output.name in exact:
+            exact.update(tensor.name for tensor in op.inputs if tensor.size <= op.output.size)
+    return exact
+
+
 class _Lowering:
     def __init__(self, graph: Graph, recipe: Recipe) -> None:
         self.steps: list[Step] = []
@@ -74,32 +87,34 @@ class _Lowering:
         self._views: dict[str, str] = {}  # to the tensor whose memory each one shares
         self._makers: dict[str, int] = {}  # the step that stores each tensor
         self._wide: set[str] = set()
+        self._exact = _exact_tensors(graph)
 
     def add_input(self, tensor: Tensor) -> None:
         grid = fit_grid(tensor.layout.pixels, tensor.layout.slices, self._recipe)
         kind = PORT_TYPES[tensor.dtype.name]
         layer = Layer("pack", grid, (), tensor, constants=(kind,), integer=not tensor.is_float)
-        precision = self._recipe.precision_of([tensor.name])
+        precision = self._precision_of(tensor, [tensor.name])
         self._add(replace(self._step(layer, (tensor.name,), precision, precision), port=tensor))
 
     def add_op(self, op: Op) -> None:
         known_as = self._graph.known_as
         for part in op.settle(self._recipe):
             named = part if part.nodes else op  # a part may be no node's whole work
-            precision = self._recipe.precision_of(named.nodes)
+            precision = self._precision_of(part.output, named.nodes)
             reads = tuple(known_as[t.name].name for t in named.inputs if t.name in known_as)
             layer = part.lower(self._recipe)
             if layer is None:
                 self._add_view(self._stored(part.inputs[0]), part.output)
                 continue
             layer = replace(layer, inputs=tuple(map(self._stored, layer.inputs)))
+            levels = op.levels if part.output == op.output else None
             wide = [self._is_wide(tensor) for tensor in layer.inputs]
             if part.output.is_float and part.makes_wide(wide):
                 self._wide.add(part.output.name)
             computes = "fp32" if part.computes_wide(wide) else precision
             stores = "fp32" if part.output.name in self._wide else precision
             step = self._step(layer, named.nodes, computes, stores)
-            self._add(replace(step, reads=reads, tuning_key=op.tuning_key))
+            self._add(replace(step, reads=reads, tuning_key=op.tuning_key, levels=levels))
 
     def output_step(self, name: str, tensor: Tensor) -> Step:
         source = self._stored(tensor)
@@ -124,6 +139,9 @@ class _Lowering:
             return None
         dtype = DTYPES[step.formats[0]]
         return self.output_step(value.name, replace(value, name=stored.name, dtype=dtype))
+
+    def _precision_of(self, made: Tensor, nodes: Sequence[str]) -> str:
+        return "fp32" if made.name in self._exact else self._recipe.precision_of(nodes)
 
     def _add(self, step: Step) -> None:
         assert step.layer.output is not None

@@ -232,6 +232,16 @@ CASES = {
         "d = Div(x, root); e = Erf(d); a = Add(e, one); p = Mul(x, a); y = Mul(p, half)",
         {"x": (3, 6), "root": 1.5, "one": 1.0, "half": 0.5},
     ),
+    "quantize": (
+        "q = QuantizeLinear(x, s, z); y1 = DequantizeLinear(q, s, z); y2 = DequantizeLinear(q, t); "
+        "a = QuantizeLinear(x, each); y3 = DequantizeLinear(a, each); "
+        "r = Relu(x); b = QuantizeLinear(r, t, z); y4 = DequantizeLinear(b, t, z)",
+        {"x": IMAGE, "s": 0.03125, "t": 0.013, "z": np.int8(-9), "each": [0.1, 0.2, 0.3, 1.0, 2.0]},
+    ),
+    "dynamic quantize": (
+        "q, y2, z = DynamicQuantizeLinear(x); y1 = DequantizeLinear(q, y2, z)",
+        {"x": IMAGE},
+    ),
     "by definition": ("e = Elu(x); s = Selu(e); y = Mish(s)", {"x": IMAGE}),
     "constant output": ("y1 = Relu(k); y2 = Identity(x)", {"x": (3,), "k": (2, 5)}),
 }

@@ -1,0 +1,125 @@
+"""Floats to integer codes and back."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import IntEnum
+
+import numpy as np
+
+from backend.ir.layer import Layer, fit_grid
+from backend.ir.quantization import CODE_RANGES, Levels
+from backend.ir.tensor import FLOAT, Tensor
+from backend.ops.base import Node, NodeError, Op, reads
+from backend.ops.broadcast import pixel_axes
+from backend.ops.elementwise import Operation, broadcast_operands, emit_elementwise
+from backend.ops.gather import emit_gather
+from backend.ops.reduce import Reduction, emit_reduce
+from backend.ops.remap import emit_reshape
+from backend.recipe import Recipe
+
+INT32_RANGE = -(2**31), 2**31 - 1
+
+
+class Direction(IntEnum):
+    """The same numbers as in shaders/quantize.comp."""
+
+    TO_CODES = 1
+    TO_FLOATS = 2
+    BOTH = 3
+
+
+@dataclass(kw_only=True, eq=False)
+class Quantize(Op):
+    """It reads values, scales and zero points, which have the output's rank and channel axis."""
+
+    direction: Direction
+    codes: np.dtype
+
+    @property
+    def fixed_levels(self) -> Levels | None:
+        """None unless the whole tensor has one scale and zero point, both constants."""
+        scale, zero = (tensor.value for tensor in self.inputs[1:])
+        if scale is None or zero is None or self.codes.name not in CODE_RANGES:
+            return None
+        if scale.size > 1 or zero.size > 1 or not 0 < scale.item() < np.inf:
+            return None
+        return Levels.of(float(scale.item()), int(zero.item()), self.codes)
+
+    @property
+    def exact_inputs(self) -> list[Tensor]:
+        return [self.inputs[1]]
+
+    def makes_wide(self, wide: Sequence[bool]) -> bool:
+        return self.codes.itemsize > 1  # half has too few digits for these
+
+    def computes_wide(self, wide: Sequence[bool]) -> bool:
+        return True
+
+    def lower(self, recipe: Recipe) -> Layer:
+        out, (rank, axes) = self.output.layout, pixel_axes(self.inputs, self.output)
+        return Layer(
+            "quantize",
+            fit_grid(out.pixels, out.slices, recipe),
+            tuple(self.inputs),
+            self.output,
+            constants=(rank, self.direction),
+            parameters=(*axes, *map(float, CODE_RANGES.get(self.codes.name, INT32_RANGE))),
+            flops=self.output.size,
+        )
+
+
+def _emit(node: Node, direction: Direction, codes: np.dtype, *operands: Tensor) -> Tensor:
+    inputs, shape, axis = broadcast_operands(node, operands)
+    output = node.tensor(shape, codes if direction is Direction.TO_CODES else FLOAT, axis)
+    return node.emit(Quantize(inputs=inputs, output=output, direction=direction, codes=codes))
+
+
+def _spread(node: Node, factors: Tensor) -> Tensor:
+    """Scales or zero points in a shape that broadcasts to the first input's."""
+    source, block = node.input(0), node.attributes.get("block_size", 0)
+    if factors.size == 1:
+        return emit_reshape(node, factors, ())
+    axis = node.axis(1)
+    length = source.shape[axis]
+    if not block and factors.shape == (length,):
+        return emit_reshape(node, factors, (length, *[1] * (source.rank - 1 - axis)), 0)
+    blocked = (*source.shape[:axis], -(-length // max(block, 1)), *source.shape[axis + 1 :])
+    if block < 1 or factors.shape != blocked:
+        raise NodeError(f"its scales or zero points {factors.shape} do not fit {source.shape}")
+    return emit_gather(node, factors, axis, node.literal(np.arange(length) // block))
+
+
+def _read_linear(node: Node, direction: Direction, codes: np.dtype) -> Tensor:
+    if codes.name not in CODE_RANGES and (direction, codes) != (Direction.TO_FLOATS, np.int32):
+        raise NodeError(f"its codes are {codes}")
+    factors = node.input(1), node.optional(2) or node.literal(0)
+    return _emit(node, direction, codes, node.input(0), *(_spread(node, t) for t in factors))
+
+
+@reads("QuantizeLinear", limits="to integers of 4, 8 or 16 bits")
+def read_quantize(node: Node) -> Tensor:
+    return _read_linear(node, Direction.TO_CODES, node.output.dtype)
+
+
+@reads("DequantizeLinear", limits="from integers of 4, 8, 16 or 32 bits")
+def read_dequantize(node: Node) -> Tensor:
+    return _read_linear(node, Direction.TO_FLOATS, node.input(0).dtype)
+
+
+@reads("DynamicQuantizeLinear")
+def read_dynamic_quantize(node: Node) -> list[Tensor]:
+    source, codes = node.float_input(0), node.output.dtype
+
+    def extreme(reduction: Reduction) -> Tensor:
+        """Zero counts too. Channels go first, so that all pixels share the work."""
+        found = emit_reduce(node, source, [source.axis], reduction)
+        found = emit_reshape(node, emit_reduce(node, found, range(source.rank), reduction), ())
+        return emit_elementwise(node, Operation[reduction.name], found, node.literal(0, FLOAT))
+
+    low, high = extreme(Reduction.MIN), extreme(Reduction.MAX)
+    span = emit_elementwise(node, Operation.SUB, high, low)
+    scale = emit_elementwise(node, Operation.DIV, span, node.literal(255, FLOAT))
+    scale = emit_elementwise(node, Operation.WHERE, scale, node.literal(1, FLOAT), span)
+    depth = emit_elementwise(node, Operation.NEG, low)
+    zero = _emit(node, Direction.TO_CODES, codes, depth, scale, node.literal(0))
+    return [_emit(node, Direction.TO_CODES, codes, source, scale, zero), scale, zero]
