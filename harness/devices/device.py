@@ -61,7 +61,6 @@ class Device(ABC):
     def columns(self) -> dict[str, Any]:
         """Its part of a row of the results."""
         return {
-            "device": self.name,
             "serial": self.hardware_serial,
             "address": self.serial or "",
             "device_model": self.model,

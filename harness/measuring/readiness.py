@@ -1,11 +1,11 @@
 """Waiting until a phone is cool and charged enough to be measured."""
 
 from collections.abc import Callable
-from typing import Protocol
 
 from backend.errors import ToolError
-from harness.measuring.clock import Clock
 from harness.measuring.conditions import Conditions
+from harness.support.clock import Clock
+from harness.support.progress import Line
 
 WARM_SKIN_C = 37.0  # a Pixel 8 starts cooling here, while its thermal status still reads 0
 COOL_MARGIN_C = 1.0  # once waiting, go this much lower, or the first round would undo the wait
@@ -13,24 +13,16 @@ MIN_BATTERY_PERCENT = 25  # below it, phones cap their clocks to save power
 POLL_S = 2.0
 
 
-class Listener(Protocol):
-    def status(self, text: str) -> None:
-        """What is going on now. The next one replaces it."""
-
-    def event(self, text: str) -> None:
-        """Something that stays on the screen and in logs."""
-
-
 class Readiness:
     """Waits for a phone. One time limit covers all waits, so that a run always ends."""
 
     def __init__(
-        self, read: Callable[[], Conditions], patience_s: float, clock: Clock, listener: Listener
+        self, read: Callable[[], Conditions], patience_s: float, clock: Clock, line: Line
     ) -> None:
         self.read = read
         self.patience_s = patience_s
         self._clock = clock
-        self._listener = listener
+        self._line = line
 
     def wait(self) -> tuple[float, str]:
         """The seconds waited and the reason, or (0, "")."""
@@ -39,18 +31,18 @@ class Readiness:
         first = reason = _obstacle(self.read(), WARM_SKIN_C)
         if not first:
             return 0.0, ""
-        self._listener.event(f"waiting up to {self.patience_s:.0f} s for the phone: {first}")
+        self._line.event(f"waiting up to {self.patience_s:.0f} s for the phone: {first}")
         start = self._clock.now()
         while reason and (left := self.patience_s - (self._clock.now() - start)) > 0:
-            self._listener.status(f"waiting, {left:.0f} s left: {reason}")
+            self._line.status(f"waiting, {left:.0f} s left: {reason}")
             self._clock.sleep(min(POLL_S, left))
             reason = _obstacle(self.read(), WARM_SKIN_C - COOL_MARGIN_C)
         waited = self._clock.now() - start
         self.patience_s -= waited
         if reason:
-            self._listener.event(f"measuring anyway after {waited:.0f} s (--max-wait): {reason}")
+            self._line.event(f"measuring anyway after {waited:.0f} s (--max-wait): {reason}")
         else:
-            self._listener.event(f"ready after {waited:.0f} s")
+            self._line.event(f"ready after {waited:.0f} s")
         return waited, first
 
 

@@ -9,12 +9,13 @@ import numpy as np
 
 from backend.errors import ToolError, UnsupportedError
 from harness.measuring.budget import MAX_SAMPLES, MIN_ROUNDS_PER_PROCESS, Budget
-from harness.measuring.clock import Clock
 from harness.measuring.conditions import Conditions
 from harness.measuring.order import turn_order
-from harness.measuring.readiness import Listener, Readiness
+from harness.measuring.readiness import Readiness
 from harness.measuring.subject import Measurement, Round, Subject, Turn, WarmUp
 from harness.measuring.warmup import warm_up
+from harness.support.clock import Clock
+from harness.support.progress import Line
 from reports.analysis import statistics
 
 MAX_REDOS = 2  # of one throttled round; after that it is kept and marked
@@ -40,14 +41,14 @@ class Scheduler:
         subjects: Sequence[Subject],
         budget: Budget,
         clock: Clock,
-        listener: Listener,
+        line: Line,
         readiness: Readiness | None = None,  # None where conditions cannot be read
     ) -> None:
         self.measurement = Measurement()
         self._subjects = subjects
         self._budget = budget
         self._clock = clock
-        self._listener = listener
+        self._line = line
         self._readiness = readiness
         self._active = list(range(len(subjects)))
         self._warm: dict[int, WarmUp] = {}
@@ -87,7 +88,7 @@ class Scheduler:
             end = self._clock.now() + seconds
             while self._active:
                 left = max(end - self._clock.now(), 0)
-                self._listener.status(f"variant {index + 1}, sustained, {left:.0f} s left")
+                self._line.status(f"variant {index + 1}, sustained, {left:.0f} s left")
                 if self._round([index], sustained=True) and self._clock.now() >= end:
                     self.measurement.finished[index] = "the sustained time was up"
                     break
@@ -95,7 +96,7 @@ class Scheduler:
     def _counted_round(self, number: int, status: str) -> None:
         redos = 0
         while self._prepare():
-            self._listener.status(status)
+            self._line.status(status)
             order = [self._active[place] for place in turn_order(len(self._active), number)]
             taken = self._round(order)
             if taken is None:
@@ -105,7 +106,7 @@ class Scheduler:
                 return
             taken.redone = True
             redos += 1
-            self._listener.event(f"round {number + 1} was throttled and will be redone")
+            self._line.event(f"round {number + 1} was throttled and will be redone")
             self._warm.clear()
 
     def _prepare(self) -> bool:
@@ -136,7 +137,7 @@ class Scheduler:
         # Where weights land in memory depends on what was loaded before, so that rotates too.
         shift = self._process % len(unloaded)
         for done, index in enumerate(unloaded[shift:] + unloaded[:shift]):
-            self._listener.status(f"loading variant {done + 1} of {len(unloaded)}")
+            self._line.status(f"loading variant {done + 1} of {len(unloaded)}")
             try:
                 with self._using(index) as subject:
                     subject.load()
@@ -155,7 +156,7 @@ class Scheduler:
             self._wait = (self._wait[0] + seconds, self._wait[1] or reason)
 
     def _warm_up(self) -> None:
-        self._listener.status("warming up")
+        self._line.status("warming up")
         for index in self._active:
             with self._using(index) as subject:
                 self._warm[index] = warm_up(subject, self._budget, self._clock)

@@ -5,8 +5,8 @@ from statistics import median
 import numpy as np
 
 from harness.measuring.budget import MAX_SAMPLES, Budget
-from harness.measuring.clock import Clock
 from harness.measuring.subject import Subject, WarmUp
+from harness.support.clock import Clock
 
 STEADY_WITHIN = 0.04  # as AndroidX's benchmark library has it
 SLICES = 6  # of the shortest warm-up

@@ -1,15 +1,10 @@
 """The names that --precise takes."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
 
 from backend.errors import InputError
+from backend.onnx_import import Model
 from backend.suggestions import did_you_mean
-
-if TYPE_CHECKING:
-    from backend.onnx_import import Model
 
 
 def node_names(model: Model) -> frozenset[str]:

@@ -3,11 +3,11 @@
 import math
 import shlex
 from contextlib import suppress
-from dataclasses import dataclass
 
 import numpy as np
 
 from backend.errors import ToolError
+from backend.runner.replies import Samples
 from harness.runtimes import reading
 from harness.runtimes.program import OutsideProgram
 from harness.runtimes.reading import UnusableError
@@ -18,12 +18,6 @@ from harness.support.files import file_hash
 from reports.store.schema import AXES
 
 MAX_WARMUP = 1000  # inferences in a launch, of which a program may print every one
-
-
-@dataclass
-class Times:
-    wall_ms: np.ndarray
-    gpu_ms: np.ndarray
 
 
 def runtime_cases(program: OutsideProgram, session: Session) -> list[Case]:
@@ -71,7 +65,7 @@ class ProgramSubject:
             self._on_cpu |= dict.fromkeys(reading.meanings(signs, "model", content))
             self.sample(1)
 
-    def sample(self, count: int, *, seconds: float | None = None, chain: int = 1) -> Times:
+    def sample(self, count: int, *, seconds: float | None = None, chain: int = 1) -> Samples:
         if seconds is not None:
             count = min(count, max(int(seconds * 1000 / self._latency_ms), 1))
         # The GPU idled while the program loaded its model, so each launch warms up again.
@@ -87,7 +81,7 @@ class ProgramSubject:
         except UnusableError as error:
             raise ToolError(f"{self._runtime.name} {error}. {reading.log_end(log)}") from None
         self._latency_ms = float(np.median(wall_ms))
-        return Times(wall_ms, np.full(len(wall_ms), np.nan))
+        return Samples(wall_ms, np.full(len(wall_ms), np.nan), [])
 
     def release(self) -> None:
         folder, self._folder = self._folder, ""

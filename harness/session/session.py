@@ -11,7 +11,6 @@ from backend.recipe import Recipe
 from device_profiles import Profile, load_profile
 from harness.devices import Device
 from harness.measuring.budget import Budget
-from harness.measuring.clock import Clock
 from harness.measuring.readiness import Readiness
 from harness.measuring.scheduler import Scheduler
 from harness.measuring.subject import Subject
@@ -19,6 +18,7 @@ from harness.request.options import Axes, Options
 from harness.request.precise import node_names
 from harness.request.variants import expand
 from harness.session.shared_runner import SharedRunner
+from harness.support.clock import Clock
 from harness.support.progress import Line
 
 

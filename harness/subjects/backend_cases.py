@@ -1,7 +1,6 @@
 """The variants that run on our own backend."""
 
 import shlex
-from dataclasses import replace
 from typing import Any
 
 from backend.errors import UnsupportedError
@@ -23,9 +22,9 @@ from harness.workloads import Workload
 
 def backend_cases(tunings: Tunings, session: Session, workload: Workload) -> list[Case]:
     def case_of(tuned: Tuned) -> Case:
-        case = plan_case(session, workload, replace(tuned.variant, choices=tuned.choices))
+        case = plan_case(session, workload, tuned.variant)
         case.columns |= tuned.columns()
-        if case.diagnose and tuned.choices:
+        if case.diagnose and tuned.variant.choices:
             case.diagnose += " " + shlex.join(["--tuning", str(tuned.file)])
         return case
 

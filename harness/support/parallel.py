@@ -4,7 +4,7 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 
-from harness.measuring.clock import CancelledError, Clock
+from harness.support.clock import CancelledError, Clock
 
 STOP_S = 10.0  # how long phones get to stop after Ctrl-C; a hung one is cut off as we exit
 

@@ -4,13 +4,13 @@ A model's variants are all tuned or none is, and they all change their storage o
 Otherwise a comparison of two of them would be of the tuning.
 """
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from backend.errors import UnsupportedError
 from backend.planning.planner import check_recipe
-from backend.recipe import STORAGES, Choice, Recipe
+from backend.recipe import STORAGES, Recipe
 from harness.request.variants import with_storage
 from harness.session.session import Session
 from harness.tunings.files import Key, Tuning, Tunings
@@ -24,7 +24,6 @@ FIELDS = {"gpu": "GPU", "shaders": "shader hash", "layers": "layer shapes"}
 class Tuned:
     variant: Recipe
     tuning: Tuning | None = None
-    choices: Mapping[str, Choice] = field(default_factory=dict)
     file: Path | None = None
     note: str = ""  # for the user: what the tuning did, or why none was used
 
@@ -51,7 +50,9 @@ def apply_tunings(
         if newer := ", ".join(path.name for path in tunings.newer):
             note = f"{note or 'No variant is tuned.'} Only a newer vkbench can read {newer}."
         return [Tuned(variant, note=note) for variant in variants]
-    kept = "" if any(one.choices for one in found) else ", where no kernel beat the defaults"
+    kept = (
+        "" if any(one.variant.choices for one in found) else ", where no kernel beat the defaults"
+    )
     return [replace(one, note=f"Tuned for this GPU and driver{kept}.") for one in found]
 
 
@@ -79,20 +80,15 @@ def _match(tunings: Tunings, session: Session, workload: Workload, variant: Reci
         check_recipe(variant)
     except UnsupportedError:
         return Tuned(variant)  # it will not run, so it is compared with nothing
-    space, name = (
-        space_for(session, workload.model, variant),
-        f"{variant.precision} {variant.storage}",
-    )
+    space = space_for(session, workload.model, variant)
+    name = f"{variant.precision} {variant.storage}"
     for path, tuning in tunings.items():
         if tuning.key == space.key:
             if not space.offers(tuning.choices):
                 raise _NoTuningError(f"the tuning of {name} has a choice that is not on offer")
-            return Tuned(variant, tuning, space.choices(tuning.choices), path)
-    related = [
-        t.key
-        for t in tunings.values()
-        if t.key.layers == space.key.layers or t.model == workload.name
-    ]
+            return Tuned(replace(variant, choices=space.choices(tuning.choices)), tuning, path)
+    keys = ((one.key, one.model) for one in tunings.values())
+    related = [k for k, model in keys if k.layers == space.key.layers or model == workload.name]
     if not related:
         raise _NoTuningError
     nearest = min((_differences(space.key, other) for other in related), key=len)

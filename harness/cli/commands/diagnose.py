@@ -25,13 +25,12 @@ def command(
     With no model, checks the device on single ops.
     """
     options = make_options("diagnose", () if model is None else [model], given)
-    from harness.cli import terminal
     from harness.cli.printing import diagnosis
     from harness.cli.progress import progress_line
     from harness.workflows.diagnose.diagnose import diagnose
 
     with progress_line() as line:
         report = diagnosis.as_json(diagnose(options, line))
-    diagnosis.show(report, terminal.out)
+    diagnosis.show(report)
     failing = ("wrong", "imprecise") if options.max_error else ("wrong",)
     return Reply(lambda: report, 3 if report["errors"] else int(report["status"] in failing))

@@ -20,25 +20,14 @@ def command(
 ) -> Reply:
     """Say what is there, what is missing, and how to get it."""
     from harness.cli import terminal
-    from harness.workflows.doctor import (
-        Checkup,
-        check_device,
-        check_machine,
-        check_somewhere_to_run,
-    )
     from harness.workflows.doctor.checkup import DETAIL_COLUMN
+    from harness.workflows.doctor.machine import check_up
 
     def show(text: str) -> None:
         for line in text.splitlines():
             terminal.paragraph(line, hang=DETAIL_COLUMN)
 
-    checkup = Checkup(show)
-    check_machine(checkup)
-    if device is None:
-        check_somewhere_to_run(checkup)
-    else:
-        check_device(checkup, device)
-        out = out or REPORT
+    checkup, out = check_up(device, show), out or (None if device is None else REPORT)
     terminal.out.print(f"\n{checkup.conclusion()}")
     if out:
         checkup.write(out)

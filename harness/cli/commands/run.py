@@ -27,12 +27,11 @@ def command(models: list[str] | None = MODELS, **given: Any) -> Reply:
     options = make_options("run", models, given)
     from harness.cli.printing.run import outcome_json, print_outcome
     from harness.cli.progress import progress_line
-    from harness.cli.terminal import out
     from harness.workflows.run.benchmark import benchmark
 
     with progress_line() as line:
         outcome = benchmark(options, line)
-    print_outcome(outcome, out)
+    print_outcome(outcome)
     return Reply(
         lambda: outcome_json(outcome),
         outcome.exit_status(strict_error_budget=options.max_error is not None),

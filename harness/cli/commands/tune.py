@@ -23,12 +23,11 @@ def command(
     Run it again to go on searching.
     """
     options = make_options("tune", models, given)
-    from harness.cli import terminal
     from harness.cli.printing import tune as text
     from harness.cli.progress import progress_line
     from harness.workflows.tune.tuner import tune
 
     with progress_line() as line:
         outcome = tune(options, line)
-    text.show(outcome, terminal.out)
+    text.show(outcome)
     return Reply(lambda: text.as_json(outcome), outcome.exit_status())

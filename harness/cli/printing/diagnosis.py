@@ -5,10 +5,10 @@ from dataclasses import asdict
 from typing import Any
 
 import tomlkit
-from rich.console import Console
 
 from harness.cli import terminal
 from harness.cli.printing import sweep
+from harness.cli.terminal import out
 from harness.request.variants import axis_values
 from harness.workflows.diagnose.diagnose import Diagnosed
 from harness.workflows.diagnose.finding import finding
@@ -28,9 +28,9 @@ def as_json(outcome: Diagnosed) -> dict[str, Any]:
     return report | session.facts() | counts
 
 
-def show(report: dict[str, Any], to: Console) -> None:
-    (sweep.show if "cases" in report else _show_model)(report, to)
-    to.print(f"Loads on the device: {report['device_runs']}")
+def show(report: dict[str, Any]) -> None:
+    (sweep.show if "cases" in report else _show_model)(report)
+    out.print(f"Loads on the device: {report['device_runs']}")
     terminal.errors(report["errors"])
 
 
@@ -102,7 +102,7 @@ def _check(check: Attempt) -> dict[str, Any]:
     }
 
 
-def _show_model(report: dict[str, Any], to: Console) -> None:
+def _show_model(report: dict[str, Any]) -> None:
     axes = ("precision", "storage", "workgroup", "tiling", "robust")
     rows = (
         [
@@ -114,30 +114,29 @@ def _show_model(report: dict[str, Any], to: Console) -> None:
         ]
         for row in report["variants"]
     )
-    terminal.table([*axes, "runs", "error", "status"], rows, right=["error"], to=to)
-    to.print()
-    terminal.paragraph(report["finding"], style="bold", to=to)
+    terminal.table([*axes, "runs", "error", "status"], rows, right=["error"])
+    out.print()
+    terminal.paragraph(report["finding"], style="bold")
     if report["first_bad"]:
-        _show_layers(report, to)
+        _show_layers(report)
     if cure := report["workaround"]:
-        _show_workaround(cure, report["device"], to)
+        _show_workaround(cure, report["device"])
     elif report["workaround_searched"]:
-        to.print("\nNo axis, safety switch or higher precision makes the result right.")
-    to.print()
+        out.print("\nNo axis, safety switch or higher precision makes the result right.")
+    out.print()
     if report["reproducer"]:
-        to.print(f"Reproducer: {report['reproducer']}")
-        to.print("It contains weights of your model, and values computed from your input.")
+        out.print(f"Reproducer: {report['reproducer']}")
+        out.print("It contains weights of your model, and values computed from your input.")
     if report["chart"]:
-        to.print(f"Error by depth: {report['chart']}")
+        out.print(f"Error by depth: {report['chart']}")
 
 
-def _show_layers(report: dict[str, Any], to: Console) -> None:
+def _show_layers(report: dict[str, Any]) -> None:
     bad, layers = report["first_bad"], report["layers"]
     if worst := bad["worst"]:
         terminal.paragraph(
             f"At {worst['index']} it gives {worst['actual']:.6g} for {worst['expected']:.6g}; "
             f"rounding explains {worst['allowed']:.1e}.",
-            to=to,
         )
     if bad["bisected"]:
         return
@@ -152,23 +151,23 @@ def _show_layers(report: dict[str, Any], to: Console) -> None:
         for row in layers[max(0, at - NEIGHBOURS) : at + NEIGHBOURS + 1]
     )
     headers = ["layer", "nodes", "own error", "with inherited"]
-    to.print()
-    terminal.table(headers, rows, right=["layer", *headers[2:]], to=to)
+    out.print()
+    terminal.table(headers, rows, right=["layer", *headers[2:]])
 
 
-def _show_workaround(cure: dict[str, Any], device: str, to: Console) -> None:
-    to.print()
-    terminal.paragraph(f"Workaround: {', and '.join(cure['changes'])}.", style="bold", to=to)
+def _show_workaround(cure: dict[str, Any], device: str) -> None:
+    out.print()
+    terminal.paragraph(f"Workaround: {', and '.join(cure['changes'])}.", style="bold")
     cost = f" On {device} it changes the time by {cure['time']['words']}." if cure["time"] else ""
     verdict = "right" if cure["status"] == "ok" else cure["status"]
     error = "an error of " * (not _has_only_labels(cure)) + _accuracy(cure)
-    terminal.paragraph(f"It was {verdict} in {cure['runs']} runs ({error}).{cost}", to=to)
+    terminal.paragraph(f"It was {verdict} in {cure['runs']} runs ({error}).{cost}")
     if cure["profile"]:
-        to.print(f"These profile lines apply it, and are in {cure['profile']}:")
+        out.print(f"These profile lines apply it, and are in {cure['profile']}:")
         for line in tomlkit.dumps(cure["settings"]).splitlines():
-            to.print(f"  {line}")
+            out.print(f"  {line}")
     if cure["command"]:
-        to.print(f"Measure it: {cure['command']}")
+        out.print(f"Measure it: {cure['command']}")
 
 
 def _runs(row: dict[str, Any]) -> str:

@@ -3,10 +3,10 @@
 from dataclasses import asdict
 from typing import Any
 
-from rich.console import Console
 from rich.text import Text
 
 from harness.cli import terminal
+from harness.cli.terminal import out
 from harness.workflows.run.benchmark import Outcome
 from reports.analysis import conditions, wording
 from reports.analysis.cases import value_on
@@ -39,48 +39,48 @@ def outcome_json(outcome: Outcome) -> dict[str, Any]:
     }
 
 
-def print_outcome(outcome: Outcome, console: Console) -> None:
+def print_outcome(outcome: Outcome) -> None:
     for found in outcome.findings:
-        console.print()
-        _print_group(found, console)
+        out.print()
+        _print_group(found)
         commands = (outcome.diagnose.get(case.case) for case in found.group.cases)
         if command := next(filter(None, commands), None):
-            console.print(f"Find the layer: {command}")
-    console.print(f"\nRun: {outcome.run.id if outcome.stored else 'not stored'}")
+            out.print(f"Find the layer: {command}")
+    out.print(f"\nRun: {outcome.run.id if outcome.stored else 'not stored'}")
     if outcome.report:
-        console.print(f"Report: {outcome.report}")
+        out.print(f"Report: {outcome.report}")
     terminal.errors(outcome.errors())
 
 
-def _print_group(found: Findings, console: Console) -> None:
+def _print_group(found: Findings) -> None:
     group, first = found.group, found.group.first
     labels = f" ({'; '.join(found.labels)})" if found.labels else ""
-    terminal.paragraph(group.title + labels, style="bold", to=console)
-    terminal.paragraph(f"{first.gpu}, driver {first.driver or wording.UNKNOWN}", to=console)
+    terminal.paragraph(group.title + labels, style="bold")
+    terminal.paragraph(f"{first.gpu}, driver {first.driver or wording.UNKNOWN}")
     fixed = [
         f"{axis} {value}"
         for axis in schema.AXES[1:]
         if axis not in group.varied
         for value in {value_on(axis, case) for case in group.cases} - {"n/a", BUILTIN}
     ]
-    terminal.paragraph(", ".join([f"profile {first.profile}", *fixed]), to=console)
-    console.print()
-    _print_table(found, console)
+    terminal.paragraph(", ".join([f"profile {first.profile}", *fixed]))
+    out.print()
+    _print_table(found)
     if any(case.profile_choice for case in group.cases):
-        console.print("* the profile's own choice", style="dim")
+        out.print("* the profile's own choice", style="dim")
     if any(case.emulated for case in group.cases):
-        console.print("~ emulated: its times are not the driver's own", style="dim")
-    console.print()
-    terminal.paragraph(found.answer(), style="bold", to=console)
+        out.print("~ emulated: its times are not the driver's own", style="dim")
+    out.print()
+    terminal.paragraph(found.answer(), style="bold")
     for note in (*found.context(), *conditions.events(group), *_reasons(found)):
-        terminal.paragraph(note, to=console)
+        terminal.paragraph(note)
 
 
-def _print_table(found: Findings, console: Console) -> None:
+def _print_table(found: Findings) -> None:
     rows = [_cells(found, case) for case in found.group.cases]
     headers = [name for name in rows[0] if any(row[name] not in ("", "baseline") for row in rows)]
     cells = [[row[name] for name in headers] for row in rows]
-    terminal.table(headers, cells, right=FIGURES, optional=DROPPED_FIRST, to=console)
+    terminal.table(headers, cells, right=FIGURES, optional=DROPPED_FIRST)
 
 
 def _cells(found: Findings, case: ResultRow) -> dict[str, str | Text]:

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from rich.console import Console
 from rich.text import Text
 
 from harness.cli import terminal
+from harness.cli.terminal import out
 from harness.request.variants import axis_values
 from harness.workflows.diagnose.sweep import Cell, Sweep
 
@@ -46,22 +46,22 @@ def as_json(sweep: Sweep) -> dict[str, Any]:
     }
 
 
-def show(report: dict[str, Any], to: Console) -> None:
+def show(report: dict[str, Any]) -> None:
     cells = report["cases"]
     matrix: dict[str, list[str | Text]] = {}
     for cell in cells:
         matrix.setdefault(cell["case"], [cell["case"]]).append(MARKS.get(cell["status"], "-"))
     columns = [cell["variant"] for cell in cells if cell["case"] == cells[0]["case"]]
-    terminal.table(["case", *(name.replace(" ", "\n") for name in columns)], matrix.values(), to=to)
+    terminal.table(["case", *(name.replace(" ", "\n") for name in columns)], matrix.values())
     if failures := [cell for cell in cells if cell["status"] == "fail"]:
         rows = (
             [c["case"], c["variant"], f"{c['expected']:.6g}", f"{c['actual']:.6g}", c["detail"]]
             for c in failures[:MOST_FAILURES_SHOWN]
         )
-        to.print()
+        out.print()
         headers = ["case", "variant", "expected", "actual", "what is wrong"]
-        terminal.table(headers, rows, right=["expected", "actual"], to=to)
+        terminal.table(headers, rows, right=["expected", "actual"])
         if len(failures) > MOST_FAILURES_SHOWN:
-            to.print(f"--json has the other {len(failures) - MOST_FAILURES_SHOWN}.")
-    to.print()
-    terminal.paragraph(report["finding"], style="bold", to=to)
+            out.print(f"--json has the other {len(failures) - MOST_FAILURES_SHOWN}.")
+    out.print()
+    terminal.paragraph(report["finding"], style="bold")

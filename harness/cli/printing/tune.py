@@ -3,9 +3,8 @@
 from collections import Counter
 from typing import Any
 
-from rich.console import Console
-
 from harness.cli import terminal
+from harness.cli.terminal import out
 from harness.workflows.tune.result import TuneResult
 from harness.workflows.tune.tuner import TuneOutcome
 from reports.analysis import wording
@@ -22,21 +21,21 @@ def as_json(outcome: TuneOutcome) -> dict[str, Any]:
     return {**outcome.session.facts(), "results": rows, "errors": outcome.errors}
 
 
-def show(outcome: TuneOutcome, console: Console) -> None:
+def show(outcome: TuneOutcome) -> None:
     results = outcome.results
     for model, shape in dict.fromkeys((result.model, result.shape) for result in results):
         own = [result for result in results if (result.model, result.shape) == (model, shape)]
-        console.print(f"\n{model} [{shape}]", style="bold")
-        terminal.table(HEADERS, map(_cells, own), right=HEADERS[2:5], to=console)
+        out.print(f"\n{model} [{shape}]", style="bold")
+        terminal.table(HEADERS, map(_cells, own), right=HEADERS[2:5])
         for result in own:
             for note in _notes(result):
-                terminal.paragraph(f"{result.precision} {result.storage}: {note}", to=console)
+                terminal.paragraph(f"{result.precision} {result.storage}: {note}")
     if written := [result for result in results if result.file]:
-        console.print()
+        out.print()
         for result in written:
-            console.print(f"Tuning: {result.file}")
+            out.print(f"Tuning: {result.file}")
         if not all(result.finished for result in written):
-            console.print("The search is not finished. The same command goes on from here.")
+            out.print("The search is not finished. The same command goes on from here.")
     terminal.errors(outcome.errors)
 
 

@@ -17,11 +17,11 @@ _random = np.random.default_rng(6)
 
 
 @dataclass(frozen=True)
-class Case:
+class OpCase:
     name: str
     op: str
     # A shape is an input, an array a constant, and a case an op that is fused into this one.
-    operands: tuple["Shape | np.ndarray | Case", ...]
+    operands: tuple["Shape | np.ndarray | OpCase", ...]
     attributes: dict[str, Any] = field(default_factory=dict)
 
 
@@ -30,31 +30,31 @@ def _weights(*shape: int) -> np.ndarray:
 
 
 def _conv(
-    name: str, x: Shape | Case, weights: np.ndarray, bias: float | None = None, **more: Any
-) -> Case:
+    name: str, x: Shape | OpCase, weights: np.ndarray, bias: float | None = None, **more: Any
+) -> OpCase:
     # Distinct biases: with 0.5 in each channel, an offset of 0.5 once passed for the right answer.
     biases = () if bias is None else (bias + 0.11 * np.arange(len(weights), dtype=np.float32),)
     pads = [side // 2 for side in weights.shape[2:]] * 2
-    return Case(name, "Conv", (x, weights, *biases), {"pads": pads, **more})
+    return OpCase(name, "Conv", (x, weights, *biases), {"pads": pads, **more})
 
 
-def _heads(tokens: int, order: list[int]) -> Case:
-    return Case("", "Transpose", ((2, tokens, 3, 8),), {"perm": order})
+def _heads(tokens: int, order: list[int]) -> OpCase:
+    return OpCase("", "Transpose", ((2, tokens, 3, 8),), {"perm": order})
 
 
 SMALL, ODD = (1, 3, 8, 8), (2, 7, 5, 9)
 MIX = _weights(10, 7, 1, 1)
 CASES = (
     # Those that were written by hand to hunt the PowerVR fault of ExecuTorch #17299.
-    Case("x + 1", "Add", (SMALL, np.array(1, "f4"))),
-    Case("x * 0.5", "Mul", (SMALL, np.array(0.5, "f4"))),
+    OpCase("x + 1", "Add", (SMALL, np.array(1, "f4"))),
+    OpCase("x * 0.5", "Mul", (SMALL, np.array(0.5, "f4"))),
     _conv("conv, zero weights", SMALL, np.zeros((4, 3, 3, 3), "f4")),
     _conv("conv 1x1, identity", SMALL, np.eye(3, dtype="f4").reshape(3, 3, 1, 1)),
     _conv("conv 3x3, no bias", SMALL, _weights(4, 3, 3, 3)),
     _conv("conv 3x3, bias", SMALL, _weights(4, 3, 3, 3), 0.5),
     _conv("conv 3x3, all ones", SMALL, np.ones((4, 3, 3, 3), "f4")),
     _conv("conv 3 to 16 at 224x224", (1, 3, 224, 224), _weights(16, 3, 3, 3), 0.3),
-    Case("linear 16 to 4", "Gemm", ((1, 16), _weights(4, 16), _weights(4)), {"transB": 1}),
+    OpCase("linear 16 to 4", "Gemm", ((1, 16), _weights(4, 16), _weights(4)), {"transB": 1}),
     # Each kernel family, at sizes that fill no texel, tile or workgroup.
     _conv("conv 5x3, stride 2", (2, 7, 11, 9), _weights(13, 7, 5, 3), -0.7, strides=[2, 2]),
     _conv(
@@ -64,25 +64,25 @@ CASES = (
     _conv("conv 3x3, Winograd", ODD, _weights(13, 7, 3, 3), 0.6),
     _conv("depthwise 3x3", (1, 5, 13, 7), _weights(5, 1, 3, 3), 0.4, group=5),
     _conv("depthwise 5x5, stride 2", ODD, _weights(7, 1, 5, 5), -0.3, group=7, strides=[2, 2]),
-    Case("add", "Add", (ODD, ODD)),
-    Case("multiply, broadcast", "Mul", (ODD, (2, 7, 1, 1))),
-    Case("tanh, saturated", "Tanh", ((1, 5, 3, 3),)),
-    Case("hard swish", "HardSwish", (ODD,)),
-    Case("max pool", "MaxPool", (ODD,), {"kernel_shape": [3, 3], "pads": [1] * 4}),
-    Case("average pool", "AveragePool", (ODD,), {"kernel_shape": [2, 3], "strides": [2, 2]}),
-    Case("global mean", "GlobalAveragePool", ((1, 6, 17, 19),)),
-    Case("softmax", "Softmax", ((3, 257),)),
-    Case("layer norm", "LayerNormalization", ((2, 5, 33), _weights(33), _weights(33))),
-    Case("matrix product", "MatMul", ((2, 3, 5, 7), (2, 3, 7, 9))),
-    Case("maximum of rows", "ReduceMax", (ODD,), {"axes": [2]}),
-    Case("gather", "Gather", (ODD, np.array([6, 0, 3, 3, 5])), {"axis": 1}),
-    Case("transpose", "Transpose", (ODD,), {"perm": [0, 3, 1, 2]}),
-    Case("concat", "Concat", (ODD, (2, 2, 5, 9)), {"axis": 1}),
+    OpCase("add", "Add", (ODD, ODD)),
+    OpCase("multiply, broadcast", "Mul", (ODD, (2, 7, 1, 1))),
+    OpCase("tanh, saturated", "Tanh", ((1, 5, 3, 3),)),
+    OpCase("hard swish", "HardSwish", (ODD,)),
+    OpCase("max pool", "MaxPool", (ODD,), {"kernel_shape": [3, 3], "pads": [1] * 4}),
+    OpCase("average pool", "AveragePool", (ODD,), {"kernel_shape": [2, 3], "strides": [2, 2]}),
+    OpCase("global mean", "GlobalAveragePool", ((1, 6, 17, 19),)),
+    OpCase("softmax", "Softmax", ((3, 257),)),
+    OpCase("layer norm", "LayerNormalization", ((2, 5, 33), _weights(33), _weights(33))),
+    OpCase("matrix product", "MatMul", ((2, 3, 5, 7), (2, 3, 7, 9))),
+    OpCase("maximum of rows", "ReduceMax", (ODD,), {"axes": [2]}),
+    OpCase("gather", "Gather", (ODD, np.array([6, 0, 3, 3, 5])), {"axis": 1}),
+    OpCase("transpose", "Transpose", (ODD,), {"perm": [0, 3, 1, 2]}),
+    OpCase("concat", "Concat", (ODD, (2, 2, 5, 9)), {"axis": 1}),
     # Two ops in one kernel.
     _conv("depthwise, then 1x1", _conv("", ODD, _weights(7, 1, 3, 3), 0.2, group=7), MIX, 0.3),
-    _conv("gate, then 1x1", Case("", "Mul", ((1, 7, 5, 9), (1, 7, 1, 1))), MIX, -0.4),
-    Case("product of heads", "MatMul", (_heads(5, [0, 2, 1, 3]), _heads(9, [0, 2, 3, 1]))),
-    Case("softmax, masked", "Softmax", (Case("", "Add", ((2, 3, 5, 7), (2, 1, 1, 7))),)),
+    _conv("gate, then 1x1", OpCase("", "Mul", ((1, 7, 5, 9), (1, 7, 1, 1))), MIX, -0.4),
+    OpCase("product of heads", "MatMul", (_heads(5, [0, 2, 1, 3]), _heads(9, [0, 2, 3, 1]))),
+    OpCase("softmax, masked", "Softmax", (OpCase("", "Add", ((2, 3, 5, 7), (2, 1, 1, 7))),)),
 )
 # Some drivers work tanh out from exp(2x), which overflows.
 INPUT_SCALES = {"Tanh": 40}
@@ -104,10 +104,10 @@ def conformance_graph() -> tuple[onnx.ModelProto, dict[str, np.ndarray]]:
     random = np.random.default_rng(7)
     nodes, weights, inputs = [], [], {}
 
-    def add(case: Case, result: str) -> None:
+    def add(case: OpCase, result: str) -> None:
         names = [f"{result}/{index}" for index in range(len(case.operands))]
         for name, operand in zip(names, case.operands, strict=True):
-            if isinstance(operand, Case):
+            if isinstance(operand, OpCase):
                 add(operand, name)
             elif isinstance(operand, np.ndarray):
                 weights.append(numpy_helper.from_array(operand, name))

@@ -5,6 +5,7 @@ import platform
 import subprocess
 import sys
 import tempfile
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
@@ -18,12 +19,15 @@ from harness.devices.inventory import describe
 from harness.devices.selection import attached_phones
 from harness.support.version import own_version
 from harness.workflows.doctor.checkup import Checkup
+from harness.workflows.doctor.device_steps import check_device
 
 TOOL_SECONDS = 60
 INSTALL_VULKAN = "sudo apt-get install libvulkan1 mesa-vulkan-drivers"
 
 
-def check_machine(checkup: Checkup) -> None:
+def check_up(device: str | None, show: Callable[[str], None]) -> Checkup:
+    """This machine's tools, and then each step on the `device`, or what there is to run on."""
+    checkup = Checkup(show)
     with checkup.step("vkbench") as check:
         system = f"{platform.system()} {platform.release()} {platform.machine()}"
         check.detail = f"{own_version()}, Python {platform.python_version()}, {system}"
@@ -33,9 +37,14 @@ def check_machine(checkup: Checkup) -> None:
         check.detail = _version("spirv-opt")
     with checkup.step("cache") as check:
         check.detail = _writable_cache()
+    if device is None:
+        _check_somewhere_to_run(checkup)
+    else:
+        check_device(checkup, device)
+    return checkup
 
 
-def check_somewhere_to_run(checkup: Checkup) -> None:
+def _check_somewhere_to_run(checkup: Checkup) -> None:
     phones = []
     with checkup.step("adb server", needed=False) as check:
         server = Server()

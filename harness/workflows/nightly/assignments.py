@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from harness.measuring.clock import Clock
+from harness.support.clock import Clock
 from harness.support.parallel import in_parallel
 from harness.workflows.nightly.job import Station
 from harness.workflows.nightly.labs import StationsByName

@@ -11,12 +11,12 @@ from backend.errors import InputError, ToolError
 from device_profiles import ProfileError
 from device_profiles.toml_file import named_path
 from harness.devices import select_devices
-from harness.measuring.clock import CancelledError, Clock
 from harness.request.options import Axes, Options
 from harness.request.variants import shaders_name
 from harness.runtimes.runtime import MODEL_NAME, load_runtimes
 from harness.subjects.control import Controls, fold_controls
 from harness.support.arrays import arrays_hash
+from harness.support.clock import CancelledError, Clock
 from harness.support.progress import SILENT, Line
 from harness.support.version import own_version
 from harness.tunings.files import tuning_files

@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 from backend.errors import InputError, ToolError
-from harness.measuring.clock import Clock
+from harness.support.clock import Clock
 from harness.support.progress import Line
 from harness.workflows.nightly.job import Job, Result, Station, find_stations, run_job
 

@@ -11,8 +11,8 @@ from typing import Any
 import pandas as pd
 
 from backend.errors import ToolError
-from harness.measuring.clock import Clock
 from harness.subjects.control_file import pin_hash
+from harness.support.clock import Clock
 from harness.support.files import make_folder
 from harness.support.progress import Line
 from harness.workflows.nightly.assignments import Assignment, assign, carry_out, job_name

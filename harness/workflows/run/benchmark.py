@@ -11,11 +11,11 @@ from pathlib import Path
 from backend.errors import ToolError
 from device_profiles import ProfileError
 from harness.devices import select_devices
-from harness.measuring.clock import CancelledError, Clock
 from harness.preflight import preflight
 from harness.request.options import Options
 from harness.subjects.cases import CaseGroup
 from harness.subjects.control import Controls
+from harness.support.clock import CancelledError, Clock
 from harness.support.disk import is_disk_full
 from harness.support.files import make_folder, name_part, save_arrays
 from harness.support.interruption import hold_signals, stopping_on_ctrl_c

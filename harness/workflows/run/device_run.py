@@ -6,12 +6,12 @@ from itertools import groupby
 
 from backend.errors import ToolError
 from harness.devices import Device
-from harness.measuring.clock import Clock
 from harness.measuring.subject import Measurement
 from harness.request.options import Options
 from harness.session.session import Session, open_session
 from harness.session.shared_runner import computes_in_half
 from harness.subjects.cases import Case, CaseGroup, CaseSubject
+from harness.support.clock import Clock
 from harness.support.progress import Line
 from harness.workflows.run.ceilings import add_ceilings, add_registers
 from harness.workflows.run.later_passes import LaterPasses

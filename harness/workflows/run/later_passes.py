@@ -6,11 +6,11 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from backend.errors import ToolError
-from harness.measuring.clock import Clock
 from harness.measuring.order import in_turns
 from harness.measuring.subject import Measurement
 from harness.subjects.cases import Case
 from harness.subjects.plan_subject import PlanSubject
+from harness.support.clock import Clock
 from harness.support.progress import Line
 
 LAYER_ROUNDS = 4

@@ -56,12 +56,10 @@ def to_run(groups: Sequence[CaseGroup], run_id: str, started: datetime, options:
 
 
 def _device_columns(session: Session) -> Columns:
-    device, gpu = session.device, session.gpu
+    gpu = session.gpu
     return {
-        **device.columns(),
-        "gpu": gpu.name,
-        "driver": gpu.driver,
-        "profile": session.profile.name,
+        **session.device.columns(),
+        **session.facts(),
         "rehearsal": session.rehearsal,
         "gpu_mismatch": not session.profile.matches_gpu(gpu.vendor_id, gpu.name),
         "mediump_honoured": session.in_half.get("mediump"),

@@ -7,9 +7,9 @@ import numpy as np
 
 from backend.errors import ToolError
 from harness.measuring.budget import Budget
-from harness.measuring.clock import Clock
 from harness.measuring.readiness import Readiness
 from harness.measuring.scheduler import Scheduler
+from harness.support.clock import Clock
 
 
 class SimulatedDevice(Clock):

@@ -7,10 +7,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from harness.measuring.budget import QUICK, Budget
-from harness.measuring.clock import CancelledError
 from harness.measuring.conditions import Conditions
 from harness.measuring.order import cycle_length, turn_order
 from harness.measuring.warmup import warm_up
+from harness.support.clock import CancelledError
 from tests.harness.measuring.simulated import SimulatedDevice
 
 COOL = Conditions(throttled=False, skin_c=30, battery_percent=80, charging=True)

@@ -68,7 +68,7 @@ def tunings(prepared, tmp_path):
 
 def untuned(applied):
     """The note that they share."""
-    assert not any(one.tuning or one.choices for one in applied)
+    assert not any(one.tuning or one.variant.choices for one in applied)
     (note,) = {one.note for one in applied}
     return note
 
@@ -76,15 +76,15 @@ def untuned(applied):
 def test_variants_are_all_tuned_or_none_is(tunings):
     tunings.write("highp")
     assert "mediump texture differs in its precision (highp)" in untuned(tunings.apply())
-    assert len(tunings.apply(precision="highp")[0].choices) == 2
+    assert len(tunings.apply(precision="highp")[0].variant.choices) == 2
     tunings.write("mediump")
-    assert all(len(one.choices) == 2 for one in tunings.apply())
-    assert all(one.choices for one in tunings.apply(emulate_mediump=True))
+    assert all(len(one.variant.choices) == 2 for one in tunings.apply())
+    assert all(one.variant.choices for one in tunings.apply(emulate_mediump=True))
 
 
 def test_storage_changes_for_all_variants_or_none_and_never_against_the_user(tunings):
     def storages(**asked):
-        return {(one.variant.storage, bool(one.choices)) for one in tunings.apply(**asked)}
+        return {(one.variant.storage, bool(one.variant.choices)) for one in tunings.apply(**asked)}
 
     tunings.write("highp"), tunings.write("mediump"), tunings.write("mediump", "buffer")
     tunings.write("highp", "buffer", instead_of="texture")
@@ -138,7 +138,7 @@ def test_only_an_edit_to_code_that_the_model_uses_makes_it_stale(tunings, tmp_pa
     source.write_bytes(source.read_bytes().replace(b"\n", b"\r\n") + b"// A comment")
     for other in ("softmax.comp", "rows.glsl", "new.comp"):
         (shaders.SOURCE_DIR / other).write_text("const int NEW = 1;")
-    assert tunings.apply(precision="highp")[0].choices
+    assert tunings.apply(precision="highp")[0].variant.choices
     source.write_bytes(source.read_bytes() + b"\nconst int NEW = 1;")
     assert "differs in its shader hash" in untuned(tunings.apply(precision="highp"))
 
@@ -178,7 +178,7 @@ def test_one_from_a_newer_release_gives_a_note_and_hinders_no_other(tunings):
     path.rename(path.with_name("later.tuning.json")).write_text(later)
     assert "a newer vkbench can read later.tuning.json" in untuned(tunings.apply())
     tunings.write("highp")
-    assert tunings.apply(precision="highp")[0].choices
+    assert tunings.apply(precision="highp")[0].variant.choices
 
 
 def test_two_files_that_disagree_are_refused(tunings):

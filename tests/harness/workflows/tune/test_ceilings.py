@@ -9,8 +9,8 @@ from backend.errors import ToolError
 from backend.probes import ceilings as ceiling_probe
 from backend.probes import precision as precision_probe
 from backend.runner.local import start_local
+from harness.cli.progress import progress_line
 from harness.workflows.run.benchmark import measure
-from reports.analysis import layers
 from reports.analysis.findings import findings
 from reports.render import tables
 from tests import strict_driver
@@ -55,7 +55,8 @@ def test_ceilings_are_measured_once_and_results_outlast_a_crash(tmp_path, monkey
     faults = {"statistics": 1, "fault": "statistics", "tally": loads}
     use_driver(monkeypatch, tmp_path, "mali", name=uuid.uuid4().hex, **faults, **AS_A_CPU)
     options = options_for(save_two_layers(tmp_path / "two.onnx", width=31), precision="fp32")
-    first = measure(options)
+    with progress_line() as line:
+        first = measure(options, line)
     before = loads.stat().st_size
     second = measure(options)
     assert loads.stat().st_size - before == 3  # two precision probes and the model
@@ -78,6 +79,6 @@ def test_a_layer_s_limit_is_the_slowest_of_three(ceilings, share, by):
     """The slowest invented layer does 43 MFLOP and moves 8.6 MB in 5 ms."""
     columns = dict(zip(("peak_gflops", "peak_gb_s", "dispatch_us"), ceilings, strict=True))
     (found,) = findings(invent([{"precision": "fp32", "median_ms": 10.0, **columns}], rounds=3))
-    profile = layers.profile(found)
+    profile = found.layer_times
     assert tables.layers(profile).rows[0][-2:] == [share, by]
     assert f"{int(share[:-1]) * 1.5:.0f}% of their 10.0 ms" in profile.against_ceilings

@@ -87,9 +87,9 @@ def test_a_search_resumes_and_leaves_no_weights_behind(tmp_path, monkeypatch):
         tried.append(batch)
         return real(self, batch)
 
-    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+    with monkeypatch.context() as patch:
         patch.setattr(search.Search, "_try", try_once)
-        tune(options, tmp_path)
+        assert tune(options, tmp_path) == []
     (result,) = tune(options, tmp_path, seconds=1e-6, fresh=False)  # time for just one more step
     assert result.tried == 4 and not result.finished
 
