@@ -69,6 +69,6 @@ def bring_own_models(runtimes: list[Runtime | None]) -> bool:
 def _needs_models(options: Options, runtimes: list[Runtime | None]) -> bool:
     if options.models or not (options.command == "diagnose" or bring_own_models(runtimes)):
         return True
-    if options.input or options.dataset or any(options.shapes):
-        raise InputError("--input, --shape and --dataset need a MODEL.")
+    if options.input or options.dataset or any(options.shapes) or options.outputs:
+        raise InputError("--input, --shape, --outputs and --dataset need a MODEL.")
     return False

@@ -1,12 +1,11 @@
 """Load an ONNX file and fix the shapes of its inputs."""
 
 import hashlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
-from math import prod
 from pathlib import Path
 
 import numpy as np
@@ -15,19 +14,22 @@ import onnx.inliner
 from google.protobuf.message import DecodeError
 
 from backend.errors import InputError
-from backend.ir.tensor import PORT_TYPES, Tensor
+from backend.ir.tensor import Tensor
+from backend.onnx_import.branches import take_branches
+from backend.onnx_import.cutting import cut
 from backend.onnx_import.limits import check_structure
 from backend.onnx_import.nodes import read_graph
-from backend.onnx_import.rules import MOST_ELEMENTS
+from backend.onnx_import.ports import Shapes, by_input, fix_inputs
+from backend.onnx_import.rules import type_of
+from backend.onnx_import.subgraphs import every_graph
 from backend.onnx_import.weights import Weights, filled, take_weights
 from backend.ops.graph import Graph
 from backend.passes.fusion import fuse
 from backend.passes.patterns import find_patterns
 from backend.user_files import LARGEST_MODEL, check_file
 
-Shapes = Mapping[str, tuple[int, ...]]
-
 OTHER_FILES = {
+    b"ORTM": "but one in onnxruntime's own .ort format. Give the .onnx file that it was made from",
     b"TFL3": "but a LiteRT one. Convert it to ONNX, or time it with --runtime",
     b"PK\x03\x04": "but a zip archive, as a PyTorch checkpoint is. Export it to ONNX or .pt2",
     b"version https://git-lfs": "but a Git LFS pointer. Run `git lfs pull`",
@@ -38,10 +40,12 @@ OTHER_FILES = {
 class Model:
     name: str
     path: Path
-    sha256: str  # of the file and its external weights
+    sha256: str  # of the file and its external weights, and of any cut and `fixed`
     skeleton: onnx.ModelProto  # as saved, with its input shapes fixed, and without `weights`
     weights: Weights
     graph: Graph
+    # The inputs whose given values chose a branch. They are constants now, and no longer inputs.
+    fixed: Mapping[str, np.ndarray]
 
     @cached_property
     def proto(self) -> onnx.ModelProto:
@@ -61,11 +65,17 @@ class Model:
         return tuple(Tensor(name, t.shape, t.dtype) for name, t in self.graph.outputs.items())
 
 
-def load_model(path: Path, shapes: Shapes | None = None) -> Model:
+def load_model(
+    path: Path,
+    shapes: Shapes | None = None,
+    outputs: Sequence[str] = (),
+    given: Sequence[Tensor] = (),
+) -> Model:
+    """`outputs` cuts it at those tensors. `given` is the user's input, with any single values."""
     with _blaming(path):
         proto, sha256 = _read_file(path)
         proto, weights = take_weights(proto)
-        return _model(path, sha256, proto, weights, shapes or {})
+        return _model(path, sha256, proto, weights, shapes or {}, outputs, given)
 
 
 def model_from_proto(proto: onnx.ModelProto, name: str, shapes: Shapes | None = None) -> Model:
@@ -77,12 +87,30 @@ def model_from_proto(proto: onnx.ModelProto, name: str, shapes: Shapes | None = 
 
 
 def _model(
-    path: Path, sha256: str, proto: onnx.ModelProto, weights: Weights, shapes: Shapes
+    path: Path,
+    sha256: str,
+    proto: onnx.ModelProto,
+    weights: Weights,
+    shapes: Shapes,
+    outputs: Sequence[str] = (),
+    given: Sequence[Tensor] = (),
 ) -> Model:
     if proto.functions:
         proto = onnx.inliner.inline_local_functions(proto)
-    graph = read_graph(proto, weights, _fix_inputs(proto.graph, shapes))
-    return Model(path.stem, path, sha256, proto, weights, graph)
+    arrays = by_input(proto.graph, given)
+    inputs = fix_inputs(proto.graph, {**{name: it.shape for name, it in arrays.items()}, **shapes})
+    wanted, fixed = outputs or [info.name for info in proto.graph.output], {}
+    if branches := any(node.op_type == "If" for node in proto.graph.node):
+        fixed = take_branches(proto, weights, inputs, arrays, wanted)
+    if outputs or branches:
+        weights = cut(proto.graph, wanted, weights)
+    graph = read_graph(proto, weights, inputs)
+    for info in proto.graph.output if outputs else ():
+        info.type.CopyFrom(type_of(graph.outputs[info.name]))
+    if outputs or fixed:
+        about = sha256, list(outputs), {name: value.item() for name, value in fixed.items()}
+        sha256 = hashlib.sha256(repr(about).encode()).hexdigest()
+    return Model(path.stem, path, sha256, proto, weights, graph, fixed)
 
 
 @contextmanager
@@ -91,7 +119,8 @@ def _blaming(source: Path | str) -> Iterator[None]:
         with np.errstate(all="ignore"):  # a weight that is not finite shows in the result
             yield
     except InputError as error:
-        raise InputError(f"{source}: {error}") from None
+        error.args = (f"{source}: {error}",)
+        raise
     except (ValueError, TypeError, LookupError, ArithmeticError) as error:
         # Protobuf accepts most damage, such as names that are not text or types that do not exist.
         raise InputError(f"{source}: not a valid ONNX model ({error!r})") from error
@@ -113,7 +142,8 @@ def _read_file(path: Path) -> tuple[onnx.ModelProto, str]:
         raise InputError("not a whole ONNX model: it lacks outputs or an opset")
     check_structure(proto, path.parent)
     digest = hashing.result()
-    external = [t for t in proto.graph.initializer if t.data_location == t.EXTERNAL]
+    stored = (tensor for graph in every_graph(proto.graph) for tensor in graph.initializer)
+    external = [t for t in stored if t.data_location == t.EXTERNAL]
     try:
         onnx.load_external_data_for_model(proto, str(path.parent))
     except (OSError, ValueError, onnx.checker.ValidationError) as error:
@@ -124,67 +154,3 @@ def _read_file(path: Path) -> tuple[onnx.ModelProto, str]:
     for tensor in external:
         digest.update(tensor.raw_data)
     return proto, digest.hexdigest()
-
-
-def _fix_inputs(graph: onnx.GraphProto, shapes: Shapes) -> list[Tensor]:
-    weights = {tensor.name for tensor in graph.initializer}  # old files list these as inputs too
-    inputs = [info for info in graph.input if info.name not in weights]
-    names = [info.name for info in inputs]
-    if unknown := [name for name in shapes if name not in names]:
-        raise InputError(f"it has no input named {unknown[0]}. Its inputs: {', '.join(names)}")
-    named, tensors = _named_sizes(inputs, shapes), []
-    for info in inputs:
-        declared = info.type.tensor_type
-        if not info.type.HasField("tensor_type"):
-            raise InputError(f"its input {info.name} is not a tensor")
-        dtype = onnx.helper.tensor_dtype_to_np_dtype(declared.elem_type)
-        if dtype.name not in PORT_TYPES:
-            raise InputError(
-                f"its input {info.name} is {dtype}, not one of {', '.join(PORT_TYPES)}"
-            )
-        shape = _input_shape(info, shapes.get(info.name), named)
-        if prod(shape) > MOST_ELEMENTS:
-            raise InputError(f"its input {info.name} has over {MOST_ELEMENTS:,} elements")
-        info.type.CopyFrom(onnx.helper.make_tensor_type_proto(declared.elem_type, shape))
-        tensors.append(Tensor(info.name, shape, dtype, 1 if len(shape) == 4 else -1))
-    return tensors
-
-
-def _named_sizes(inputs: list[onnx.ValueInfoProto], shapes: Shapes) -> dict[str, int]:
-    """The size of each named dimension, such as sequence_length, for other inputs that share it.
-
-    A name that was given two different sizes is left out.
-    """
-    sizes: dict[str, set[int]] = {}
-    for info in inputs:
-        dims = info.type.tensor_type.shape.dim
-        for dim, size in zip(dims, shapes.get(info.name, ()), strict=False):
-            if dim.dim_param.isidentifier() and dim.dim_param != "None":
-                sizes.setdefault(dim.dim_param, set()).add(size)
-    return {name: found.pop() for name, found in sizes.items() if len(found) == 1}
-
-
-def _input_shape(
-    info: onnx.ValueInfoProto, given: tuple[int, ...] | None, named: Mapping[str, int]
-) -> tuple[int, ...]:
-    has_rank = info.type.tensor_type.HasField("shape")
-    dims = info.type.tensor_type.shape.dim
-    sizes = [dim.dim_value if dim.dim_value > 0 else None for dim in dims]
-    text = (" x " if None in sizes else "x").join(
-        str(size or dim.dim_param or "?") for size, dim in zip(sizes, dims, strict=True)
-    )
-    if given is None:
-        sizes = [size or named.get(dim.dim_param) for size, dim in zip(sizes, dims, strict=True)]
-        if not has_rank or None in sizes[1:]:
-            raise InputError(
-                f"its input {info.name} has the dynamic shape {text or '?'}. "
-                f"Give the sizes with --shape {info.name}=AxBx..."
-            )
-        return tuple(size or 1 for size in sizes)  # only the batch can be unset here
-    fits = len(given) == len(sizes) and all(
-        size in (None, wanted) for size, wanted in zip(sizes, given, strict=True)
-    )
-    if (has_rank and not fits) or 0 in given:
-        wanted = "x".join(map(str, given))
-        raise InputError(f"its input {info.name} has the shape {text}, which {wanted} does not fit")
-    return tuple(given)

@@ -7,6 +7,7 @@ from pathlib import Path
 import onnx
 
 from backend.errors import InputError
+from backend.onnx_import.subgraphs import every_graph, subgraphs
 from backend.user_files import LARGEST_MODEL
 
 MOST_NODES = 200_000
@@ -16,9 +17,10 @@ def check_structure(proto: onnx.ModelProto, folder: Path) -> None:
     """Before its functions are inlined, and its external weights loaded from the folder."""
     if _inlined_nodes(proto) > MOST_NODES:
         raise InputError(f"it has over {MOST_NODES:,} nodes, counting those of its functions")
-    if sum(_external_size(tensor, folder) for tensor in proto.graph.initializer) >= LARGEST_MODEL:
+    graphs = list(every_graph(proto.graph))
+    if sum(_external_size(it, folder) for one in graphs for it in one.initializer) >= LARGEST_MODEL:
         raise InputError("its external weights must be under 2 GiB in all")
-    for node in proto.graph.node:
+    for node in (node for graph in graphs for node in graph.node):
         for name in (node.name, *node.input, *node.output):
             if isinstance(name, bytes):  # as protobuf gives what it cannot decode
                 raise InputError(f"the name {name!r} in it is not UTF-8 text")
@@ -26,7 +28,8 @@ def check_structure(proto: onnx.ModelProto, folder: Path) -> None:
 
 def _inlined_nodes(proto: onnx.ModelProto) -> int:
     def calls(owner: onnx.GraphProto | onnx.FunctionProto) -> list[tuple[str, ...]]:
-        return [(node.domain, node.op_type, node.overload) for node in owner.node]
+        inner = [call for node in owner.node for graph in subgraphs(node) for call in calls(graph)]
+        return [*((node.domain, node.op_type, node.overload) for node in owner.node), *inner]
 
     bodies: dict[tuple[str, ...], list[tuple[str, ...]]] = {
         (function.domain, function.name, function.overload): calls(function)

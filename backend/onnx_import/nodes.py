@@ -12,10 +12,14 @@ from backend.errors import InputError
 from backend.ir.quantization import CODE_RANGES
 from backend.ir.tensor import PORT_TYPES, Tensor, constant
 from backend.onnx_import import rules as onnx_rules
+from backend.onnx_import.cutting import fewest_outputs, is_heavy
+from backend.onnx_import.ports import Inputs
 from backend.onnx_import.pruning import Dependencies
+from backend.onnx_import.refusals import Unsupported, refusal
+from backend.onnx_import.subgraphs import branch_nodes, defined_in, read_by, subgraphs
 from backend.onnx_import.weights import Weights
 from backend.ops import READERS
-from backend.ops.base import Node, NodeError, Op
+from backend.ops.base import InvalidNodeError, Node, NodeError, Op
 from backend.ops.graph import Graph
 
 STANDARD_DOMAINS = ("", "ai.onnx")
@@ -29,38 +33,47 @@ EXPANDED = (
 # that input, or a later one, is not constant.
 NEEDS_NO_VALUES = {"Shape": 0, "Size": 0, "CastLike": 1}
 NEVER_FOLDED = ("Random", "Bernoulli", "Multinomial", "If", "Loop", "Scan", "Sequence", "Optional")
+# The size of their result, or the work that they do, depends on the data.
+DATA_DEPENDENT = ("Compress", "If", "Loop", "NonMaxSuppression", "NonZero", "Unique")
+NOT_FIXED = "its shape, axes or sizes must be constants"
+_NOTHING = np.zeros(0)  # stands for a constant whose value cannot be known
 
 
-def read_graph(model: onnx.ModelProto, weights: Weights, inputs: Sequence[Tensor]) -> Graph:
-    """The model's ops. If some nodes cannot run, the InputError lists them all."""
-    opset = max((o.version for o in model.opset_import if o.domain in STANDARD_DOMAINS), default=0)
-    if opset < OLDEST_OPSET:
-        raise InputError(f"its opset is {opset}; export it with {OLDEST_OPSET} or later")
-    walk, wanted = _Walk(model.graph, weights, inputs), [info.name for info in model.graph.output]
-    faults: dict[str, list[str]] = {}
-    for node in walk.needed(model.graph.node, wanted):
-        name = node.name or f"{node.op_type}:{next(filter(None, node.output))}"
-        try:
-            walk.visit(name, node, opset)
-        except NodeError as error:
-            kind = ".".join(filter(None, [node.domain, node.op_type]))
-            faults.setdefault(f"{kind} ({error})" if str(error) else kind, []).append(name)
-            walk.unknown.update(filter(None, node.output))
-    if faults:
-        lines = "".join(f"\n  {fault}: {', '.join(names)}" for fault, names in faults.items())
-        raise InputError(f"it has unsupported ops, at these nodes:{lines}")
+def read_graph(model: onnx.ModelProto, weights: Weights, inputs: Inputs) -> Graph:
+    """The model's ops. If it cannot run, the InputError gives every reason."""
+    wanted = [info.name for info in model.graph.output]
+    walk = Walk(model, weights, inputs, wanted)
+    faults = [*inputs.faults, *walk.invalid[:1]]
+    if switches := ", ".join(walk.switches):
+        faults.append(f"an If in it needs the value of {switches}. Give it with --input FILE.npz")
+    if walk.unsupported or faults:
+        raise refusal(walk.unsupported, faults, [] if faults else walk.before_tail(wanted))
     outputs = {name: walk.tensor(name) for name in wanted}
     for name, tensor in outputs.items():
         if tensor.dtype.name not in PORT_TYPES or not tensor.size:
             raise InputError(f"its output {name} is empty or {tensor.dtype}, which does not run")
-    return Graph(tuple(inputs), tuple(walk.ops), outputs, walk.known_as)
+    return Graph(tuple(inputs.tensors), tuple(walk.ops), outputs, walk.known_as)
 
 
-class _Walk:
-    def __init__(self, graph: onnx.GraphProto, weights: Weights, inputs: Sequence[Tensor]) -> None:
+class Walk:
+    """Reads the nodes that the `wanted` tensors need."""
+
+    def __init__(
+        self, model: onnx.ModelProto, weights: Weights, inputs: Inputs, wanted: Collection[str]
+    ) -> None:
+        versions = (o.version for o in model.opset_import if o.domain in STANDARD_DOMAINS)
+        graph, self._opset = model.graph, max(versions, default=0)
+        if self._opset < OLDEST_OPSET:
+            raise InputError(f"its opset is {self._opset}; export it with {OLDEST_OPSET} or later")
         self.ops: list[Op] = []
-        self.known_as = {tensor.name: tensor for tensor in inputs}
-        self.unknown: set[str] = set()  # made by nodes that cannot run
+        self.nodes: list[onnx.NodeProto] = []  # with a branch in place of each If that is decided
+        self.known_as = {tensor.name: tensor for tensor in inputs.tensors}
+        self.unsupported: list[Unsupported] = []
+        self.invalid: list[str] = []
+        self.switches: dict[str, None] = {}  # the inputs of one value that would decide an If
+        self._unknown = set(inputs.unknown)  # and what is made by nodes that cannot run
+        self._stopped_by_data = True  # so far, no node that could have run is unsupported
+        self._names = defined_in(graph)
         self._tensors = dict(self.known_as)
         self._used: set[str] = set()
         self._counter = count()
@@ -73,14 +86,23 @@ class _Walk:
                 self._tensors[name] = constant(name, value)
             except (ValueError, TypeError, KeyError) as error:
                 raise InputError(f"its weights {proto.name} are damaged: {error}") from None
+        self._visit_all(self._needed(graph.node, wanted))
 
-    def needed(
+    def before_tail(self, wanted: Sequence[str]) -> list[str]:
+        """Where to cut the model, if all that cannot run comes after its real work."""
+        tail = [node for node in self.nodes if self._unknown.intersection(node.output)]
+        if not self._stopped_by_data and any(map(is_heavy, tail)):
+            return []
+        read = dict.fromkeys([*(name for node in tail for name in read_by(node)), *wanted])
+        return fewest_outputs(self.nodes, filter(self._is_computed, read), self._is_computed)
+
+    def _needed(
         self, nodes: Sequence[onnx.NodeProto], outputs: Collection[str]
     ) -> list[onnx.NodeProto]:
         """Those of the nodes that the outputs depend on."""
         places, _ = Dependencies(nodes).of(outputs)
         kept = [nodes[at] for at in places]
-        self._used.update(outputs, (name for node in kept for name in node.input if name))
+        self._used.update(outputs, (name for node in kept for name in read_by(node)))
         return kept
 
     def tensor(self, name: str) -> Tensor:
@@ -88,7 +110,60 @@ class _Walk:
             raise InputError(f"nothing makes the tensor {name} before it is used")
         return self._tensors[name]
 
-    def visit(self, name: str, node: onnx.NodeProto, opset: int) -> None:
+    def _visit_all(self, nodes: Sequence[onnx.NodeProto], by_type: bool = False) -> None:
+        """`by_type` is for a subgraph, whose shapes are not known."""
+        for node in nodes:
+            name = node.name or f"{node.op_type}:{next(filter(None, node.output), '')}"
+            if by_type:
+                self._unknown.update(filter(None, node.input))
+            was_reached = not self._unknown.intersection(node.input)
+            try:
+                if was_reached and node.op_type == "If" and self._take_branch(node):
+                    continue
+                self._visit(name, node, self._opset)
+            except NodeError as error:
+                self._note(name, node, error)
+                self._unknown.update(filter(None, node.output))
+                if was_reached and node.op_type not in DATA_DEPENDENT and str(error) != NOT_FIXED:
+                    self._stopped_by_data = False
+            if not by_type:
+                self.nodes.append(node)
+            for graph in subgraphs(node):
+                self._tensors.update(
+                    {t.name: constant(t.name, _NOTHING) for t in graph.initializer}
+                )
+                self._visit_all(graph.node, by_type=True)
+
+    def _note(self, name: str, node: onnx.NodeProto, error: NodeError) -> None:
+        kind = ".".join(filter(None, [node.domain, node.op_type]))
+        if isinstance(error, InvalidNodeError):
+            known = (self._tensors[source] for source in node.input if source in self._tensors)
+            shapes = " and ".join("x".join(map(str, it.shape)) or "a scalar" for it in known)
+            self.invalid.append(f"its node {name} ({kind}) is not valid for {shapes}: {error}")
+        else:
+            self.unsupported.append(Unsupported(kind, name, str(error)))
+
+    def _take_branch(self, node: onnx.NodeProto) -> bool:
+        """False if the If waits for the value of an input."""
+        if (condition := self.tensor(node.input[0]).value) is not None:
+            nodes = branch_nodes(node, bool(condition.item()), self._names)
+            self._visit_all(self._needed(nodes, self._used.intersection(node.output)))
+            return True
+        _, sources = Dependencies(self.nodes).of(node.input, lambda n: not self._is_computed(n))
+        sources = [name for name in sources if self._is_computed(name)]
+        if any(self._tensors[name].size > 1 for name in sources):
+            raise NodeError("its condition depends on the data")
+        self.switches.update(dict.fromkeys(sources))
+        return False
+
+    def _is_computed(self, name: str) -> bool:
+        tensor = self._tensors.get(name)
+        return tensor is not None and tensor.value is None and name not in self._unknown
+
+    def _visit(self, name: str, node: onnx.NodeProto, opset: int) -> None:
+        if node.op_type == "If":  # it cannot be decided yet
+            self._unknown.update(filter(None, node.output))
+            return
         if node.domain not in STANDARD_DOMAINS or not onnx.defs.has(node.op_type, opset):
             raise NodeError
         foldable = not node.op_type.startswith(NEVER_FOLDED) and self._are_constant(
@@ -96,11 +171,11 @@ class _Walk:
         )
         if not (foldable or node.op_type in READERS or node.op_type in EXPANDED):
             raise NodeError
-        if self.unknown.intersection(node.input):
+        if self._unknown.intersection(node.input):
             # After a fault, go on by op type alone, so that one message lists every missing op.
-            self.unknown.update(filter(None, node.output))
+            self._unknown.update(filter(None, node.output))
             if foldable:
-                self._tensors.update({out: constant(out, np.zeros(0)) for out in node.output})
+                self._tensors.update({out: constant(out, _NOTHING) for out in node.output})
             return
         inputs = {source: self.tensor(source) for source in node.input if source}
         # This also refuses an invalid node, or a huge constant before it is made.
@@ -111,11 +186,16 @@ class _Walk:
                 self._tensors[out] = constant(out, value)
         elif node.op_type in EXPANDED:
             body, body_opset = onnx_rules.expand(node, inputs, opset, f"\0{next(self._counter)}/")
-            for inner in self.needed(body, self._used.intersection(node.output)):
+            for inner in self._needed(body, self._used.intersection(node.output)):
                 try:
-                    self.visit(name, inner, body_opset)
+                    self._visit(name, inner, body_opset)
                 except NodeError as error:
-                    raise NodeError(f"it needs {inner.op_type}: {error}".rstrip(": ")) from None
+                    raise type(error)(f"it needs {inner.op_type}: {error}".rstrip(": ")) from None
+            # A definition's constants may have an axis, which they lend to a scalar.
+            for scalar in (it.name for it in outputs if it and not it.shape):
+                if scalar in self._tensors:
+                    self._tensors[scalar] = made = replace(self._tensors[scalar], shape=())
+                    self.known_as[made.name] = replace(made, name=scalar)
         else:
             self._read(name, node, opset, outputs)
 
@@ -129,14 +209,15 @@ class _Walk:
         if node.op_type == "GroupNormalization":  # the library infers nothing for it
             found = [replace(self._tensors[node.input[0]], name=node.output[0], value=None)]
         if found[0] is None:
-            raise NodeError("its shape, axes or sizes must be constants")
+            raise NodeError(NOT_FIXED)
         outputs = [tensor for tensor in found if tensor]
         codes = CODE_RANGES if node.op_type == "QuantizeLinear" else ()
         for tensor in outputs:
             if tensor.dtype.name not in (*PORT_TYPES, "float64", *codes):
                 raise NodeError(f"its output is {tensor.dtype}")
         if not any(tensor.size for tensor in outputs):
-            raise NodeError("its output is empty")
+            too_small = "kernel_shape" in onnx_rules.attributes_of(node) or node.op_type == "Conv"
+            raise (InvalidNodeError if too_small else NodeError)("its output is empty")
         inputs = [self._tensors[source] if source else None for source in node.input]
         attributes = onnx_rules.attributes_of(node)
         view = Node(name, node.op_type, opset, attributes, inputs, outputs, self._counter)

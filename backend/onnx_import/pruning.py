@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterable, Sequence
 
 import onnx
 
+from backend.onnx_import.subgraphs import read_by
+
 
 class Dependencies:
     def __init__(self, nodes: Sequence[onnx.NodeProto]) -> None:
@@ -26,5 +28,5 @@ class Dependencies:
                 sources[name] = None
             elif (at := self.makers[name]) not in places:
                 places.add(at)
-                waiting += filter(None, self._nodes[at].input)
+                waiting += read_by(self._nodes[at])
         return sorted(places), list(sources)

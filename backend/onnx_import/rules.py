@@ -1,5 +1,6 @@
 """What the ONNX library knows about one node: its shapes, its value and its definition."""
 
+import re
 from collections.abc import Mapping
 from math import prod
 from typing import Any
@@ -9,7 +10,7 @@ import onnx
 from onnx import helper, numpy_helper
 
 from backend.ir.tensor import Tensor
-from backend.ops.base import NodeError
+from backend.ops.base import InvalidNodeError, NodeError
 
 MOST_ELEMENTS = 2**29  # in one tensor; kernels index with 32 bits
 # Shape inference needs the values of shapes, axes and pads, never those of weights.
@@ -25,7 +26,7 @@ def attributes_of(node: onnx.NodeProto) -> dict[str, Any]:
 
 def infer(node: onnx.NodeProto, inputs: Inputs, opset: int) -> list[Tensor | None]:
     """Each of the node's outputs, if its shape can be known."""
-    types = {name: _type_of(tensor) for name, tensor in inputs.items()}
+    types = {name: type_of(tensor) for name, tensor in inputs.items()}
     values = {
         name: numpy_helper.from_array(tensor.value, name)
         for name, tensor in inputs.items()
@@ -35,7 +36,7 @@ def infer(node: onnx.NodeProto, inputs: Inputs, opset: int) -> list[Tensor | Non
     try:
         found = onnx.shape_inference.infer_node_outputs(schema, node, types, values, None, opsets)
     except (onnx.shape_inference.InferenceError, onnx.checker.ValidationError) as error:
-        raise NodeError(f"it is not valid: {error}") from None
+        raise InvalidNodeError(" ".join(re.sub(r"\[\w+Error\]", "", str(error)).split())) from None
     return [_tensor_of(name, found.get(name, onnx.TypeProto()).tensor_type) for name in node.output]
 
 
@@ -59,8 +60,10 @@ def evaluate(node: onnx.NodeProto, inputs: Inputs, opset: int) -> list[np.ndarra
         opset = max(opset, 19)  # the evaluator has none of its earlier, narrower versions
     try:
         return [np.asarray(v) for v in ReferenceEvaluator(graph, {"": opset}).run(None, feeds)]
+    except NotImplementedError:
+        raise NodeError from None
     except Exception as error:  # the evaluator lets numpy's errors through, of any type
-        raise NodeError(f"its constant result cannot be computed: {error}") from None
+        raise InvalidNodeError(f"its constant result cannot be computed: {error}") from None
 
 
 def expand(
@@ -69,7 +72,7 @@ def expand(
     """The nodes by which the standard defines this one, and their opset."""
     schema: Any = onnx.defs.get_schema(node.op_type, opset)
     if versions := schema.context_dependent_function_opset_versions:
-        types = [_type_of(inputs[name]) if name else onnx.TypeProto() for name in node.input]
+        types = [type_of(inputs[name]) if name else onnx.TypeProto() for name in node.input]
         text = schema.get_context_dependent_function_with_opset_version(
             _newest(versions, opset),
             node.SerializeToString(),
@@ -105,7 +108,7 @@ def _newest(versions: list[int], opset: int) -> int:
     return max((version for version in versions if version <= opset), default=min(versions))
 
 
-def _type_of(tensor: Tensor) -> onnx.TypeProto:
+def type_of(tensor: Tensor) -> onnx.TypeProto:
     kind = helper.np_dtype_to_tensor_dtype(tensor.dtype)
     return helper.make_tensor_type_proto(kind, tensor.shape)
 
@@ -115,5 +118,7 @@ def _tensor_of(name: str, kind: onnx.TypeProto.Tensor) -> Tensor | None:
         return None
     shape = tuple(dim.dim_value for dim in kind.shape.dim)
     if min(shape, default=0) < 0 or prod(shape) > MOST_ELEMENTS:
-        raise NodeError(f"its output {shape} is negative, or over {MOST_ELEMENTS:,} elements")
+        raise InvalidNodeError(
+            f"its output {shape} is negative, or over {MOST_ELEMENTS:,} elements"
+        )
     return Tensor(name, shape, helper.tensor_dtype_to_np_dtype(kind.elem_type))

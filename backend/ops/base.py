@@ -17,6 +17,10 @@ class NodeError(Exception):
     """The node has a form that no kernel computes. The message says which."""
 
 
+class InvalidNodeError(NodeError):
+    """No runtime could compute the node, as when its inputs' shapes do not fit."""
+
+
 @dataclass(kw_only=True, eq=False)
 class Op(ABC):
     inputs: list[Tensor]

@@ -9,7 +9,7 @@ from backend.ir.layer import Layer, fit_grid
 from backend.ir.tensor import Tensor, ceil_div, pad_axis
 from backend.ops import tiles, winograd
 from backend.ops.activation import NO_EPILOGUE, Epilogue
-from backend.ops.base import Node, NodeError, Op, reads
+from backend.ops.base import InvalidNodeError, Node, Op, reads
 from backend.ops.remap import emit_layout
 from backend.ops.tunable import Tunable, in_turns, workgroups
 from backend.ops.window import Window, read_window
@@ -234,7 +234,9 @@ def read_conv(node: Node) -> Tensor:
     if bias is None:
         bias = np.zeros(outputs, weights.dtype)
     if weights.shape[1] * groups != source.shape[1] or outputs % groups or bias.shape != (outputs,):
-        raise NodeError(f"its weights {weights.shape} or bias do not fit its input {source.shape}")
+        raise InvalidNodeError(
+            f"its weights {weights.shape} or bias do not fit its input {source.shape}"
+        )
     source = emit_layout(node, source, 1)
     return node.emit(
         Conv(

@@ -8,7 +8,7 @@ import numpy as np
 
 from backend.ir.layer import Layer, fit_grid
 from backend.ir.tensor import Tensor
-from backend.ops.base import Node, NodeError, Op, reads
+from backend.ops.base import InvalidNodeError, Node, Op, reads
 from backend.ops.remap import emit_layout, emit_reshape, emit_slice
 from backend.recipe import Recipe
 
@@ -48,7 +48,7 @@ def emit_gather(node: Node, source: Tensor, along: int, indices: Tensor) -> Tens
     if indices.value is not None and not np.all(
         (-limit <= indices.value) & (indices.value < limit)
     ):
-        raise NodeError(f"an index is outside its axis of {limit}")
+        raise InvalidNodeError(f"an index is outside its axis of {limit}")
     shape = source.shape[:along] + indices.shape + source.shape[along + 1 :]
     # The output keeps the source's channel axis, so that whole texels move.
     axis = source.axis if source.axis < along else source.axis + indices.rank - 1
@@ -88,7 +88,7 @@ def read_gather_nd(node: Node) -> Tensor:
     joined = batches + indices.shape[-1]  # the axes that become one
     limits = np.array(source.shape[batches:joined])
     if not np.all((-limits <= indices) & (indices < limits)):
-        raise NodeError("an index is outside its axis")
+        raise InvalidNodeError("an index is outside its axis")
     places = (*np.indices(indices.shape[:-1])[:batches], *np.moveaxis(indices, -1, 0))
     rows = np.ravel_multi_index(places, source.shape[:joined], mode="wrap")
     source = emit_reshape(node, source, (prod(source.shape[:joined]), *source.shape[joined:]))

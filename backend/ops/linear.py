@@ -5,7 +5,7 @@ from math import prod
 import numpy as np
 
 from backend.ir.tensor import Tensor
-from backend.ops.base import Node, NodeError, reads
+from backend.ops.base import InvalidNodeError, Node, NodeError, reads
 from backend.ops.conv import Conv
 from backend.ops.elementwise import Operation, emit_elementwise
 from backend.ops.matmul import MatMul
@@ -15,7 +15,7 @@ from backend.ops.remap import emit_expand, emit_layout, emit_reshape, emit_trans
 def emit_product(node: Node, left: Tensor, right: Tensor) -> Tensor:
     """left @ right, where both have at least two axes."""
     if left.shape[-1] != right.shape[-2]:
-        raise NodeError(f"it cannot multiply {left.shape} by {right.shape}")
+        raise InvalidNodeError(f"it cannot multiply {left.shape} by {right.shape}")
     width = right.shape[-1]
     if right.value is not None and right.rank == 2:
         left = emit_layout(node, left, -1)

@@ -7,7 +7,7 @@ import numpy as np
 
 from backend.ir.layer import Layer
 from backend.ir.tensor import Tensor, pad_axis
-from backend.ops.base import Node, NodeError, Op, reads
+from backend.ops.base import InvalidNodeError, Node, NodeError, Op, reads
 from backend.ops.broadcast import pixel_axes
 from backend.ops.conv import Conv
 from backend.ops.elementwise import Operation, emit_elementwise
@@ -107,7 +107,7 @@ def read_group_norm(node: Node) -> Tensor:
     batch, channels = source.shape[:2]
     groups = node.attributes.get("num_groups", channels)
     if node.input(1).size != channels or channels % groups:
-        raise NodeError(f"its scale or groups do not fit its {channels} channels")
+        raise InvalidNodeError(f"its scale or groups do not fit its {channels} channels")
     rows = emit_reshape(node, source, (batch * groups, source.size // (batch * groups)), -1)
     result = _emit_norm(node, rows, source.shape, 1)
     return _emit_affine(node, result, (channels,) + (1,) * (source.rank - 2))

@@ -1,7 +1,7 @@
 """A dataset in an .npz file, read a row at a time."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -44,6 +44,16 @@ class ArraySamples:
                 for port, row in zip(self._ports, rows, strict=True)
             }
             yield Sample(name, inputs, self.classes.place(_label(label), where))
+
+    def check_fixed(self, fixed: Mapping[str, np.ndarray]) -> None:
+        """The model holds only the branch that these values of its inputs chose."""
+        for name, header in npz_headers(self._path).items():
+            rows = self._rows(header, range(math.prod(header.shape[:1]))) if name in fixed else ()
+            if not all(np.all(row == fixed[name]) for row in rows):
+                raise InputError(
+                    f"'{name}' chooses a branch of the model, and --input made it "
+                    f"{fixed[name].item()}, but '{self._path}' holds other values for it."
+                )
 
     def _match(self, headers: dict[str, Header], class_count: int) -> tuple[Header, list[Header]]:
         """The labels, and the array of each input."""

@@ -110,6 +110,8 @@ class Task:
         self._batch, self.class_count = self.scores.shape[0], math.prod(self.scores.shape[1:])
         kind = ArraySamples if path.suffix.lower() == ".npz" else ImageSamples
         self.samples: LabelledSamples = kind(dataset, model.inputs, self.class_count)
+        if isinstance(self.samples, ArraySamples):
+            self.samples.check_fixed(model.fixed)
         self.first_inputs = _stack(next(self._batches()), self._batch)
         self.reference = Hits()
         logarithms, counted = 0.0, 0

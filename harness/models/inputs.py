@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from math import prod
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from backend.errors import InputError
+from backend.ir.tensor import Tensor
 from backend.user_files import LARGEST_MODEL
 from harness.models.generated import generated_inputs
 from harness.models.npz import Header, npz_headers, open_npz
 
 if TYPE_CHECKING:
-    from backend.ir.tensor import Tensor
     from backend.onnx_import import Model
 
 
@@ -22,12 +23,22 @@ def npz_shapes(npz: Path) -> dict[str, tuple[int, ...]]:
     return {name: header.shape for name, header in _headers(npz).items()}
 
 
+def npz_tensors(npz: Path) -> list[Tensor]:
+    """Only single numbers, which may choose a model's branch, are read."""
+    headers = _headers(npz).values()
+    single = [it.name for it in headers if prod(it.shape) == 1 and it.dtype.kind in "biuf"]
+    values = _read_npz(npz, single)
+    return [Tensor(it.name, it.shape, it.dtype, value=values.get(it.name)) for it in headers]
+
+
 def model_inputs(model: Model, npz: Path | None) -> dict[str, np.ndarray]:
     """Arrays by input name, in the model's own types and in C order."""
     if npz is None:
         return generated_inputs(model)
 
-    arrays = _read_npz(npz)
+    arrays = _read_npz(npz, [name for name in _headers(npz) if name not in model.fixed])
+    if len(arrays) == len(model.inputs) == 1:  # then its name does not matter
+        arrays = {model.inputs[0].name: arrays.popitem()[1]}
     expected = ", ".join(describe(port.name, port.dtype, port.shape) for port in model.inputs)
     if {name: array.shape for name, array in arrays.items()} != {
         port.name: tuple(port.shape) for port in model.inputs
@@ -67,10 +78,10 @@ def _headers(npz: Path) -> dict[str, Header]:
     return headers
 
 
-def _read_npz(npz: Path) -> dict[str, np.ndarray]:
+def _read_npz(npz: Path, names: Sequence[str]) -> dict[str, np.ndarray]:
     arrays = {}
     with open_npz(npz) as archive:
-        for name in _headers(npz):
+        for name in names:
             with archive.open(f"{name}.npy") as file:
                 arrays[name] = np.lib.format.read_array(file)
     return arrays

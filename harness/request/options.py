@@ -134,6 +134,14 @@ class Options:
         name="shape",
         suite="model",
     )
+    outputs: tuple[str, ...] = option(
+        values.NAMES,
+        "NAME",
+        "End the model at this tensor. Repeat it for more. Default: its own outputs.",
+        EVERY,
+        default=(),
+        suite="model",
+    )
     max_error: float | None = option(
         POSITIVE,
         "ERROR",

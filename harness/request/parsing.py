@@ -66,6 +66,7 @@ def _check_together(options: Options) -> None:
         for_models = {
             "input": options.input,
             "shape": any(options.shapes),
+            "outputs": options.outputs,
             "max-error": options.max_error,
             "precise": options.axes.precise,
             "out": options.out,

@@ -146,7 +146,9 @@ PATH = ValueType(Path, lambda _, given: Path(given), PathLike, str, is_path=bool
 STORED_PATH = replace(PATH, parse=lambda _, given: Path(as_text(given)))  # results name it
 PATHS = ValueType(list[str], _paths, Paths, is_path=lambda text: text != BUILTIN)
 NAMES = ValueType(
-    list[str], lambda _, given: (given,) if isinstance(given, str) else tuple(given), Iterable[str]
+    list[str],
+    lambda _, given: tuple(dict.fromkeys([given] if isinstance(given, str) else given)),
+    Iterable[str],
 )
 SHAPES = replace(NAMES, parse=lambda _, given: parse_shapes(given))
 WORKGROUPS = _comma_list(_workgroup, ("32", "64", "128", "256"))

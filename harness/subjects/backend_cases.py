@@ -69,5 +69,6 @@ def plan_case(
         profile=options.profile,
         input=options.input,
         shapes=workload.asked_shapes,
+        outputs=options.outputs,
     )
     return case

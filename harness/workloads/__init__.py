@@ -1,8 +1,10 @@
 """What is to be run: each model at each input shape, with its inputs and right answers."""
 
+import hashlib
+import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -11,9 +13,12 @@ import numpy as np
 
 from backend.errors import InputError
 from backend.onnx_import import Model, load_model
+from backend.onnx_import.refusals import TailError
 from harness.accuracy import Reference
 from harness.layers.stages import CpuGraph
-from harness.models import BUILTIN, is_builtin, model_inputs, npz_shapes, resolve_model
+from harness.models import BUILTIN, is_builtin, model_inputs, resolve_model
+from harness.models.inputs import npz_tensors
+from harness.request.command_line import command_line
 from harness.request.options import Options
 from harness.request.values import Shapes, shape_text
 from harness.support.arrays import arrays_hash
@@ -71,18 +76,38 @@ class ShapedModel(NamedTuple):
 
 def load_models(options: Options) -> list[ShapedModel]:
     return [
-        ShapedModel(source, shapes, _load(source, shapes, options))
+        ShapedModel(_as_cut(source, options.outputs), shapes, _load(source, shapes, options))
         for source in find_models(options.models)
         for shapes in options.shapes
     ]
 
 
 def _load(source: ModelFile, shapes: Shapes, options: Options) -> Model:
-    from_input = npz_shapes(options.input) if options.input else {}
+    given = npz_tensors(options.input) if options.input else []
     try:
-        return load_model(source.path, {**from_input, **shapes})
+        return load_model(source.path, shapes, options.outputs, given)
     except InputError as error:  # name the file as it was typed, not its converted copy
-        raise InputError(str(error).replace(str(source.path), source.argument, 1)) from None
+        said = str(error).replace(str(source.path), source.argument, 1)
+        if isinstance(error, TailError):
+            said += ":\n  " + command_line(
+                options.command,
+                source.argument,
+                None,
+                device=options.device,
+                profile=options.profile,
+                input=options.input,
+                shapes=shapes,
+                outputs=error.outputs,
+            )
+        raise InputError(said) from None
+
+
+def _as_cut(source: ModelFile, outputs: Sequence[str]) -> ModelFile:
+    """A part of a model is another model, so its results get another name."""
+    label = "+".join(outputs)
+    if not re.fullmatch(r"[\w.+-]{0,32}", label):
+        label = hashlib.sha256(repr(outputs).encode()).hexdigest()[:8]
+    return replace(source, name=f"{source.name}@{label}") if outputs else source
 
 
 def make_workload(shaped: ShapedModel, options: Options) -> Workload:

@@ -23,20 +23,6 @@ def external(path):
     return path.with_suffix(".data")
 
 
-def test_every_unsupported_node_is_listed_at_once(bench, path):
-    body = (
-        "a = Tan(x); b = Conv(x, x); c = Tan(a); r = Relu(c); s = Shape(r); "
-        "n = Gather(s, pads); d = custom.Blur(b); y = Hardmax(d); y2 = Reshape(r, n)"
-    )
-    message = bench("run", save_model(path, body, x=IMAGE, pads=[0] * 8), expect=2).stderr
-    assert [line.strip() for line in message.splitlines()[1:]] == [
-        "Tan: make_a, make_c",
-        "Conv (its input 1 must be a constant): make_b",
-        "custom.Blur: make_d",
-        "Hardmax: make_y",
-    ]
-
-
 @pytest.mark.parametrize(
     ("body", "tensors", "message"),
     [
@@ -47,9 +33,17 @@ def test_every_unsupported_node_is_listed_at_once(bench, path):
             "runtimes disagree",
         ),
         ("y = Conv(x, w)", {"x": (1, 2, 3, 3, 3), "w": (2, 2, 1, 1, 1)}, "it is 3D"),
-        ("y = Conv(x, w)", {"x": IMAGE, "w": (2, 4, 1, 1)}, "Conv .*make_y"),
-        ("y = Conv(x, w)", {"x": IMAGE, "w": (2, 5, 9, 9)}, "Conv .*make_y"),
-        ("y = Add(x, k)", {"x": IMAGE, "k": (4,)}, "Add .it is not valid"),
+        (
+            "y = Conv(x, w)",
+            {"x": IMAGE, "w": (2, 4, 1, 1)},
+            "make_y .Conv. is not valid for 2x5x7x6",
+        ),
+        (
+            "y = Conv(x, w)",
+            {"x": IMAGE, "w": (2, 5, 9, 9)},
+            "make_y .Conv. is not valid for 2x5x7x6",
+        ),
+        ("y = Add(x, k)", {"x": IMAGE, "k": (4,)}, "make_y .Add. is not valid for 2x5x7x6 and 4:"),
         ("y = Relu(missing)", {"x": IMAGE}, "nothing makes the tensor missing"),
         ("y = Relu(x)", {"x": (1, "height", 4)}, "1 x height x 4.*--shape x="),
         ("y = Relu(x)", {"x": (1, 2**20, 2**20)}, "elements"),

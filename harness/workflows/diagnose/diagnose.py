@@ -114,6 +114,7 @@ def _write_files(found: Diagnosis, folder: Path, tester: Tester) -> None:
             profile=str(cure.profile) if cure.profile else options.profile,
             input=options.input,
             shapes=options.shapes[0],
+            outputs=options.outputs,
         ) + " --untuned" * bool(recipe.choices)
     if found.failure:
         write_reproducer(folder / "reproducer", found.failure, recipe, tester, finding(found))

@@ -111,7 +111,9 @@ class _EntryReader:
         asked = digest(
             name,
             budget.quick,
-            model.model_dump(include={"variants", "shape", "profile"}, exclude_defaults=True),
+            model.model_dump(
+                include={"variants", "shape", "outputs", "profile"}, exclude_defaults=True
+            ),
         )
         return SuiteEntry(
             name, options, devices, model.thresholds, budget.control, budget.remeasure, asked
