@@ -7,7 +7,7 @@ from contextlib import suppress
 import numpy as np
 
 from backend.errors import ToolError
-from backend.runner.replies import Samples
+from backend.runner.replies import TimedRuns
 from harness.runtimes import reading
 from harness.runtimes.program import OutsideProgram
 from harness.runtimes.reading import UnusableError
@@ -65,7 +65,7 @@ class ProgramSubject:
             self._on_cpu |= dict.fromkeys(reading.meanings(signs, "model", content))
             self.sample(1)
 
-    def sample(self, count: int, *, seconds: float | None = None, chain: int = 1) -> Samples:
+    def sample(self, count: int, *, seconds: float | None = None, chain: int = 1) -> TimedRuns:
         if seconds is not None:
             count = min(count, max(int(seconds * 1000 / self._latency_ms), 1))
         # The GPU idled while the program loaded its model, so each launch warms up again.
@@ -81,7 +81,7 @@ class ProgramSubject:
         except UnusableError as error:
             raise ToolError(f"{self._runtime.name} {error}. {reading.log_end(log)}") from None
         self._latency_ms = float(np.median(wall_ms))
-        return Samples(wall_ms, np.full(len(wall_ms), np.nan), [])
+        return TimedRuns(wall_ms, np.full(len(wall_ms), np.nan), [])
 
     def release(self) -> None:
         folder, self._folder = self._folder, ""
