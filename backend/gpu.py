@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 # Optional device features, by Vulkan's names. Each is a row of runner/src/features.c.
 ROBUST_ACCESS = "robustBufferAccess"
 FLOAT16 = "shaderFloat16"
+INTEGER_DOT = "shaderIntegerDotProduct"
 PIPELINE_STATISTICS = "pipelineExecutableInfo"  # the compiler reports registers and spills
 
 

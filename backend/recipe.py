@@ -4,9 +4,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from backend.gpu import FLOAT16, ROBUST_ACCESS, Gpu
+from backend.gpu import FLOAT16, INTEGER_DOT, ROBUST_ACCESS, Gpu
 
-PRECISIONS = ("fp32", "highp", "mediump", "lowp", "f16")  # the safest first
+FLOAT_PRECISIONS = ("fp32", "highp", "mediump", "lowp", "f16")  # the safest first
+INT8 = "int8"  # integer layers compute in integers, and the others in fp32
+PRECISIONS = (*FLOAT_PRECISIONS, INT8)
 RELAXED = ("mediump", "lowp")  # the driver chooses between half and single arithmetic
 STORAGES = ("buffer", "texture")
 TILINGS = ("optimal", "linear")
@@ -83,11 +85,12 @@ class Recipe:
         """The optional device features that its plans need."""
         precisions = {self.precision, *(own.precision for own in self.by_node.values())}
         half = "f16" in precisions or (self.emulated and not precisions.isdisjoint(RELAXED))
-        return (ROBUST_ACCESS,) * self.robust + (FLOAT16,) * half
+        dot = self.precision == INT8 and INTEGER_DOT in self.gpu.features
+        return (ROBUST_ACCESS,) * self.robust + (FLOAT16,) * half + (INTEGER_DOT,) * dot
 
     @property
     def half_storage(self) -> bool:
-        return self.precision != "fp32"
+        return self.precision not in ("fp32", INT8)
 
     @property
     def relaxed(self) -> bool:

@@ -15,6 +15,9 @@ layout(constant_id = 12) const int LAST_ACTIVATION = 0;
 
 void finish(real4 value, int pixel, int slice) {
   value = activate(ACTIVATION, value, real(alpha), real(beta));
+#ifdef SUM_ROUNDED
+  value = rounded(Levels(sum_levels.x, sum_levels.y, sum_levels.z, 0.0), value);
+#endif
 #ifdef RESIDUAL
   value += RESIDUAL(pixel, slice);
   value = activate(LAST_ACTIVATION, value, real(last_alpha), real(last_beta));

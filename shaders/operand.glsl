@@ -17,6 +17,8 @@ layout(binding = BINDING) restrict readonly buffer OF_NAME(_buffer) {
   uvec2 OF_NAME(_data)[];
 #elif FORMAT == FLOAT
   highp vec4 OF_NAME(_data)[];
+#elif FORMAT == BYTES
+  int OF_NAME(_data)[];
 #else
   ivec4 OF_NAME(_data)[];
 #endif
@@ -28,6 +30,8 @@ real4 OF_NAME(_load)(ivec2 at) {
   return real4(texelFetch(OF_NAME(_image), at, 0));
 #elif FORMAT == HALF
   return from_halves(OF_NAME(_data)[at.x]);
+#elif FORMAT == BYTES
+  return from_bytes(OF_NAME(_levels), OF_NAME(_data)[at.x]);
 #else
   return real4(OF_NAME(_data)[at.x]);
 #endif

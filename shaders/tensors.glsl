@@ -1,6 +1,6 @@
 // A kernel's bindings; docs/kernels.md describes them.
 //
-//   0  Meta: the shapes of dst, src, other and third, then the kernel's PARAMETERS
+//   0  Meta: the shapes of dst, src, other and third, their LEVELS if any, and the kernel's PARAMETERS
 //   1  dst
 //   2  src, then other and third if OTHER and THIRD are defined
 //   then the weights, if the kernel defines WEIGHTS
@@ -11,14 +11,17 @@
 #include "precision.glsl"
 #include "grid.glsl"
 #include "shape.glsl"
+#ifdef LEVELS
+#include "levels.glsl"
+#endif
 
 #ifndef PARAMETERS
 #define PARAMETERS
 #endif
 layout(binding = 0) uniform Meta {
   Shape dst, src, other, third;
-#ifdef ROUNDED
-  highp vec4 dst_levels;  // the scale, and the lowest and highest multiple of it
+#ifdef LEVELS
+  Levels dst_levels, src_levels, other_levels, third_levels;
 #endif
   PARAMETERS
 };
@@ -46,6 +49,9 @@ void store(ivec2 at, real4 value) { dst_data[at.x] = to_halves(value); }
 #elif DST_FORMAT == FLOAT
 layout(binding = 1) restrict writeonly buffer Dst { highp vec4 dst_data[]; };
 void store(ivec2 at, real4 value) { dst_data[at.x] = vec4(value); }
+#elif DST_FORMAT == BYTES
+layout(binding = 1) restrict writeonly buffer Dst { int dst_data[]; };
+void store(ivec2 at, real4 value) { dst_data[at.x] = to_bytes(dst_levels, value); }
 #else
 layout(binding = 1) restrict writeonly buffer Dst { ivec4 dst_data[]; };
 void store(ivec2 at, real4 value) { dst_data[at.x] = ivec4(value); }
@@ -53,9 +59,8 @@ void store(ivec2 at, real4 value) { dst_data[at.x] = ivec4(value); }
 
 #ifndef DST_PORT
 void store_texel(int pixel, int slice, real4 value) {
-#ifdef ROUNDED
-  highp vec4 level = clamp(roundEven(vec4(value) / dst_levels.x), dst_levels.y, dst_levels.z);
-  value = real4(level * dst_levels.x);
+#ifdef DST_ROUNDED
+  value = rounded(dst_levels, value);
 #endif
   store(texel_at(DST_IMAGE == 1, dst, pixel, slice), value);
 }

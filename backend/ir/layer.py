@@ -46,7 +46,8 @@ class Layer:
     defines: dict[str, int] = field(default_factory=dict)
     constants: tuple[int, ...] = ()  # specialization constants, after the grid's three
     parameters: tuple[int | float, ...] = ()  # the kernel's own fields of the Meta block
-    weights: np.ndarray | None = None  # stored at the layer's precision, in C order
+    # In C order. Floats are stored at the layer's precision, and words as they are.
+    weights: np.ndarray | None = None
     flops: int = 0
     loops: int = 0  # the turns of the loops for one work item, which a split shares out
     integer: bool = False  # it computes on 32-bit integers

@@ -1,11 +1,13 @@
 """Tensors, and how the kernels lay them out."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from math import prod
 
 import numpy as np
 from numpy.typing import ArrayLike
+
+from backend.ir.quantization import Levels, Quantized
 
 FLOAT, INT, BOOL = np.dtype(np.float32), np.dtype(np.int64), np.dtype(np.bool_)
 # The types of inputs and outputs, numbered as in shaders/port.glsl. On the GPU every float type
@@ -54,6 +56,9 @@ class Tensor:
     dtype: np.dtype = FLOAT
     axis: int = -1  # of the channels
     value: np.ndarray | None = field(default=None, compare=False, repr=False)  # if constant
+    # In place of `value`, for a constant that an op reads as integer codes.
+    quantized: Quantized | None = field(default=None, compare=False, repr=False)
+    levels: Levels | None = field(default=None, compare=False)  # it is rounded to these when stored
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "axis", self.axis % max(1, self.rank))
@@ -69,6 +74,16 @@ class Tensor:
     @property
     def is_float(self) -> bool:
         return self.dtype.kind == "f"
+
+    @property
+    def is_constant(self) -> bool:
+        return self.value is not None or self.quantized is not None
+
+    def expanded(self) -> "Tensor":
+        """With a `value` in place of its codes, if it has any."""
+        if self.quantized is None:
+            return self
+        return replace(self, value=self.quantized.expanded().astype(self.dtype), quantized=None)
 
     @cached_property
     def layout(self) -> Layout:

@@ -24,6 +24,7 @@ from backend.onnx_import.rules import type_of
 from backend.onnx_import.subgraphs import every_graph
 from backend.onnx_import.weights import Weights, filled, take_weights
 from backend.ops.graph import Graph
+from backend.ops.quantized_conv import QuantizedConv
 from backend.passes.fusion import fuse
 from backend.passes.patterns import find_patterns
 from backend.user_files import LARGEST_MODEL, check_file
@@ -55,6 +56,11 @@ class Model:
     @cached_property
     def fused_graph(self) -> Graph:
         return fuse(find_patterns(self.graph))
+
+    @property
+    def has_integer_layers(self) -> bool:
+        """Whether a convolution or a product has quantized inputs and weights, as int8 needs."""
+        return any(isinstance(op, QuantizedConv) and op.is_integer for op in self.graph.ops)
 
     @property
     def inputs(self) -> tuple[Tensor, ...]:

@@ -15,6 +15,7 @@ from backend.onnx_import import rules as onnx_rules
 from backend.onnx_import.cutting import fewest_outputs, is_heavy
 from backend.onnx_import.ports import Inputs
 from backend.onnx_import.pruning import Dependencies
+from backend.onnx_import.quantized import TAKES_CODES, fold_to_codes
 from backend.onnx_import.refusals import Unsupported, refusal
 from backend.onnx_import.subgraphs import branch_nodes, defined_in, read_by, subgraphs
 from backend.onnx_import.weights import Weights
@@ -48,7 +49,7 @@ def read_graph(model: onnx.ModelProto, weights: Weights, inputs: Inputs) -> Grap
         faults.append(f"an If in it needs the value of {switches}. Give it with --input FILE.npz")
     if walk.unsupported or faults:
         raise refusal(walk.unsupported, faults, [] if faults else walk.before_tail(wanted))
-    outputs = {name: walk.tensor(name) for name in wanted}
+    outputs = {name: walk.tensor(name).expanded() for name in wanted}
     for name, tensor in outputs.items():
         if tensor.dtype.name not in PORT_TYPES or not tensor.size:
             raise InputError(f"its output {name} is empty or {tensor.dtype}, which does not run")
@@ -158,7 +159,7 @@ class Walk:
 
     def _is_computed(self, name: str) -> bool:
         tensor = self._tensors.get(name)
-        return tensor is not None and tensor.value is None and name not in self._unknown
+        return tensor is not None and not tensor.is_constant and name not in self._unknown
 
     def _visit(self, name: str, node: onnx.NodeProto, opset: int) -> None:
         if node.op_type == "If":  # it cannot be decided yet
@@ -180,7 +181,9 @@ class Walk:
         inputs = {source: self.tensor(source) for source in node.input if source}
         # This also refuses an invalid node, or a huge constant before it is made.
         outputs = onnx_rules.infer(node, inputs, opset)
-        if foldable:
+        if foldable and (kept := fold_to_codes(node, inputs, outputs[0], opset)):
+            self._tensors[kept.name] = kept
+        elif foldable:
             values = onnx_rules.evaluate(node, inputs, opset)
             for out, value in zip(filter(None, node.output), values, strict=True):
                 self._tensors[out] = constant(out, value)
@@ -201,7 +204,7 @@ class Walk:
 
     def _are_constant(self, names: Collection[str]) -> bool:
         known = [self._tensors.get(name) for name in names if name]
-        return all(tensor is not None and tensor.value is not None for tensor in known)
+        return all(tensor is not None and tensor.is_constant for tensor in known)
 
     def _read(
         self, name: str, node: onnx.NodeProto, opset: int, found: list[Tensor | None]
@@ -219,6 +222,8 @@ class Walk:
             too_small = "kernel_shape" in onnx_rules.attributes_of(node) or node.op_type == "Conv"
             raise (InvalidNodeError if too_small else NodeError)("its output is empty")
         inputs = [self._tensors[source] if source else None for source in node.input]
+        as_codes = TAKES_CODES.get(node.op_type)
+        inputs = [t.expanded() if t and at != as_codes else t for at, t in enumerate(inputs)]
         attributes = onnx_rules.attributes_of(node)
         view = Node(name, node.op_type, opset, attributes, inputs, outputs, self._counter)
         made = READERS[node.op_type](view)

@@ -28,9 +28,9 @@ def infer(node: onnx.NodeProto, inputs: Inputs, opset: int) -> list[Tensor | Non
     """Each of the node's outputs, if its shape can be known."""
     types = {name: type_of(tensor) for name, tensor in inputs.items()}
     values = {
-        name: numpy_helper.from_array(tensor.value, name)
+        name: numpy_helper.from_array(value, name)
         for name, tensor in inputs.items()
-        if tensor.value is not None and tensor.size <= MOST_SHAPE_ELEMENTS
+        if tensor.size <= MOST_SHAPE_ELEMENTS and (value := tensor.expanded().value) is not None
     }
     schema, opsets = onnx.defs.get_schema(node.op_type, opset), [helper.make_opsetid("", opset)]
     try:
@@ -42,6 +42,7 @@ def infer(node: onnx.NodeProto, inputs: Inputs, opset: int) -> list[Tensor | Non
 
 def evaluate(node: onnx.NodeProto, inputs: Inputs, opset: int) -> list[np.ndarray]:
     """The outputs of a node that needs no more than the shape and type of what is not constant."""
+    inputs = {name: tensor.expanded() for name, tensor in inputs.items()}
     feeds = {
         name: np.broadcast_to(np.zeros((), t.dtype), t.shape) if t.value is None else t.value
         for name, t in inputs.items()

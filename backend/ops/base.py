@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from backend.ir.layer import Layer
-from backend.ir.quantization import Levels
+from backend.ir.quantization import Quantized
 from backend.ir.tensor import Tensor, constant
 from backend.recipe import Recipe
 
@@ -26,7 +26,6 @@ class Op(ABC):
     inputs: list[Tensor]
     output: Tensor
     nodes: tuple[str, ...] = ()  # the model's own nodes that this op computes
-    levels: Levels | None = None  # that its output is rounded to
 
     @property
     def exact_inputs(self) -> list[Tensor]:
@@ -96,6 +95,10 @@ class Node:
         if tensor is None or tensor.value is None:
             raise NodeError(f"its input {index} must be a constant")
         return tensor.value.astype(np.float32, copy=False) if tensor.is_float else tensor.value
+
+    def weights_or_codes(self, index: int) -> np.ndarray | Quantized:
+        tensor = self.optional(index)
+        return (tensor and tensor.quantized) or self.weights(index)
 
     def argument(self, name: str, index: int, default: Any = None) -> Any:
         """A setting that is an attribute in old opsets and an input in later ones."""

@@ -9,10 +9,9 @@ from backend.ir.layer import Layer, fit_grid
 from backend.ir.tensor import Tensor, ceil_div, pad_axis
 from backend.ops import tiles, winograd
 from backend.ops.activation import NO_EPILOGUE, Epilogue
-from backend.ops.base import InvalidNodeError, Node, Op, reads
-from backend.ops.remap import emit_layout
+from backend.ops.base import Op
 from backend.ops.tunable import Tunable, in_turns, workgroups
-from backend.ops.window import Window, read_window
+from backend.ops.window import Window
 from backend.recipe import Choice, Recipe
 
 # The input rows that a depthwise invocation may hold in registers.
@@ -69,6 +68,11 @@ class Conv(Tunable):
 
     def computes_wide(self, wide: Sequence[bool]) -> bool:
         return self.makes_wide(wide) or self.weights[0].size > LONGEST_HALF_SUM
+
+    def scaled(self, scale: np.ndarray, shift: np.ndarray) -> "Conv":
+        """With each output channel's sum times its scale, plus its shift."""
+        weights = self.weights if np.all(scale == 1) else self.weights * scale.reshape(-1, 1, 1, 1)
+        return replace(self, weights=weights, bias=self.bias * scale + shift)
 
     def default_choice(self, recipe: Recipe) -> Choice:
         if self.is_depthwise:
@@ -158,6 +162,9 @@ class Conv(Tunable):
         return (rows - 1) * self.window.stride[0] + self.window.span[0]
 
     def _lower_depthwise(self, choice: Choice, recipe: Recipe) -> Layer:
+        return replace(self._depthwise_layer(choice, recipe), weights=self.depthwise_weights())
+
+    def _depthwise_layer(self, choice: Choice, recipe: Recipe) -> Layer:
         out, rows = self.output.layout, choice.pixels
         columns = out.batch * ceil_div(out.height, rows) * out.width
         return Layer(
@@ -168,17 +175,19 @@ class Conv(Tunable):
             defines={"ROWS": rows, "COLUMN": self._column(rows)},
             constants=(*self.window.constants, *self.epilogue.constants),
             parameters=self.epilogue.parameters,
-            weights=self.depthwise_weights(),
             flops=self.flops,
             windowed=True,
         )
 
     def _lower_direct(self, choice: Choice, recipe: Recipe) -> Layer:
-        matrix = self._tile_matrices(4 * choice.slices)
+        matrix = self._tile_matrices(self.weights, 4 * choice.slices)
         count, _, depth, _ = matrix.shape
         # For each tile: [tap][input channel][output channel], then the bias in pairs of texels.
         biases = pad_axis(pad_axis(self.bias, 0, 4 * choice.slices).reshape(count, -1), 1, 8)
         weights = np.column_stack([matrix.transpose(0, 3, 2, 1).reshape(count, -1), biases])
+        return replace(self._direct_layer(choice, depth // 4, recipe), weights=weights)
+
+    def _direct_layer(self, choice: Choice, depth: int, recipe: Recipe) -> Layer:
         pointwise, (outputs, group_inputs) = self.is_pointwise, self.weights.shape[:2]
         return Layer(
             "conv",
@@ -194,24 +203,23 @@ class Conv(Tunable):
             ),
             parameters=(
                 *self.epilogue.parameters,
-                depth // 4,
+                depth,
                 group_inputs,
                 outputs // self.groups,
             ),
-            weights=weights,
             flops=self.flops,
-            loops=self.window.taps * (depth // 4 + choice.split),
+            loops=self.window.taps * (depth + choice.split),
             windowed=not pointwise,
         )
 
-    def _tile_matrices(self, width: int) -> np.ndarray:
+    def _tile_matrices(self, weights: np.ndarray, width: int) -> np.ndarray:
         """The weights as [tile][output channel in it][input channel][tap], padded with zeros.
 
         With groups, a tile reads only the run of input slices that its groups touch, so
         groups of any size work. conv.comp finds the start of that run as `first` does here.
         """
-        outputs, group_inputs = self.weights.shape[:2]
-        weights = self.weights.reshape(outputs, group_inputs, -1)
+        outputs, group_inputs = weights.shape[:2]
+        weights = weights.reshape(outputs, group_inputs, -1)
         if self.groups == 1 or (outputs // self.groups % width == 0 and group_inputs % 4 == 0):
             padded = pad_axis(pad_axis(weights, 0, width), 1, 4)
             return padded.reshape(-1, width, *padded.shape[1:])
@@ -223,28 +231,3 @@ class Conv(Tunable):
         sparse = np.zeros((outputs, 4 * depth, self.window.taps), weights.dtype)
         sparse[channel[:, None], (start - 4 * first)[:, None] + np.arange(group_inputs)] = weights
         return pad_axis(sparse, 0, width).reshape(-1, width, *sparse.shape[1:])
-
-
-@reads("Conv", limits="1D and 2D; constant weights")
-def read_conv(node: Node) -> Tensor:
-    weights, bias = node.weights(1), node.constant(2)
-    window = read_window(node, weights.shape[2:])
-    source, groups = node.float_input(0), node.attributes.get("group", 1)
-    outputs = len(weights)
-    if bias is None:
-        bias = np.zeros(outputs, weights.dtype)
-    if weights.shape[1] * groups != source.shape[1] or outputs % groups or bias.shape != (outputs,):
-        raise InvalidNodeError(
-            f"its weights {weights.shape} or bias do not fit its input {source.shape}"
-        )
-    source = emit_layout(node, source, 1)
-    return node.emit(
-        Conv(
-            inputs=[source],
-            output=node.like(source, node.output.shape),
-            weights=weights.reshape(outputs, -1, *window.kernel),
-            bias=bias,
-            window=window,
-            groups=groups,
-        )
-    )

@@ -2,23 +2,27 @@
 
 import numpy as np
 
+from backend.ir.quantization import Quantized
 from backend.ir.tensor import Tensor, ceil_div, pad_axis
 from backend.ops.base import Node, NodeError, reads
-from backend.ops.conv import Conv
+from backend.ops.quantized_conv import conv_of
 from backend.ops.remap import emit_layout, emit_reshape, emit_slice, emit_transpose
 from backend.ops.window import Pair, Window, pair, read_window
 
 
 @reads("ConvTranspose", limits="1D and 2D; constant weights")
 def read_conv_transpose(node: Node) -> Tensor:
-    source, weights, bias = node.float_input(0), node.weights(1), node.constant(2)
+    source, weights, bias = node.float_input(0), node.weights_or_codes(1), node.constant(2)
     window, groups = read_window(node, weights.shape[2:]), node.attributes.get("group", 1)
     batch, channels = node.output.shape[:2]
-    if len(weights) != source.shape[1] or len(weights) % groups:
+    if weights.shape[0] != source.shape[1] or weights.shape[0] % groups:
         raise NodeError(f"its weights {weights.shape} do not fit its input {source.shape}")
     sizes, wanted = pair(source.shape[2:], 1), pair(node.output.shape[2:], 1)
     stride, phases = window.stride, window.stride[0] * window.stride[1]
-    weights = _phase_weights(weights, window, groups)
+    if isinstance(weights, Quantized):
+        weights = _phase_codes(weights, window, groups)
+    else:
+        weights = _phase_weights(weights, window, groups)
     kernel = pair(weights.shape[2:], 1)
 
     # The convolution makes blocks of stride by stride pixels. Compute only the blocks that overlap
@@ -31,11 +35,11 @@ def read_conv_transpose(node: Node) -> Tensor:
     after = pair([(high, wide)[i] + first[i] - sizes[i] for i in (0, 1)], 0)
     source = emit_layout(node, emit_reshape(node, source, (*source.shape[:2], *sizes)), 1)
     result = node.emit(
-        Conv(
+        conv_of(
+            weights,
             inputs=[source],
             output=node.like(source, (batch, channels * phases, high, wide)),
-            weights=weights,
-            bias=np.zeros(len(weights), np.float32) if bias is None else np.repeat(bias, phases),
+            bias=np.repeat(np.zeros(channels, np.float32) if bias is None else bias, phases),
             window=Window(kernel, pad_before=before, pad_after=after),
             groups=groups,
         )
@@ -58,6 +62,22 @@ def _phase_weights(weights: np.ndarray, window: Window, groups: int) -> np.ndarr
     split = dense.reshape(groups, inputs // groups, outputs, high, down, wide, across)
     flipped = split.transpose(0, 2, 4, 6, 1, 3, 5)[..., ::-1, ::-1]
     return flipped.reshape(-1, inputs // groups, high, wide)
+
+
+def _phase_codes(weights: Quantized, window: Window, groups: int) -> np.ndarray | Quantized:
+    """As _phase_weights. The taps that it adds get the code that stands for zero."""
+    if weights.scales[0, 0].size > 1:
+        return _phase_weights(weights.expanded(), window, groups)
+    steps = _phase_weights(weights.steps(), window, groups)
+    phases = window.stride[0] * window.stride[1]
+
+    def of_each(factors: np.ndarray) -> np.ndarray:
+        firsts = weights.spread(factors).reshape(*weights.shape[:2], -1)[:, :, :1]
+        by_output = _phase_weights(firsts, Window(), groups).repeat(phases, 0)
+        return np.broadcast_to(by_output, steps.shape)
+
+    zeros = of_each(weights.zeros)
+    return weights.with_elements((steps + zeros).astype(np.int8), of_each(weights.scales), zeros)
 
 
 def _crop(node: Node, window: Window, sizes: Pair, wanted: Pair) -> Pair:

@@ -9,6 +9,7 @@ import numpy as np
 from backend.ir.layer import Layer, fit_grid
 from backend.ir.tensor import Tensor
 from backend.ops.base import InvalidNodeError, Node, Op, reads
+from backend.ops.lookup import codes_of, emit_lookup
 from backend.ops.remap import emit_layout, emit_reshape, emit_slice
 from backend.recipe import Recipe
 
@@ -68,7 +69,10 @@ def emit_blend(
 
 @reads("Gather")
 def read_gather(node: Node) -> Tensor:
-    return emit_gather(node, node.input(0), node.axis(0), node.input(1))
+    source, along, indices = node.input(0), node.axis(0), node.input(1)
+    if along == 0 and (table := codes_of(source)):
+        return emit_lookup(node, table, indices)
+    return emit_gather(node, source.expanded(), along, indices)
 
 
 @reads("GatherElements")

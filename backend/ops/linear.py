@@ -1,14 +1,16 @@
 """Matrix products. One with a constant matrix runs as a 1x1 convolution, a pixel for each row."""
 
+from dataclasses import replace
 from math import prod
 
 import numpy as np
 
+from backend.ir.quantization import Quantized, reshaped
 from backend.ir.tensor import Tensor
 from backend.ops.base import InvalidNodeError, Node, NodeError, reads
-from backend.ops.conv import Conv
 from backend.ops.elementwise import Operation, emit_elementwise
 from backend.ops.matmul import MatMul
+from backend.ops.quantized_conv import conv_of
 from backend.ops.remap import emit_expand, emit_layout, emit_reshape, emit_transpose
 
 
@@ -17,13 +19,13 @@ def emit_product(node: Node, left: Tensor, right: Tensor) -> Tensor:
     if left.shape[-1] != right.shape[-2]:
         raise InvalidNodeError(f"it cannot multiply {left.shape} by {right.shape}")
     width = right.shape[-1]
-    if right.value is not None and right.rank == 2:
+    if (weights := _as_weights(right)) is not None:
         left = emit_layout(node, left, -1)
         return node.emit(
-            Conv(
+            conv_of(
+                reshaped(weights, (width, left.shape[-1], 1, 1)),
                 inputs=[left],
                 output=node.like(left, (*left.shape[:-1], width)),
-                weights=right.value.astype(np.float32, copy=False).T[:, :, None, None],
                 bias=np.zeros(width, np.float32),
             )
         )
@@ -35,7 +37,16 @@ def emit_product(node: Node, left: Tensor, right: Tensor) -> Tensor:
         return emit_layout(node, tensor, -1)
 
     output = node.tensor((*batch, left.shape[-2], width), left.dtype, -1)
-    return node.emit(MatMul.of(operand(left), operand(right), output))
+    return node.emit(MatMul.of(operand(left), operand(right.expanded()), output))
+
+
+def _as_weights(matrix: Tensor) -> np.ndarray | Quantized | None:
+    """A constant matrix, with a row for each output."""
+    if matrix.rank == 2 and matrix.quantized:
+        return matrix.quantized.transposed((1, 0))
+    if matrix.rank == 2 and matrix.value is not None:
+        return matrix.value.astype(np.float32, copy=False).T
+    return None
 
 
 @reads("MatMul", limits="floats")
@@ -44,7 +55,7 @@ def read_matmul(node: Node) -> Tensor:
     if left.rank == 1:
         left = emit_reshape(node, left, (1, left.size))
     if right.rank == 1:
-        right = emit_reshape(node, right, (right.size, 1), -1)
+        right = emit_reshape(node, right.expanded(), (right.size, 1), -1)
     return emit_reshape(node, emit_product(node, left, right), node.output.shape, -1)
 
 
@@ -56,6 +67,9 @@ def read_gemm(node: Node) -> Tensor:
             raise NodeError("its inputs must be matrices")
         if not node.attributes.get(flag):
             return tensor
+        if tensor.quantized:
+            turned = tensor.quantized.transposed((1, 0))
+            return replace(node.like(tensor, turned.shape), quantized=turned)
         if tensor.value is not None:
             return node.literal(tensor.value.T)
         return emit_transpose(node, tensor, (1, 0))

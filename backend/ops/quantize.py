@@ -1,15 +1,17 @@
 """Floats to integer codes and back."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from enum import IntEnum
+from math import prod
+from typing import Any
 
 import numpy as np
 
 from backend.ir.layer import Layer, fit_grid
-from backend.ir.quantization import CODE_RANGES, Levels
-from backend.ir.tensor import FLOAT, Tensor
-from backend.ops.base import Node, NodeError, Op, reads
+from backend.ir.quantization import CODE_BITS, CODE_RANGES, Levels
+from backend.ir.tensor import FLOAT, Tensor, ceil_div
+from backend.ops.base import InvalidNodeError, Node, NodeError, Op, reads
 from backend.ops.broadcast import pixel_axes
 from backend.ops.elementwise import Operation, broadcast_operands, emit_elementwise
 from backend.ops.gather import emit_gather
@@ -36,16 +38,6 @@ class Quantize(Op):
     codes: np.dtype
 
     @property
-    def fixed_levels(self) -> Levels | None:
-        """None unless the whole tensor has one scale and zero point, both constants."""
-        scale, zero = (tensor.value for tensor in self.inputs[1:])
-        if scale is None or zero is None or self.codes.name not in CODE_RANGES:
-            return None
-        if scale.size > 1 or zero.size > 1 or not 0 < scale.item() < np.inf:
-            return None
-        return Levels.of(float(scale.item()), int(zero.item()), self.codes)
-
-    @property
     def exact_inputs(self) -> list[Tensor]:
         return [self.inputs[1]]
 
@@ -68,25 +60,49 @@ class Quantize(Op):
         )
 
 
+def block_lengths(
+    shape: Sequence[int], scales: Sequence[int], attributes: Mapping[str, Any]
+) -> tuple[list[int], list[int]]:
+    """Along each axis of the values: how many scales there are, and how many values share one."""
+    blocks = list(shape)
+    if prod(scales) > 1 and shape:
+        axis, block = attributes.get("axis", 1) % len(shape), attributes.get("block_size", 0)
+        blocks = [1] * len(shape) if block > 0 else blocks
+        blocks[axis] = max(block, 1)
+    counts = [ceil_div(length, block) for length, block in zip(shape, blocks, strict=True)]
+    if tuple(scales) not in (tuple(counts), (prod(counts),)) and prod(scales) != 1:
+        raise InvalidNodeError(
+            f"its scales or zero points {tuple(scales)} do not fit {tuple(shape)}"
+        )
+    return counts, blocks
+
+
+def _fixed_levels(scale: Tensor, zero: Tensor, codes: np.dtype) -> Levels | None:
+    """None unless all of a tensor's codes fit in bytes, with one constant scale and zero point."""
+    if scale.value is None or zero.value is None or codes.name not in CODE_BITS:
+        return None
+    if scale.size > 1 or zero.size > 1 or not 0 < scale.value.item() < np.inf:
+        return None
+    return Levels.of(float(scale.value.item()), int(zero.value.item()), codes)
+
+
 def _emit(node: Node, direction: Direction, codes: np.dtype, *operands: Tensor) -> Tensor:
     inputs, shape, axis = broadcast_operands(node, operands)
-    output = node.tensor(shape, codes if direction is Direction.TO_CODES else FLOAT, axis)
+    output = node.tensor(shape, codes, axis)
+    if direction is Direction.TO_FLOATS:
+        output = replace(output, dtype=FLOAT, levels=_fixed_levels(inputs[1], inputs[2], codes))
     return node.emit(Quantize(inputs=inputs, output=output, direction=direction, codes=codes))
 
 
 def _spread(node: Node, factors: Tensor) -> Tensor:
     """Scales or zero points in a shape that broadcasts to the first input's."""
-    source, block = node.input(0), node.attributes.get("block_size", 0)
-    if factors.size == 1:
-        return emit_reshape(node, factors, ())
-    axis = node.axis(1)
-    length = source.shape[axis]
-    if not block and factors.shape == (length,):
-        return emit_reshape(node, factors, (length, *[1] * (source.rank - 1 - axis)), 0)
-    blocked = (*source.shape[:axis], -(-length // max(block, 1)), *source.shape[axis + 1 :])
-    if block < 1 or factors.shape != blocked:
-        raise NodeError(f"its scales or zero points {factors.shape} do not fit {source.shape}")
-    return emit_gather(node, factors, axis, node.literal(np.arange(length) // block))
+    shape = node.input(0).shape
+    counts, blocks = block_lengths(shape, factors.shape, node.attributes)
+    factors = emit_reshape(node, factors, counts if factors.size > 1 else ())
+    for axis, (length, block) in enumerate(zip(shape, blocks, strict=True)):
+        if 1 < block < length:
+            factors = emit_gather(node, factors, axis, node.literal(np.arange(length) // block))
+    return factors
 
 
 def _read_linear(node: Node, direction: Direction, codes: np.dtype) -> Tensor:

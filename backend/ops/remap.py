@@ -130,6 +130,7 @@ def emit_remap(
     if len(axes) > MOST_AXES:
         raise NodeError(f"it moves values along more than {MOST_AXES} axes")
     output = node.tensor([axis.size for axis in axes], source.dtype, channels)
+    output = replace(output, levels=None if fill else source.levels)
     return node.emit(Remap(inputs=[source], output=output, axes=tuple(axes), fill=fill))
 
 
@@ -149,7 +150,7 @@ def emit_reshape(
         return source
     if source.value is not None:
         return replace(output, value=source.value.reshape(shape))
-    return node.emit(Remap(inputs=[source], output=output))
+    return node.emit(Remap(inputs=[source], output=replace(output, levels=source.levels)))
 
 
 def emit_layout(node: Node, source: Tensor, axis: int) -> Tensor:

@@ -20,8 +20,9 @@ from backend.ops.elementwise import Elementwise, Operation
 from backend.ops.graph import Graph
 from backend.ops.matmul import MatMul
 from backend.ops.normalize import Norm, Softmax
+from backend.ops.quantized_conv import QuantizedConv
 from backend.ops.remap import Remap
-from backend.passes.quantized import join_pairs, rounded_when_stored
+from backend.passes.quantized import join_pairs, rounded_before_residual, rounded_when_stored
 
 # x * gate(x), as exporters write these activations.
 GATED = {
@@ -35,7 +36,8 @@ LEAST_SCALE = 1 / 32
 def fuse(graph: Graph) -> Graph:
     # Chaining comes after each convolution has taken in what follows it. Rounding is last, so no
     # other rule meets an op that rounds.
-    return _apply(join_pairs(_apply(_apply(graph, _merge), _chain)), rounded_when_stored)
+    graph = join_pairs(_apply(_apply(graph, _merge), _chain))
+    return _apply(_apply(graph, rounded_when_stored), rounded_before_residual)
 
 
 def _apply(graph: Graph, rule: Callable[[Op, Op], Op | None]) -> Graph:
@@ -105,11 +107,7 @@ def _merge(first: Op, second: Op) -> Op | None:
     if not isinstance(first, Conv) or first.has_residual:
         return None
     if first.epilogue == NO_EPILOGUE and affine:
-        scale, shift = affine
-        weights = (
-            first.weights if np.all(scale == 1) else first.weights * scale.reshape(-1, 1, 1, 1)
-        )
-        return replace(first, weights=weights, bias=first.bias * scale + shift)
+        return first.scaled(*affine)
     if isinstance(second, Elementwise) and second.operation is Operation.ADD:
         residual = _other_operand(second, first)
         if residual.shape == first.output.shape:
@@ -158,6 +156,8 @@ def _chain(first: Op, conv: Op) -> Op | None:
     """Gives a 1x1 convolution the op that makes its input, if its kernel can do that work too."""
     if not (isinstance(conv, Conv) and conv.is_pointwise and conv.groups == 1):
         return None
+    if any(isinstance(op, QuantizedConv) for op in (first, conv)):
+        return None
     source, *residual = conv.inputs
     if source.name != first.output.name or conv.is_depthwise:
         return None
@@ -198,7 +198,7 @@ def _activated(op: Op, activation: Activation) -> Op | None:
 def _channel_affine(first: Op, second: Op) -> tuple[np.ndarray, np.ndarray] | None:
     """If `second` is x * scale + shift with one constant of each a channel, those two."""
     one, zero = np.ones(1, np.float32), np.zeros(1, np.float32)
-    if isinstance(second, Conv) and second.is_pointwise:
+    if type(second) is Conv and second.is_pointwise:
         plain = second.is_depthwise and second.epilogue == NO_EPILOGUE and not second.has_residual
         return (second.weights.ravel(), second.bias) if plain else None
     if isinstance(second, Elementwise) and second.operation in (Operation.ADD, Operation.MUL):

@@ -1,4 +1,4 @@
-"""Make one op of each QuantizeLinear and the DequantizeLinear that undoes it."""
+"""Merge each QuantizeLinear with the DequantizeLinear that undoes it, and with its producer."""
 
 from dataclasses import replace
 
@@ -6,8 +6,10 @@ import numpy as np
 
 from backend.ir.tensor import Tensor
 from backend.ops.base import Op
+from backend.ops.elementwise import Elementwise, Operation
 from backend.ops.graph import Graph
 from backend.ops.quantize import Direction, Quantize
+from backend.ops.quantized_conv import QuantizedConv
 from backend.ops.remap import Remap
 
 
@@ -21,6 +23,8 @@ def join_pairs(graph: Graph) -> Graph:
             if isinstance(first, Quantize) and isinstance(op, Quantize) and _undoes(op, first):
                 nodes = tuple(dict.fromkeys(first.nodes + op.nodes))
                 op = replace(first, output=op.output, direction=Direction.BOTH, nodes=nodes)
+                if op.output.levels and op.output.levels == op.inputs[0].levels:
+                    op = Remap(inputs=op.inputs[:1], output=op.output, nodes=nodes)  # a view
             needed.update(tensor.name for tensor in op.inputs)
             kept.append(op)
     return replace(graph, ops=tuple(reversed(kept)))
@@ -31,9 +35,24 @@ def rounded_when_stored(first: Op, pair: Op) -> Op | None:
     if not (isinstance(pair, Quantize) and pair.direction is Direction.BOTH):
         return None
     is_view = isinstance(first, Remap) and first.is_view
-    if is_view or first.levels or not first.output.is_float or not pair.fixed_levels:
+    can_round = first.output.is_float and first.output.levels in (None, pair.output.levels)
+    return first if can_round and pair.output.levels and not is_view else None
+
+
+def rounded_before_residual(first: Op, add: Op) -> Op | None:
+    """A rule for fusion. A convolution on codes can round its sum, add a residual and go on."""
+    if not (
+        isinstance(first, QuantizedConv)
+        and not first.has_residual
+        and isinstance(add, Elementwise)
+        and add.operation is Operation.ADD
+        and all(tensor.shape == add.output.shape for tensor in add.inputs)
+    ):
         return None
-    return replace(first, levels=pair.fixed_levels)
+    (residual,) = (tensor for tensor in add.inputs if tensor.name != first.output.name)
+    epilogue = replace(first.epilogue, last=add.activation)
+    inputs = [*first.inputs, residual]
+    return replace(first, inputs=inputs, epilogue=epilogue, sum_levels=first.output.levels)
 
 
 def _undoes(second: Quantize, first: Quantize) -> bool:

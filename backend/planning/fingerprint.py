@@ -17,10 +17,12 @@ from backend.ops.concat import Concat
 from backend.ops.conv import Conv
 from backend.ops.elementwise import Elementwise
 from backend.ops.gather import Gather
+from backend.ops.lookup import Lookup
 from backend.ops.matmul import MatMul
 from backend.ops.normalize import Norm, Softmax
 from backend.ops.pool import Pool
 from backend.ops.quantize import Quantize
+from backend.ops.quantized_conv import QuantizedConv
 from backend.ops.reduce import Mean, Reduce
 from backend.ops.remap import Remap
 from backend.recipe import Choice
@@ -42,11 +44,16 @@ OPS: dict[type[Op], tuple[str, ...]] = {
     Elementwise: ("Elementwise", "elementwise"),
     Gated: ("Gated", "conv"),
     Gather: ("Gather", "gather"),
+    Lookup: ("Lookup", "lookup"),
     MatMul: ("MatMul", "matmul"),
     Mean: ("Mean", "mean"),
     Norm: ("Norm", "norm"),
     Pool: ("Pool", "pool"),
     Quantize: ("Quantize", "quantize"),
+    QuantizedConv: (
+        *("QuantizedConv", "conv_codes", "depthwise_codes"),
+        *("conv_int8", "depthwise_int8"),
+    ),
     Reduce: ("Reduce", "reduce"),
     Remap: ("Remap", "remap"),
     Separable: ("Separable", "separable"),
@@ -59,23 +66,23 @@ ALGORITHM_KERNELS = {"winograd": ("winograd_input", "winograd_output")}
 # they compile to as it was, such as a new #ifdef, put the new hashes here.
 FIRST_HASH = "ca5a9ea0586c7796"
 FIRST_KERNELS = {
-    "concat": "d4ed75406270ddd1",
-    "conv": "c6be166080fa5cfd",
-    "depthwise": "7177f7fbb8c23c16",
-    "elementwise": "f5b383ce9308c88f",
-    "gather": "c404b2f92a204d42",
-    "matmul": "50d385eda8b77284",
-    "mean": "8441680473b36272",
-    "norm": "9496eacd4fc41457",
-    "pack": "43734458ec47e360",
-    "pool": "712a982c60b8f67c",
-    "reduce": "376eba818db18bd2",
-    "remap": "65e4430d2a0ea0b1",
-    "separable": "af00e90f15c7d91d",
-    "softmax": "821b10ab38d24434",
-    "unpack": "c87258c9b5ce4d74",
-    "winograd_input": "c218feca5394594b",
-    "winograd_output": "77310cb884545cc6",
+    "concat": "7fd5607040b34fa4",
+    "conv": "1be2d8843c133609",
+    "depthwise": "caaea0d7c79cd675",
+    "elementwise": "2d4fdd23ab686467",
+    "gather": "f5d1e9bfd4225b1f",
+    "matmul": "bd1ddd19e2feaae3",
+    "mean": "afcf746962c17e26",
+    "norm": "84761f34300e00b3",
+    "pack": "6b2b2259890f13dc",
+    "pool": "600cab3f9e57e1b8",
+    "reduce": "5153d368bdf570e0",
+    "remap": "fa3e2c55a631c078",
+    "separable": "3e400193e0c1fcd2",
+    "softmax": "0bc38550509462e2",
+    "unpack": "81016ba5141839c7",
+    "winograd_input": "b146d3370a9c772f",
+    "winograd_output": "bcfdfa9111ab3d64",
 }
 COMMENT = re.compile(rb"//[^\n]*|/\*.*?\*/", re.DOTALL)
 

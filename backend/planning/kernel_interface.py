@@ -3,8 +3,9 @@
 import struct
 
 from backend.compiling.shader_build import Shader
+from backend.ir.quantization import Levels
 from backend.ir.tensor import Tensor
-from backend.planning.lowering import Step, weights_format
+from backend.planning.lowering import Format, Step, weights_format
 from backend.planning.memory import align
 from backend.planning.resources import Resources, Tiles
 from backend.recipe import RELAXED, Recipe
@@ -28,8 +29,10 @@ def shader_of(step: Step, recipe: Recipe, resources: Resources) -> Shader:
             defines[f"{role}_BUFFER"] = 1
         if kind != weights_format(step):
             defines[f"{role}_FORMAT"] = int(kind)
-    if step.levels:
-        defines["ROUNDED"] = 1
+    if any(levels := _levels(step)):
+        defines["LEVELS"] = 1
+    if levels[0] and step.formats[0] is not Format.BYTES:
+        defines["DST_ROUNDED"] = 1
     tiles = resources.tiles.get(layer.inputs[0].name) if layer.windowed else None
     if tiles and tiles.width != layer.inputs[0].layout.width:
         defines["SRC_WRAPPED"] = 1
@@ -40,13 +43,21 @@ def shader_of(step: Step, recipe: Recipe, resources: Resources) -> Shader:
 def meta_block(step: Step, resources: Resources) -> bytes:
     tensors = (step.layer.output, *step.layer.inputs, None, None, None)[: len(ROLES)]
     fields: list[float] = [number for tensor in tensors for number in _shape(tensor, resources)]
-    if levels := step.levels:
-        fields += [levels.scale, float(levels.low), float(levels.high), 0]
+    if any(levels := _levels(step)):
+        fields += [number for one in levels for number in (one.parameters if one else (0,) * 4)]
     block = b"".join(
         struct.pack("<f" if isinstance(value, float) else "<i", value)
         for value in (*fields, *step.layer.parameters)
     )
     return block.ljust(align(len(block), 16), b"\0")  # drivers read whole vec4s
+
+
+def _levels(step: Step) -> list[Levels | None]:
+    """By role. An input's matter only if it is stored as bytes."""
+    output, stored = step.layer.output, zip(step.layer.inputs, step.formats[1:], strict=True)
+    found = [output.levels if output else None]
+    found += [tensor.levels if kind is Format.BYTES else None for tensor, kind in stored]
+    return found + [None] * (len(ROLES) - len(found))
 
 
 def _shape(tensor: Tensor | None, resources: Resources) -> tuple[int, ...]:

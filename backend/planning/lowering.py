@@ -12,11 +12,10 @@ from enum import IntEnum
 import numpy as np
 
 from backend.ir.layer import Layer, fit_grid
-from backend.ir.quantization import Levels
-from backend.ir.tensor import PORT_TYPES, Tensor, ceil_div, is_wide
+from backend.ir.tensor import LARGEST_HALF, PORT_TYPES, SMALLEST_HALF, Tensor, ceil_div, is_wide
 from backend.ops.base import Op
 from backend.ops.graph import Graph
-from backend.recipe import Recipe
+from backend.recipe import INT8, Recipe
 
 
 class Format(IntEnum):
@@ -25,12 +24,14 @@ class Format(IntEnum):
     HALF = 1
     FLOAT = 2
     INT = 3
+    BYTES = 4  # a quantized tensor's levels; see shaders/levels.glsl
 
 
 DTYPES: dict[Format, np.dtype] = {
     Format.HALF: np.dtype("<f2"),
     Format.FLOAT: np.dtype("<f4"),
     Format.INT: np.dtype("<i4"),
+    Format.BYTES: np.dtype("i1"),
 }
 
 
@@ -45,7 +46,6 @@ class Step:
     value: Tensor | None = None  # and its output, as the model knows it
     tuning_key: str | None = None
     readout: "Step | None" = None  # copies that value out, when a check asks for it
-    levels: Levels | None = None  # that its output is rounded to
 
 
 def weights_format(step: Step) -> Format:
@@ -70,6 +70,10 @@ def lower(graph: Graph, recipe: Recipe) -> list[Step]:
     return steps + [lowering.output_step(name, tensor) for name, tensor in graph.outputs.items()]
 
 
+def _float_precision(precision: str) -> str:
+    return "fp32" if precision == INT8 else precision
+
+
 def _exact_tensors(graph: Graph) -> set[str]:
     """Those that some op needs in fp32, and what they are made from, back to a reduction."""
     exact: set[str] = set()
@@ -78,6 +82,11 @@ def _exact_tensors(graph: Graph) -> set[str]:
         if op.output.name in exact:
             exact.update(tensor.name for tensor in op.inputs if tensor.size <= op.output.size)
     return exact
+
+
+def _has_wide_levels(tensor: Tensor) -> bool:
+    levels = tensor.levels
+    return levels is not None and not SMALLEST_HALF <= levels.scale <= LARGEST_HALF / 256
 
 
 class _Lowering:
@@ -107,14 +116,13 @@ class _Lowering:
                 self._add_view(self._stored(part.inputs[0]), part.output)
                 continue
             layer = replace(layer, inputs=tuple(map(self._stored, layer.inputs)))
-            levels = op.levels if part.output == op.output else None
             wide = [self._is_wide(tensor) for tensor in layer.inputs]
-            if part.output.is_float and part.makes_wide(wide):
+            if part.output.is_float and (part.makes_wide(wide) or _has_wide_levels(part.output)):
                 self._wide.add(part.output.name)
             computes = "fp32" if part.computes_wide(wide) else precision
             stores = "fp32" if part.output.name in self._wide else precision
             step = self._step(layer, named.nodes, computes, stores)
-            self._add(replace(step, reads=reads, tuning_key=op.tuning_key, levels=levels))
+            self._add(replace(step, reads=reads, tuning_key=op.tuning_key))
 
     def output_step(self, name: str, tensor: Tensor) -> Step:
         source = self._stored(tensor)
@@ -127,21 +135,22 @@ class _Lowering:
             constants=(PORT_TYPES[tensor.dtype.name],),
             integer=not tensor.is_float,
         )
-        usual = self._recipe.precision
+        usual = _float_precision(self._recipe.precision)
         in_fp32 = source.value is not None or self._format_of(source, usual) is Format.FLOAT
         step = self._step(layer, (name,), "fp32" if in_fp32 else usual, usual)
         return replace(step, port=Tensor(name, tensor.shape, tensor.dtype), reads=(name,))
 
     def readout_step(self, step: Step) -> Step | None:
-        """The value leaves in the type that it is stored in, which loses nothing."""
+        """The value leaves in the type that it is stored in, or bytes as floats, losing nothing."""
         value, stored = step.value, step.layer.output
         if value is None or stored is None or value.name in self._graph.outputs:
             return None
-        dtype = DTYPES[step.formats[0]]
+        dtype = DTYPES[Format.FLOAT if step.formats[0] is Format.BYTES else step.formats[0]]
         return self.output_step(value.name, replace(value, name=stored.name, dtype=dtype))
 
     def _precision_of(self, made: Tensor, nodes: Sequence[str]) -> str:
-        return "fp32" if made.name in self._exact else self._recipe.precision_of(nodes)
+        asked = _float_precision(self._recipe.precision_of(nodes))
+        return "fp32" if made.name in self._exact else asked
 
     def _add(self, step: Step) -> None:
         assert step.layer.output is not None
@@ -162,7 +171,7 @@ class _Lowering:
         formats = [self._format_of(layer.output, stores) if layer.output else Format.FLOAT]
         formats += [self._format_of(tensor, computes) for tensor in layer.inputs]
         step = Step(layer, precision, tuple(formats), nodes)
-        if layer.weights is None:
+        if layer.weights is None or layer.weights.dtype.kind != "f":
             return step
         # At once, so that a half variant never holds all its weights in fp32 too.
         weights = convert(layer.weights, weights_format(step))
@@ -174,10 +183,15 @@ class _Lowering:
             return self.steps[self._makers[tensor.name]].formats[0]
         if not tensor.is_float:
             return Format.INT
+        if tensor.levels and self._recipe.precision == INT8:
+            return Format.BYTES
         return Format.FLOAT if precision == "fp32" else Format.HALF
 
     def _stored(self, tensor: Tensor) -> Tensor:
-        return replace(tensor, name=self._views.get(tensor.name, tensor.name))
+        """The tensor as its maker wrote it, but in its own shape."""
+        name = self._views.get(tensor.name, tensor.name)
+        made = self.steps[self._makers[name]].layer.output if name in self._makers else None
+        return replace(tensor, name=name, levels=made.levels if made else None)
 
     def _is_wide(self, tensor: Tensor) -> bool:
         return tensor.name in self._wide if tensor.value is None else is_wide(tensor.value)

@@ -28,12 +28,13 @@ from backend.planning.lowering import DTYPES, Step, lower
 from backend.planning.memory import align
 from backend.planning.resources import WEIGHTS, Resources
 from backend.planning.storage import tensor_storages
-from backend.recipe import Choice, Recipe
+from backend.recipe import INT8, Choice, Recipe
 
 # A phone does about this many operations in the time that it moves a byte.
 FLOPS_A_BYTE = 8
 # lavapipe ends a shader's loops after 65,535 turns in all. Adding up a split sum takes a few.
 MOST_CPU_LOOPS = 65_000
+PICKING = ("gather", "lookup", "remap")  # kernels that read no more values than they write
 FEATURE_WORDS = {FLOAT16: f"half arithmetic ({FLOAT16})"}  # where the name alone says little
 
 
@@ -129,6 +130,10 @@ def check_recipe(recipe: Recipe) -> None:
 
 def _steps(model: Model, recipe: Recipe) -> list[Step]:
     check_recipe(recipe)
+    if recipe.precision == INT8 and not model.has_integer_layers:
+        raise UnsupportedError(
+            "the model has no convolution or product with quantized inputs and weights"
+        )
     return lower(_graph(model, recipe), recipe)
 
 
@@ -213,15 +218,15 @@ def _add_metadata(steps: Sequence[Step], resources: Resources, alignment: int) -
 
 def _describe(step: Step) -> LayerInfo:
     layer = step.layer
-    # The least that it must move. A gather or a slice reads no more than it writes.
-    most = layer.output.size if layer.output and layer.kernel in ("gather", "remap") else 2**63
+    # The least that it must move.
+    most = layer.output.size if layer.output and layer.kernel in PICKING else 2**63
     moved = sum(
         min(tensor.size, most) * DTYPES[kind].itemsize
         for tensor, kind in zip((layer.output, *layer.inputs), step.formats, strict=True)
         if tensor
     )
     if layer.weights is not None:
-        moved += layer.weights.nbytes
+        moved += min(layer.weights.nbytes, most)
     if step.port:
         moved += step.port.size * step.port.dtype.itemsize
     output = step.value.name if step.value else None

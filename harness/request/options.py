@@ -34,7 +34,9 @@ class Axes:
     """
 
     precision: tuple[str, ...] = _axis(
-        values.list_of(PRECISIONS), "fp32, highp, mediump, lowp, f16. Default: fp32,highp,mediump."
+        values.list_of(PRECISIONS),
+        "fp32, highp, mediump, lowp, f16, int8. Default: fp32,highp,mediump, and int8 for a model "
+        "with integer layers.",
     )
     storage: tuple[str, ...] = _axis(
         values.list_of(STORAGES),

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from backend.errors import InputError
 from backend.gpu import ROBUST_ACCESS, Gpu
-from backend.recipe import Recipe
+from backend.recipe import INT8, Recipe
 from device_profiles import Profile
 from harness.request.options import Axes
 from harness.request.values import BUILTIN
@@ -16,13 +16,16 @@ from harness.support.files import name_part
 DEFAULT_PRECISIONS = ("fp32", "highp", "mediump")
 
 
-def expand(axes: Axes, profile: Profile, gpu: Gpu) -> list[Recipe]:
-    """Every combination, once. Tiling cannot matter to buffers, so it does not multiply them."""
+def expand(axes: Axes, profile: Profile, gpu: Gpu, integer: bool = False) -> list[Recipe]:
+    """Every combination, once. Tiling cannot matter to buffers, so it does not multiply them.
+
+    `integer` says that the model has integer layers, which makes int8 one of the defaults.
+    """
     robust_by_default = profile.robust == "on" or (
         profile.robust == "if-supported" and ROBUST_ACCESS in gpu.features
     )
     combinations = product(
-        axes.precision or (*DEFAULT_PRECISIONS, profile.precision),
+        axes.precision or (*DEFAULT_PRECISIONS, profile.precision, *[INT8] * integer),
         axes.storage or (profile.storage,),
         axes.workgroup or (profile.workgroup,),
         axes.tiling or (profile.tiling,),
@@ -52,7 +55,7 @@ def expand(axes: Axes, profile: Profile, gpu: Gpu) -> list[Recipe]:
         replace(
             variant,
             emulated=axes.emulate_mediump and variant.relaxed,
-            precise=precise if variant.half_storage else frozenset(),
+            precise=precise if variant.precision != "fp32" else frozenset(),
             shaders=folder,
         )
         for variant, folder in product(dict.fromkeys(variants), axes.shaders)

@@ -63,7 +63,8 @@ class Session:
 
     def recipes(self, model: Model | None = None, axes: Axes | None = None) -> list[Recipe]:
         """Those that the options, or these axes, ask for."""
-        recipes = expand(axes or self.options.axes, self.profile, self.planned_gpu)
+        integer = model is not None and model.has_integer_layers
+        recipes = expand(axes or self.options.axes, self.profile, self.planned_gpu, integer)
         nodes = node_names(model) if model else frozenset()  # a profile may name several models'
         return [replace(recipe, precise=recipe.precise & nodes) for recipe in recipes]
 

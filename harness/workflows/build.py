@@ -51,7 +51,7 @@ def build_variants(options: Options, profile: Profile) -> Iterator[BuiltVariant]
     any_built = False
     for source, shapes, model in models:
         sizes = ["x".join(map(str, shape)) for shape in shapes.values() if len(options.shapes) > 1]
-        for variant in expand(axes, profile, gpu):
+        for variant in expand(axes, profile, gpu, model.has_integer_layers):
             folder = out / "-".join([name_part(source.name), *sizes]) / file_name(variant, axes)
             columns = {"model": source.name, "shape": shape_text(shapes), **axis_values(variant)}
             columns["shaders"] = shaders_name(variant.shaders, axes)

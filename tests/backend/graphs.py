@@ -20,6 +20,7 @@ import onnxruntime
 
 # Of the largest output. One op in half is a few roundings of 5e-4 each.
 TOLERANCE = {"fp32": 1e-5, "highp": 3e-3, "mediump": 1e-2, "lowp": 1e-2, "f16": 1e-2}
+TOLERANCE["int8"] = TOLERANCE["fp32"]
 
 
 def variant(precision="fp32", storage="buffer", **settings):
@@ -37,7 +38,7 @@ def save_model(path, body, opset=18, **tensors):
     inputs = [f"float[{','.join(map(str, s))}] {n}" for n, s in tensors.items() if n[0] == "x"]
     outputs = dict.fromkeys(re.findall(r"\by\w*", body))
     model = onnx.parser.parse_model(
-        f'<ir_version: 9, opset_import: ["" : {opset}, "custom" : 1]>'
+        f'<ir_version: 10, opset_import: ["" : {opset}, "custom" : 1]>'
         f"test ({', '.join(inputs)}) => ({', '.join(f'float[] {name}' for name in outputs)})"
         f"{{ {body.replace(';', ' ')} }}".replace("float[] x", "float x")
     )

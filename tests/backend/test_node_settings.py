@@ -8,7 +8,7 @@ from backend.errors import UnsupportedError
 from backend.gpu import FLOAT16
 from backend.plan import Image
 from backend.planning.planner import make_plan, plan_shaders
-from backend.recipe import PRECISIONS, STORAGES, NodeSettings
+from backend.recipe import FLOAT_PRECISIONS, STORAGES, NodeSettings
 from tests.backend.graphs import variant
 
 
@@ -56,5 +56,5 @@ def test_a_fused_layer_takes_the_safest_precision_and_the_last_storage():
 def test_any_mixture_is_right(engine, every_kernel, seed):
     pick = random.Random(seed).choice
     names = ["x", "x2", *(node.name for node in every_kernel.proto.graph.node)]
-    by_node = {name: NodeSettings(pick(PRECISIONS), pick(STORAGES)) for name in names}
+    by_node = {name: NodeSettings(pick(FLOAT_PRECISIONS), pick(STORAGES)) for name in names}
     engine.check(every_kernel, variant("f16", pick(STORAGES), by_node=by_node))

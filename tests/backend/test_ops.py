@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from backend.ops import READERS
 from backend.planning.planner import make_plan, tuning_candidates
-from backend.recipe import PRECISIONS, STORAGES
+from backend.recipe import FLOAT_PRECISIONS, STORAGES
 from tests.backend.cases import CASES, NORM, SAME_SIZE
 from tests.backend.graphs import variant
 
@@ -29,7 +29,7 @@ def test_every_op_has_a_case():
 
 
 @pytest.mark.parametrize("storage", STORAGES)
-@pytest.mark.parametrize("precision", [*PRECISIONS, "emulated"])
+@pytest.mark.parametrize("precision", [*FLOAT_PRECISIONS, "emulated"])
 def test_every_kernel_at_every_precision(engine, every_kernel, precision, storage):
     emulated = precision == "emulated"
     engine.check(

@@ -19,6 +19,8 @@ static const struct Feature {
     ROW_OF_1_0(robustBufferAccess),
     ROW(shaderFloat16, ShaderFloat16Int8Features, SHADER_FLOAT16_INT8_FEATURES,
         "VK_KHR_shader_float16_int8", VULKAN_1_2),
+    ROW(shaderIntegerDotProduct, ShaderIntegerDotProductFeatures,
+        SHADER_INTEGER_DOT_PRODUCT_FEATURES, "VK_KHR_shader_integer_dot_product", NEVER_CORE),
     ROW(pipelineExecutableInfo, PipelineExecutablePropertiesFeaturesKHR,
         PIPELINE_EXECUTABLE_PROPERTIES_FEATURES_KHR, "VK_KHR_pipeline_executable_properties", NEVER_CORE),
 };
