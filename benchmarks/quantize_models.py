@@ -13,6 +13,7 @@ from pathlib import Path
 
 import numpy as np
 import onnx
+import onnx.version_converter
 import onnxruntime
 from huggingface_hub import hf_hub_download
 from onnxruntime import quantization
@@ -53,7 +54,9 @@ def write_mobilenets(folder: Path, out: Path) -> None:
         quantization.quantize_static(
             source, target, Photographs(image), form, per_channel=True, activation_type=activations
         )
-    quantization.quantize_dynamic(source, out / "mobilenetv2_dynamic.onnx", weight_type=kinds.QUInt8)
+    quantization.quantize_dynamic(
+        source, out / "mobilenetv2_dynamic.onnx", weight_type=kinds.QUInt8
+    )
     optimize(source, out / "mobilenetv2_optimized.onnx")
     for model in out.glob("mobilenetv2_*.onnx"):
         shutil.copy(image, model.with_suffix(".npz"))
@@ -66,9 +69,8 @@ def write_encoders(folder: Path, out: Path) -> None:
     )
     shutil.copy(quantized, out / "minilm_quantized.onnx")
     optimize(quantized, out / "minilm_quantized_optimized.onnx")
-    int4 = MatMulNBitsQuantizer(
-        onnx.load(source), block_size=32, op_types_to_quantize=("MatMul", "Gather")
-    )
+    newer = onnx.version_converter.convert_version(onnx.load(source), 21)  # for tables in int4
+    int4 = MatMulNBitsQuantizer(newer, block_size=32, op_types_to_quantize=("MatMul", "Gather"))
     int4.process()
     onnx.save(int4.model.model, out / "minilm_int4.onnx")
     fused = out / "minilm_optimized.onnx"

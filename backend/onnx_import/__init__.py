@@ -42,16 +42,18 @@ class Model:
     name: str
     path: Path
     sha256: str  # of the file and its external weights, and of any cut and `fixed`
-    skeleton: onnx.ModelProto  # as saved, with its input shapes fixed, and without `weights`
+    skeleton: onnx.ModelProto  # standard ONNX, with its input shapes fixed, and without `weights`
     weights: Weights
+    as_saved: tuple[onnx.ModelProto, Weights]  # those two, before any node was rewritten
     graph: Graph
     # The inputs whose given values chose a branch. They are constants now, and no longer inputs.
     fixed: Mapping[str, np.ndarray]
 
     @cached_property
     def proto(self) -> onnx.ModelProto:
-        """The whole model, at the cost of another copy of its weights."""
-        return filled(self.skeleton, self.weights) if self.weights else self.skeleton
+        """The whole model with its own nodes, at the cost of another copy of its weights."""
+        skeleton, weights = self.as_saved
+        return filled(skeleton, weights) if weights else skeleton
 
     @cached_property
     def fused_graph(self) -> Graph:
@@ -110,13 +112,13 @@ def _model(
         fixed = take_branches(proto, weights, inputs, arrays, wanted)
     if outputs or branches:
         weights = cut(proto.graph, wanted, weights)
-    graph = read_graph(proto, weights, inputs)
-    for info in proto.graph.output if outputs else ():
+    graph, skeleton, kept = read_graph(proto, weights, inputs)
+    for info in (*proto.graph.output, *skeleton.graph.output) if outputs else ():
         info.type.CopyFrom(type_of(graph.outputs[info.name]))
     if outputs or fixed:
         about = sha256, list(outputs), {name: value.item() for name, value in fixed.items()}
         sha256 = hashlib.sha256(repr(about).encode()).hexdigest()
-    return Model(path.stem, path, sha256, proto, weights, graph, fixed)
+    return Model(path.stem, path, sha256, skeleton, kept, (proto, weights), graph, fixed)
 
 
 @contextmanager

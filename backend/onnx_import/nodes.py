@@ -11,12 +11,15 @@ from onnx import numpy_helper
 from backend.errors import InputError
 from backend.ir.quantization import CODE_RANGES
 from backend.ir.tensor import PORT_TYPES, Tensor, constant
+from backend.onnx_builder import OPSET
 from backend.onnx_import import rules as onnx_rules
 from backend.onnx_import.cutting import fewest_outputs, is_heavy
 from backend.onnx_import.ports import Inputs
 from backend.onnx_import.pruning import Dependencies
 from backend.onnx_import.quantized import TAKES_CODES, fold_to_codes
 from backend.onnx_import.refusals import Unsupported, refusal
+from backend.onnx_import.rewrites import Rewriter, is_rewritten
+from backend.onnx_import.rewrites.joins import joined
 from backend.onnx_import.subgraphs import branch_nodes, defined_in, read_by, subgraphs
 from backend.onnx_import.weights import Weights
 from backend.ops import READERS
@@ -40,9 +43,15 @@ NOT_FIXED = "its shape, axes or sizes must be constants"
 _NOTHING = np.zeros(0)  # stands for a constant whose value cannot be known
 
 
-def read_graph(model: onnx.ModelProto, weights: Weights, inputs: Inputs) -> Graph:
-    """The model's ops. If it cannot run, the InputError gives every reason."""
+def read_graph(
+    model: onnx.ModelProto, weights: Weights, inputs: Inputs
+) -> tuple[Graph, onnx.ModelProto, Weights]:
+    """The model's ops, and its skeleton and weights in standard ONNX.
+
+    If it cannot run, the InputError gives every reason.
+    """
     wanted = [info.name for info in model.graph.output]
+    model = joined(model)
     walk = Walk(model, weights, inputs, wanted)
     faults = [*inputs.faults, *walk.invalid[:1]]
     if switches := ", ".join(walk.switches):
@@ -53,7 +62,8 @@ def read_graph(model: onnx.ModelProto, weights: Weights, inputs: Inputs) -> Grap
     for name, tensor in outputs.items():
         if tensor.dtype.name not in PORT_TYPES or not tensor.size:
             raise InputError(f"its output {name} is empty or {tensor.dtype}, which does not run")
-    return Graph(tuple(inputs.tensors), tuple(walk.ops), outputs, walk.known_as)
+    graph = Graph(tuple(inputs.tensors), tuple(walk.ops), outputs, walk.known_as)
+    return graph, *walk.standard_form(model, weights)
 
 
 class Walk:
@@ -78,6 +88,7 @@ class Walk:
         self._tensors = dict(self.known_as)
         self._used: set[str] = set()
         self._counter = count()
+        self._rewriter = Rewriter(self._names)
         if graph.sparse_initializer:
             raise InputError("it has sparse weights. Save it with dense ones")
         for proto in graph.initializer:
@@ -88,6 +99,11 @@ class Walk:
             except (ValueError, TypeError, KeyError) as error:
                 raise InputError(f"its weights {proto.name} are damaged: {error}") from None
         self._visit_all(self._needed(graph.node, wanted))
+
+    def standard_form(
+        self, model: onnx.ModelProto, weights: Weights
+    ) -> tuple[onnx.ModelProto, Weights]:
+        return self._rewriter.model(model, weights, self.nodes, self._opset, self._tensors)
 
     def before_tail(self, wanted: Sequence[str]) -> list[str]:
         """Where to cut the model, if all that cannot run comes after its real work."""
@@ -165,6 +181,9 @@ class Walk:
         if node.op_type == "If":  # it cannot be decided yet
             self._unknown.update(filter(None, node.output))
             return
+        if is_rewritten(node, opset):
+            self._rewrite(name, node)
+            return
         if node.domain not in STANDARD_DOMAINS or not onnx.defs.has(node.op_type, opset):
             raise NodeError
         foldable = not node.op_type.startswith(NEVER_FOLDED) and self._are_constant(
@@ -201,6 +220,16 @@ class Walk:
                     self.known_as[made.name] = replace(made, name=scalar)
         else:
             self._read(name, node, opset, outputs)
+
+    def _rewrite(self, name: str, node: onnx.NodeProto) -> None:
+        if self._unknown.intersection(node.input):
+            self._unknown.update(filter(None, node.output))
+            return
+        inputs = {source: self.tensor(source) for source in node.input if source}
+        nodes, constants = self._rewriter.rewrite(name, node, inputs, self._used)
+        self._tensors.update({key: constant(key, value) for key, value in constants.items()})
+        for inner in nodes:
+            self._visit(name, inner, OPSET)
 
     def _are_constant(self, names: Collection[str]) -> bool:
         known = [self._tensors.get(name) for name in names if name]

@@ -13,18 +13,18 @@ Weights = Mapping[str, np.ndarray]
 # Smaller constants stay in the graph, where shape inference can read them.
 FEWEST_ELEMENTS = 4096
 PLAIN_TYPES = (TensorProto.FLOAT, TensorProto.FLOAT16, TensorProto.INT8, TensorProto.UINT8)
+NIBBLES = (TensorProto.INT4, TensorProto.UINT4)  # an array gives each a byte
 
 
 def take_weights(proto: onnx.ModelProto) -> tuple[onnx.ModelProto, Weights]:
     """The model without its large weights (a skeleton), and those weights. It ruins `proto`."""
-    weights, graph = {}, proto.graph
+    weights, graph = dict[str, np.ndarray](), proto.graph
 
     def taken(name: str, tensor: TensorProto) -> bool:
-        if tensor.data_type in PLAIN_TYPES and prod(tensor.dims) >= FEWEST_ELEMENTS:
+        if _is_kept_beside(tensor.data_type, prod(tensor.dims)):
             with suppress(ValueError):  # a damaged one stays in the graph, and is reported later
                 weights[name] = numpy_helper.to_array(tensor)
-                hollow = {"dims": tensor.dims, "data_location": TensorProto.EXTERNAL}
-                tensor.CopyFrom(TensorProto(name=name, data_type=tensor.data_type, **hollow))
+                tensor.CopyFrom(stored(name, weights[name], weights))
                 return True
         return False
 
@@ -40,6 +40,21 @@ def take_weights(proto: onnx.ModelProto) -> tuple[onnx.ModelProto, Weights]:
     return onnx.ModelProto.FromString(proto.SerializeToString()), weights
 
 
+def stored(name: str, array: np.ndarray, weights: dict[str, np.ndarray]) -> TensorProto:
+    """A skeleton's initializer. If the array is large, that is hollow and it joins `weights`."""
+    kind = helper.np_dtype_to_tensor_dtype(array.dtype)
+    if not _is_kept_beside(kind, array.size):
+        return numpy_helper.from_array(array, name)
+    weights[name] = array
+    return TensorProto(
+        name=name, data_type=kind, dims=array.shape, data_location=TensorProto.EXTERNAL
+    )
+
+
+def _is_kept_beside(kind: int, size: int) -> bool:
+    return kind in (*PLAIN_TYPES, *NIBBLES) and size >= FEWEST_ELEMENTS
+
+
 def filled(skeleton: onnx.ModelProto, weights: Weights) -> onnx.ModelProto:
     """The whole model again."""
     proto = onnx.ModelProto()
@@ -50,15 +65,20 @@ def filled(skeleton: onnx.ModelProto, weights: Weights) -> onnx.ModelProto:
     return proto
 
 
-def with_weights_as_inputs(skeleton: onnx.ModelProto, weights: Weights) -> onnx.ModelProto:
-    """A runtime reads its inputs where they lie, but makes its own copies of initializers."""
-    proto = onnx.ModelProto()
-    proto.CopyFrom(skeleton)
+def with_weights_as_inputs(
+    skeleton: onnx.ModelProto, weights: Weights
+) -> tuple[onnx.ModelProto, Weights]:
+    """And those to feed it. A runtime reads its inputs where they lie, but copies initializers.
+
+    Weights of four bits cannot be fed, and are put back.
+    """
+    kinds = {name: helper.np_dtype_to_tensor_dtype(it.dtype) for name, it in weights.items()}
+    proto = filled(skeleton, {name: weights[name] for name in kinds if kinds[name] in NIBBLES})
+    weights = {name: weights[name] for name in kinds if kinds[name] not in NIBBLES}
     for listed in (proto.graph.initializer, proto.graph.input):
         for index in reversed([at for at, entry in enumerate(listed) if entry.name in weights]):
             del listed[index]
     proto.graph.input.extend(
-        helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(it.dtype), it.shape)
-        for name, it in weights.items()
+        helper.make_tensor_value_info(name, kinds[name], it.shape) for name, it in weights.items()
     )
-    return proto
+    return proto, weights

@@ -72,7 +72,7 @@ def run_on_cpu(
     `weights` are those that `proto` lacks, if it is a skeleton.
     """
     if weights:
-        proto = with_weights_as_inputs(proto, weights)
+        proto, weights = with_weights_as_inputs(proto, weights)
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = getattr(_worker, "threads", 0)  # 0 is all
     options.log_severity_level = 4  # failures arrive as exceptions
