@@ -82,15 +82,16 @@ class TensorComparison:
         with np.errstate(over="ignore", invalid="ignore"):
             errors, bounds = (np.square(it, dtype=float).sum() for it in (self.error, self.bound))
             lean = np.where(self.actual > self.expected, self.ratios, -self.ratios).mean()
-            average = np.fmax(np.sqrt(errors / bounds), np.abs(lean))
-        if not MOST_ON_AVERAGE / CLEARLY_OUTSIDE < average < np.inf:
+            averages = np.nan_to_num([np.sqrt(errors / bounds), abs(lean)], nan=0, posinf=0)
+        if averages.max() <= MOST_ON_AVERAGE / CLEARLY_OUTSIDE:
             return 0
-        # Equal values err together, and a few large bounds outweigh the rest.
+        # Equal values err together. In the root mean square, a few large bounds outweigh the rest.
         distinct = np.unique(self.expected, return_index=True)[1]
         squares = np.square(self.bound.ravel()[distinct], dtype=float)
         squares = squares[np.isfinite(squares)]
-        count = squares.sum() ** 2 / np.square(squares).sum() if squares.size else 1
-        return float(average / (MOST_ON_AVERAGE + CLEARLY_OUTSIDE / np.sqrt(count)))
+        weighty = squares.sum() ** 2 / np.square(squares).sum() if squares.size else 1
+        counts = np.array([weighty, len(distinct)])
+        return float((averages / (MOST_ON_AVERAGE + CLEARLY_OUTSIDE / np.sqrt(counts))).max())
 
 
 def _wide(array: np.ndarray) -> np.dtype:
