@@ -21,7 +21,9 @@ def onnx_type(dtype: np.dtype) -> int:
     return helper.np_dtype_to_tensor_dtype(dtype)
 
 
-def tensor_info(name: str, dtype: np.dtype, shape: Sequence[int | str]) -> onnx.ValueInfoProto:
+def tensor_info(
+    name: str, dtype: np.dtype, shape: Sequence[int | str] | None
+) -> onnx.ValueInfoProto:
     return helper.make_tensor_value_info(name, onnx_type(dtype), shape)
 
 

@@ -31,7 +31,7 @@ from backend.user_files import LARGEST_MODEL, check_file
 
 OTHER_FILES = {
     b"ORTM": "but one in onnxruntime's own .ort format. Give the .onnx file that it was made from",
-    b"TFL3": "but a LiteRT one. Convert it to ONNX, or time it with --runtime",
+    b"TFL3": "but a LiteRT one. Give it a name that ends in .tflite",
     b"PK\x03\x04": "but a zip archive, as a PyTorch checkpoint is. Export it to ONNX or .pt2",
     b"version https://git-lfs": "but a Git LFS pointer. Run `git lfs pull`",
 }

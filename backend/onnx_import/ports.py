@@ -8,6 +8,7 @@ import onnx
 from onnx import numpy_helper
 
 from backend.ir.tensor import PORT_TYPES, Tensor
+from backend.onnx_import.channels import nhwc_inputs
 from backend.onnx_import.rules import MOST_ELEMENTS
 
 Shapes = Mapping[str, tuple[int, ...]]
@@ -36,6 +37,7 @@ def fix_inputs(graph: onnx.GraphProto, shapes: Shapes) -> Inputs:
     names, found = dict.fromkeys(input_names(graph)), Inputs()
     infos = [info for info in graph.input if info.name in names]
     named, wrong, unset = _named_sizes(infos, shapes), list[str](), list[tuple[str, str]]()
+    channels_last = nhwc_inputs(graph)
     for info in infos:
         given = shapes.get(info.name)
         sizes = given if given is not None else _sizes(info, named)
@@ -50,7 +52,8 @@ def fix_inputs(graph: onnx.GraphProto, shapes: Shapes) -> Inputs:
             kind, shape = info.type.tensor_type.elem_type, tuple(size or 1 for size in sizes)
             info.type.CopyFrom(onnx.helper.make_tensor_type_proto(kind, shape))
             dtype = onnx.helper.tensor_dtype_to_np_dtype(kind)
-            found.tensors.append(Tensor(info.name, shape, dtype, 1 if len(shape) == 4 else -1))
+            is_planar = len(shape) == 4 and info.name not in channels_last
+            found.tensors.append(Tensor(info.name, shape, dtype, 1 if is_planar else -1))
             continue
         found.unknown.append(info.name)
     if stray := [name for name in shapes if name not in names]:

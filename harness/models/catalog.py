@@ -1,15 +1,17 @@
 """From what the user typed to a model file."""
 
 import hashlib
+import os
 from pathlib import Path
 
 from backend.cache import cached_file
 from backend.errors import InputError
 from backend.suggestions import did_you_mean
 from backend.user_files import LARGEST_MODEL, check_file
-from harness.models.conversion import from_pt2, from_pte, from_timm
+from harness.models.conversion import from_litert, from_pt2, from_pte, from_timm
+from harness.models.litert_files import is_litert, models_in, split_part
 
-CONVERTERS = {".pte": from_pte, ".pt2": from_pt2}
+CONVERTERS = {".tflite": from_litert, ".task": from_litert, ".pte": from_pte, ".pt2": from_pt2}
 BUILTIN = {
     "mobilenet_v2": "MobileNetV2, 1x3x224x224, synthetic weights",
     "mobilenet_v3_small": "MobileNetV3-small, 1x3x224x224, synthetic weights",
@@ -36,6 +38,14 @@ def builtin_path(name: str, size: int = 224) -> Path:
     return cached_file(f"models/{version}-{size}", f"{name}.onnx", make)
 
 
+def each_model(text: str) -> list[str]:
+    """What the user typed, or each model of a LiteRT file that holds several."""
+    file, part = split_part(text)
+    if not (is_litert(Path(file)) and os.path.isfile(file)):  # noqa: PTH113 (it never raises)
+        return [text]
+    return [":".join(filter(None, [file, model.part])) for model in models_in(Path(file), part)]
+
+
 def resolve_model(name_or_path: str) -> Path:
     """The path of an ONNX file. Other formats are converted, once, into the cache.
 
@@ -45,14 +55,17 @@ def resolve_model(name_or_path: str) -> Path:
         return builtin_path(name_or_path)
     if name_or_path.startswith("timm:"):
         return from_timm(name_or_path.removeprefix("timm:"))
-    path = Path(name_or_path)
+    file, part = split_part(name_or_path)
+    path = Path(file)
     try:
+        if part:
+            return from_litert(path, part)
         if path.is_file():
             check_file(path, LARGEST_MODEL)
             convert = CONVERTERS.get(path.suffix.lower())
             return convert(path) if convert else path
         if name_or_path and path.is_dir():
-            raise InputError(f"'{path}' is a folder. Give the path of an .onnx, .pte or .pt2 file.")
+            raise InputError(f"'{path}' is a folder. Give the path of a model file.")
         if name_or_path and path.exists():
             check_file(path)
         neighbours = [str(f) for end in (".onnx", *CONVERTERS) for f in path.parent.glob(f"*{end}")]

@@ -7,6 +7,7 @@ import re
 import subprocess
 import sys
 import zipfile
+from collections.abc import Callable
 from importlib import metadata
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -14,9 +15,12 @@ from typing import TYPE_CHECKING
 import backend
 from backend.cache import cache_dir, cached_file
 from backend.errors import InputError, ToolError
+from harness.models.litert_files import models_in
 from harness.support.files import file_hash
 
 if TYPE_CHECKING:
+    from onnx import ModelProto
+
     from backend.onnx_import import Model
 
 FOLDER = "converted"
@@ -25,22 +29,40 @@ REFUSED = 2  # the exporter's exit status when the model is at fault
 
 
 def converted_from(model: Model) -> str:
-    """ExecuTorch or PyTorch, or nothing for a model that came as ONNX."""
+    """LiteRT, ExecuTorch or PyTorch, or nothing for a model that came as ONNX."""
     origin = model.path.parent.parent
     return origin.name if origin.parent == cache_dir() / FOLDER else ""
 
 
 def from_pte(path: Path) -> Path:
+    from backend.executorch import translate_pte
+
+    folder = f"ExecuTorch/{_key([path, *_translator('executorch')])}"
+    return _translated(str(path), folder, path.stem, lambda: translate_pte(path.read_bytes()))
+
+
+def from_litert(path: Path, part: str = "") -> Path:
+    from backend.tflite import translate_tflite
+
+    model, *others = found = models_in(path, part)
+    typed = [":".join(filter(None, [str(path), one.part])) for one in found]
+    if others:
+        raise InputError(f"{path} holds several models. Name one: {', '.join(typed)}")
+    folder = f"LiteRT/{_key([path, *_translator('tflite')], model.part)}"
+    stem = ".".join([path.stem, *re.findall(r"[\w-]+", model.part[:100], re.ASCII)])
+    return _translated(
+        typed[0], folder, stem, lambda: translate_tflite(model.content, model.signature)
+    )
+
+
+def _translated(typed: str, folder: str, stem: str, translate: Callable[[], ModelProto]) -> Path:
     def make(target: Path) -> None:
-        from backend.executorch import translate_pte
-
         try:
-            target.write_bytes(translate_pte(path.read_bytes()).SerializeToString())
+            target.write_bytes(translate().SerializeToString())
         except InputError as error:
-            raise InputError(f"{path}: {error}") from None
+            raise InputError(f"{typed}: {error}") from None
 
-    translator = _translator("executorch")
-    return cached_file(f"{FOLDER}/ExecuTorch/{_key([path, *translator])}", _name(path.stem), make)
+    return cached_file(f"{FOLDER}/{folder}", _name(stem), make)
 
 
 def from_pt2(path: Path) -> Path:

@@ -16,7 +16,7 @@ from backend.onnx_import import Model, load_model
 from backend.onnx_import.refusals import TailError
 from harness.accuracy import Reference
 from harness.layers.stages import CpuGraph
-from harness.models import BUILTIN, is_builtin, model_inputs, resolve_model
+from harness.models import BUILTIN, each_model, is_builtin, model_inputs, resolve_model
 from harness.models.inputs import npz_tensors
 from harness.request.command_line import command_line
 from harness.request.options import Options
@@ -141,7 +141,7 @@ def make_workload(shaped: ShapedModel, options: Options) -> Workload:
 def find_models(given: Sequence[str]) -> list[ModelFile]:
     """Each file once. Files with one name, such as a/model.onnx and b/model.onnx, keep paths."""
     found: dict[Path, tuple[str, str]] = {}
-    for text in given or BUILTIN:
+    for text in [one for typed in given or BUILTIN for one in each_model(typed)]:
         path = resolve_model(text)
         found.setdefault(path.absolute(), (text, text if is_builtin(text) else path.stem))
     uses = Counter(name for _, name in found.values())

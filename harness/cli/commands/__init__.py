@@ -31,7 +31,8 @@ def flag(name: str, help: str) -> Any:
 
 
 MODELS = argument(
-    "MODEL", "ONNX, .pte or .pt2 files, timm:NAME, or built-in names. Default: all built-in."
+    "MODEL",
+    "ONNX, .tflite, .task, .pte or .pt2 files, timm:NAME, or built-in names. Default: built-in.",
 )
 RESULTS = option("--results DIR", "The folder of stored runs.", DEFAULT_RESULTS)
 DASHBOARD = option("--out DIR", "For the dashboard. Default: RESULTS/history.")
