@@ -10,6 +10,7 @@ from onnx import TensorProto, helper, numpy_helper
 from PIL import Image
 
 from harness.tunings.files import Key, Tuning
+from tests.backend.tflite import files as litert
 
 TESTS = Path(__file__).parents[1]
 STORED = "bench-results/runs/20270102-174944-222-52ec2e"
@@ -43,6 +44,8 @@ class Kind:
 KINDS = {
     "onnx": Kind("m.onnx", RUN),
     "weights": Kind("apart.data", "run apart.onnx --device host"),
+    "tflite": Kind("m.tflite", "run m.tflite --device host"),
+    "task": Kind("m.task", "run m.task --device host"),
     "pte": Kind("m.pte", "run m.pte --device host"),
     "input": Kind("x.npz", f"{RUN} --input x.npz"),
     "profile": Kind("p.toml", f"{RUN} --profile p.toml", text=True),
@@ -93,6 +96,8 @@ def write_samples(folder):
         (folder / name).write_text(text, "utf-8")
     onnx.save(classifier((1, 3, 4, 4)), folder / "m.onnx")
     onnx.save(classifier(), folder / "dynamic.onnx")
+    (folder / "m.tflite").write_bytes(content := litert.classifier().content())
+    (folder / "m.task").write_bytes(litert.bundle({"m.tflite": content}))
     apart = {"save_as_external_data": True, "location": "apart.data", "size_threshold": 0}
     onnx.save(classifier((1, 3, 4, 4)), folder / "apart.onnx", **apart)
     pixels = np.random.default_rng(0).random((3, 3, 4, 4), np.float32)

@@ -21,12 +21,15 @@ from backend.gpu import Limits
 from backend.ir.tensor import Tensor
 from backend.plan import Plan, Port
 from backend.runner.client import HEADER, MAGIC, ReplyKind, Runner
+from backend.tflite import translate_tflite
 from harness.measuring.conditions import SEPARATOR, parse_conditions
 from harness.request.parsing import make_options
 from harness.request.values import parse_shapes
 from harness.runtimes import reading
 from reports.exchange.sheet import read_sheet
 from reports.store import StoreError
+from tests.backend.tflite.cases import CASES as LITERT_CASES
+from tests.backend.tflite.files import Net
 from tests.bad_input.damage import mutate
 from tests.bad_input.samples import TESTS, TEXTS
 
@@ -129,6 +132,12 @@ def pte(name):
     )
 
 
+def tflite(name):
+    LITERT_CASES[name](net := Net())
+    net.interpret()
+    return translate_tflite, net.content(), False, InputError
+
+
 # The parser, a sound input, whether that is text, and the error that it may raise.
 PARSERS = {
     "dumpsys": (dumpsys, DUMPSYS.encode(), True, ()),
@@ -140,6 +149,8 @@ PARSERS = {
     "sheet bytes": (sheet, TEXTS["old.csv"].encode(), False, StoreError),
     "shapes": (shapes, b"x=1x8,mask=4,mask=16", True, InputError),
     "axes": (axes, b"fp32,highp texture 32,64 linear on", True, InputError),
+    **{name: tflite(name) for name in ("convolutions", "slices", "pads", "sparse_weights")},
+    **{name: tflite(name) for name in ("resizing", "int8_layers")},
     "replies": (replies, REPLIES, False, ToolError),
     **{name: pte(name) for name in ("rows", "sundries", "encoder.plain", "decoder.fp16")},
 }
