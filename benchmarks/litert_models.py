@@ -69,7 +69,7 @@ def through_mediapipe(python: str, path: Path, image: np.ndarray, count: int) ->
         arrays = Path(folder) / "arrays.npz"
         np.savez(arrays, image=np.round(image[0] * 255).astype(np.uint8))
         script = Path(__file__).with_name("mediapipe_answer.py")
-        command = [python, "-I", script, path.absolute(), arrays, str(count)]
+        command = [python, "-I", *map(str, (script, path.absolute(), arrays, count))]
         subprocess.run(command, check=True, capture_output=True)
         return list(np.load(arrays).values())
 
@@ -99,7 +99,7 @@ def distance(ours: list[np.ndarray], theirs: list[np.ndarray]) -> float:
 def run_ours(path: Path, inputs: Arrays, folder: Path) -> tuple[str, Arrays]:
     np.savez(folder / "input.npz", allow_pickle=False, **inputs)
     places = {"input": folder / "input.npz", "results": folder, "save_outputs": folder / "outputs"}
-    row = harness.run(path, device="host", precision="fp32", quick=True, **places).iloc[0]  # type: ignore[arg-type]
+    row = harness.run(path, device="host", precision="fp32", quick=True, **places).iloc[0]
     return row["status"], dict(np.load(row["outputs"]))
 
 

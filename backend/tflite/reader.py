@@ -42,7 +42,8 @@ class _Reader:
         self._operators = 0
 
     def graph(self, index: int) -> LiteGraph:
-        signature = (self._root.signatures or [None])[index]
+        signatures = self._root.signatures
+        signature = signatures[index] if signatures else None
         subgraph = self._subgraphs[signature.subgraph if signature else 0]
         tensors = self._tensors(subgraph)
 

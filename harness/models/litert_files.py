@@ -73,8 +73,8 @@ def _models(
         return
     if len(parts) >= DEEPEST_BUNDLE:
         raise InputError(f"its bundles are nested over {DEEPEST_BUNDLE} deep")
-    for name, member in _members(content, room):
-        yield from _models(member, name.suffix.lower(), (*parts, name.stem), room)
+    for file, member in _members(content, room):
+        yield from _models(member, file.suffix.lower(), (*parts, file.stem), room)
 
 
 def _members(content: bytes, room: list[int]) -> Iterator[tuple[PurePosixPath, bytes]]:

@@ -108,7 +108,7 @@ def crop(b: LiteBuilder, call: LiteCall) -> str:
     _, high, wide, _ = call.inputs[0].fixed_shape
     if max(sides := call.output.fixed_shape[1:3]) > LARGEST_CROP:
         raise UntranslatableError(f"to a side of over {LARGEST_CROP}")
-    centres = np.stack(np.indices(sides, FLOAT)[::-1], -1)[None] + np.float32(0.5)
+    centres = np.indices(sides, FLOAT)[::-1].transpose(1, 2, 0)[None] + np.float32(0.5)
     at = b.node("Sub", _transformed(b, call, centres), np.float32(0.5))
     reach = np.array([max(1, wide - 1), max(1, high - 1)], FLOAT)
     grid = b.node("Sub", b.node("Div", at, reach / 2), np.float32(1))

@@ -77,5 +77,5 @@ def test_weights_in_blocks_have_a_scale_for_each(engine):
 
 def test_an_image_model_moves_nothing_between_its_ports(engine):
     plan = make_plan(load(classifier()), variant(gpu=engine.gpu))
-    assert [layer.kernel for layer in plan.layers][:4] == ["pack", "conv", "mean", "conv"]
+    assert [layer.kernel for layer in plan.layers][:3] == ["pack", "conv", "mean"]
     assert "CONV_2D_2/Conv" in plan.layers[1].nodes

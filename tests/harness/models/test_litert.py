@@ -73,7 +73,7 @@ def test_operators_that_do_not_run_are_counted_by_type(cli):
     net.op("RESHAPE", x, [-1], out={"dtype": "string"})
     Path("odd.tflite").write_bytes(net.content())
     refusal = said(cli("run", "odd.tflite", expect=2))
-    assert "2 tflite.ATAN2, at ATAN2_0" in refusal
+    assert "2 tflite.ATAN2, first at ATAN2_0" in refusal
     assert "FULLY_CONNECTED with shuffled weights" in refusal
     assert "RESHAPE on string values" in refusal
 
