@@ -37,6 +37,8 @@ class Diagnosed:
 def diagnose(options: Options, line: Line) -> Diagnosed:
     """Of the model, or with none of the device."""
     workloads = preflight(options).workloads
+    if len(named := dict.fromkeys(workload.argument for workload in workloads)) > 1:
+        raise InputError(f"Diagnose one model at a time: {', '.join(named)}")
     folder = _empty_folder(options) if workloads else None
     with open_session(select_one(options.device), options, line) as session:
         if folder:
