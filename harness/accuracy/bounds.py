@@ -14,13 +14,16 @@ from harness.accuracy.survey import TensorFacts
 HALF = Arithmetic(unit=2**-11, smallest=SMALLEST_HALF)
 # Four times binary32's unit: the reference rounds too, and Vulkan's functions may be 3 ulp off.
 SINGLE = Arithmetic(unit=2**-22, smallest=0)
+# Once one code flips, others follow, until two runs round each value independently. They then
+# differ by 0.41 steps (rms). With MARGIN and GAIN, this dither allows eight times that.
+REQUANTIZED = Arithmetic(HALF.unit, HALF.smallest, dither=1 / 3)
 
 # Standard deviations allowed. Among millions of healthy elements the worst is 5 or 6 away, and
 # twice that leaves room for GPUs that round each product as well as each sum.
 MARGIN = 12
 # Trials exaggerate the noise, and the outcome is scaled back. That reaches values which a ReLU
 # only just hides, and lifts single precision's noise above the simulation's own rounding.
-GAIN = {HALF: 3, SINGLE: 64}
+GAIN = {HALF: 3, REQUANTIZED: 3, SINGLE: 64}
 # Multiplies the drift seen when every store rounds toward zero, since that drift is only a mean.
 DRIFT_MARGIN = 2
 # A channel whose spread rests on n samples may be raised 1 + BORROWING / n times, toward the
@@ -52,6 +55,7 @@ def simulate(
     controls = [graph.controls(0, 0, truncate=True)]
     controls += [graph.controls(seed, gain) for seed in range(trials)]
     decided = graph.exactness.decided.intersection(reference)
+    decided.update(n for n in graph.exactness.quantized & set(reference) if _is_whole(reference[n]))
     if decided:  # in opposite pairs, so that a near tie is pushed both ways
         controls += [graph.controls(n // 2, (-1) ** n * FLIP_GAIN) for n in range(trials + 1)]
     first_collapse = len(controls)
@@ -77,7 +81,7 @@ def simulate(
                 flips[output] = np.maximum(flips[output], error)
     bounds, labels = {}, label_outputs(proto, reference)
     for output, expected in reference.items():
-        if expected.dtype.kind != "f":
+        if _is_whole(expected):
             bound = np.maximum(flips[output], collapses[output]) + HALF_A_STEP
         else:
             bound = (
@@ -93,6 +97,10 @@ def simulate(
             bound = np.where(flipped, ANY_LABEL, bound)
         bounds[output] = np.asarray(bound)
     return bounds
+
+
+def _is_whole(array: np.ndarray) -> bool:
+    return array.dtype.kind != "f"
 
 
 def bound_ratios(error: np.ndarray, bound: np.ndarray) -> np.ndarray:

@@ -12,6 +12,7 @@ import onnx
 from backend.errors import InputError
 from backend.onnx_import.pruning import Dependencies
 from backend.onnx_import.weights import with_weights_as_inputs
+from harness.accuracy.composite import dynamic_steps
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read when the library loads
 
@@ -26,6 +27,7 @@ SETTLED_OPSET, SETTLED_IR_VERSION = 21, 10
 # Pooling memory is quicker, but would keep several copies of what is computed from such a weight.
 HUGE_WEIGHT_BYTES = 32 << 20
 MOST_WORKERS = 8
+DYNAMIC = "DynamicQuantizeLinear"
 
 _worker = threading.local()
 
@@ -46,6 +48,10 @@ def runnable(proto: onnx.ModelProto) -> onnx.ModelProto:
     copy = onnx.ModelProto()
     copy.CopyFrom(proto)
     nodes, names = copy.graph.node, set()
+    if any(node.op_type == DYNAMIC for node in nodes):  # a layer may end at any of its outputs
+        del nodes[:]
+        for node in proto.graph.node:
+            nodes.extend(dynamic_steps(node) if node.op_type == DYNAMIC else [node])
     needed = set(Dependencies(nodes).of(output.name for output in proto.graph.output)[0])
     for index, node in reversed(list(enumerate(nodes))):
         if index not in needed:

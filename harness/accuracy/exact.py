@@ -4,13 +4,15 @@ Each node goes to exact_ops.py if it is there, and otherwise to onnxruntime on i
 """
 
 from collections import Counter
+from contextlib import suppress
 
 import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
 from backend.errors import InputError
-from harness.accuracy.composite import unfolded
+from backend.onnx_import.weights import NIBBLES
+from harness.accuracy.composite import DEQUANTIZE, QUANTIZE, unfolded
 from harness.accuracy.cpu import NO_WEIGHTS, Arrays, run_on_cpu
 from harness.accuracy.exact_ops import EXACT_OPS, NodeCall
 
@@ -52,23 +54,24 @@ def _in_double(name: str, proto: onnx.ModelProto, node: onnx.NodeProto, operands
         opset = max(o.version for o in proto.opset_import if o.domain in ("", "ai.onnx"))
         call = NodeCall(node, doubles, opset)
         return [np.asarray(EXACT_OPS[node.op_type](call, *map(doubles.get, node.input)))]
-    try:
-        return _alone(name, proto, node, doubles)
-    except InputError:  # it has no float64 kernel. Resize and its like round only a few times.
-        singles = {source: _floats_as(np.float32, array) for source, array in operands.items()}
-        return _alone(name, proto, node, singles)
+    if node.op_type not in (QUANTIZE, DEQUANTIZE):
+        with suppress(InputError):
+            return _alone(name, proto, node, doubles)
+    # It has no float64 kernel. Resize and its like round only a few times.
+    singles = {source: _floats_as(np.float32, array) for source, array in operands.items()}
+    return _alone(name, proto, node, singles)
 
 
 def _alone(name: str, proto: onnx.ModelProto, node: onnx.NodeProto, operands: Arrays) -> Values:
     """One node on onnxruntime."""
-    ports = [
-        helper.make_tensor_value_info(source, helper.np_dtype_to_tensor_dtype(it.dtype), it.shape)
-        for source, it in operands.items()
-    ]
+    kinds = {source: helper.np_dtype_to_tensor_dtype(it.dtype) for source, it in operands.items()}
+    fed = {source: it for source, it in operands.items() if kinds[source] not in NIBBLES}
+    ports = [helper.make_tensor_value_info(n, kinds[n], it.shape) for n, it in fed.items()]
+    stored = [numpy_helper.from_array(it, n) for n, it in operands.items() if n not in fed]
     outputs = [onnx.ValueInfoProto(name=output) for output in node.output if output]
-    graph = helper.make_graph([node], "alone", ports, outputs)
+    graph = helper.make_graph([node], "alone", ports, outputs, stored)
     model = helper.make_model(graph, ir_version=proto.ir_version, opset_imports=proto.opset_import)
-    (results,) = run_on_cpu(name, model, [operands])
+    (results,) = run_on_cpu(name, model, [fed])
     return list(results.values())
 
 

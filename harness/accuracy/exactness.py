@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import onnx
 
 from backend.ir.tensor import LARGEST_HALF, SMALLEST_HALF
+from harness.accuracy.composite import OWN, QUANTIZE
 from harness.accuracy.survey import TensorFacts
 
 # These only move or choose values.
@@ -32,9 +33,14 @@ class Exactness:
     decided: set[str] = field(default_factory=set)  # at or after a jump on inexact values
     deciding: set[str] = field(default_factory=set)  # the results of such jumps
     inexact: set[str] = field(default_factory=set)  # floats with an error, their own or handed down
+    quantized: set[str] = field(default_factory=set)  # at or after a rounding to codes
 
 
-def exactness(graph: onnx.GraphProto, facts: Mapping[str, TensorFacts]) -> Exactness:
+def exactness(
+    graph: onnx.GraphProto, facts: Mapping[str, TensorFacts], dithered: bool = False
+) -> Exactness:
+    """Where roundings to codes are `dithered`, they count as noise and not as decisions."""
+
     def is_float(name: str) -> bool:
         return name in facts and facts[name].dtype.kind == "f"
 
@@ -50,9 +56,15 @@ def exactness(graph: onnx.GraphProto, facts: Mapping[str, TensorFacts]) -> Exact
         if result not in facts or not facts[result].varies:
             continue
         fed_inexact = bool(inexact.intersection(node.input))
-        if fed_inexact and op not in NEVER_FLIP and (op in JUMPS or not is_float(result)):
+        is_noise = result.startswith(OWN) or (dithered and op == QUANTIZE)
+        jumps = op not in NEVER_FLIP and (op in JUMPS or not is_float(result)) and not is_noise
+        if fed_inexact and jumps:
             found.deciding.add(result)
-        if result in found.deciding or found.decided.intersection(node.input):
+        fed_codes = dithered and bool(found.quantized.intersection(node.input))
+        if op == QUANTIZE or found.quantized.intersection(node.input):
+            found.quantized.update(node.output)
+        decides = result in found.deciding or (fed_codes and jumps and op not in EXACT)
+        if decides or found.decided.intersection(node.input):
             found.decided.update(node.output)
         if not is_float(result):
             continue
@@ -81,7 +93,8 @@ def fragile(graph: onnx.GraphProto, facts: Mapping[str, TensorFacts], found: Exa
             epsilons.update(node.output)
     feeding: set[str] = set()
     for node in reversed(graph.node):
-        if node.output[0] in found.deciding or feeding.intersection(node.output):
+        decides = node.output[0] in found.deciding and node.op_type != QUANTIZE
+        if decides or feeding.intersection(node.output):
             feeding.update(node.input)
         elif node.op_type in STEEP:
             feeding.add(node.input[STEEP[node.op_type]])

@@ -9,7 +9,8 @@ After an inexact node, y becomes `y * keep + gain * size * (wave + offset)`:
 - `offset` is shared by a whole channel, like the error of its rounded weights.
 - `keep` is just under 1 to model stores that round toward zero.
 
-Two things are no small error. Before a jump, each value also errs on its own, which breaks ties.
+Three things are no small error. Before a jump, each value also errs on its own, which breaks ties.
+Before a rounding to integer codes, a *dither* may move it by a share of a step.
 And in a trial of *collapses*, what rounding may make zero is zero, and what it may make equal is.
 
 The rewrite knows ONNX and nothing of the backend, so it cannot inherit the backend's faults.
@@ -24,7 +25,9 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
+from harness.accuracy.composite import DEQUANTIZE, QUANTIZE
 from harness.accuracy.exactness import EXACT, exactness, fragile
+from harness.accuracy.quantized import factor_shape
 from harness.accuracy.survey import TensorFacts
 
 FLOAT = onnx.TensorProto.FLOAT
@@ -49,6 +52,8 @@ SHORTEST_SWINGING_KERNEL = 5  # rows. In a smaller one the margin covers the swi
 # Masks of -inf and the like have no finite square, and are left undisturbed.
 HUGE = 1e15
 COLLAPSE = 3  # a value may be zero if it is within this many roundings of the values that made it
+# A dither's wave turns by this many radians a step. It is zero at zero, which codes hold exactly.
+DITHER_FREQUENCIES = (20, 40)
 
 PRODUCTS = {"Conv", "ConvTranspose", "Gemm", "MatMul"}
 POOLS = {"AveragePool", "GlobalAveragePool", "ReduceMean", "ReduceSum"}
@@ -69,6 +74,7 @@ SEVERAL_STEPS = 4  # roundings allowed to any other op
 class Arithmetic:
     unit: float  # the largest relative error of one rounding
     smallest: float  # values below this may be flushed to zero
+    dither: float = 0  # in steps. Without one, only the rounding of floats flips a code.
 
 
 class NoisyGraph:
@@ -91,8 +97,9 @@ class NoisyGraph:
         self._keep = self._input("vkbench/keep", ())
         self._collapse = self._input("vkbench/collapse", ())
         self._nudges: dict[str, tuple[int, ...]] = {}
+        self._dithers: list[str] = []
 
-        self.exactness = exactness(proto.graph, facts)
+        self.exactness = exactness(proto.graph, facts, bool(arithmetic.dither))
         self.fragile = fragile(proto.graph, facts, self.exactness) if collapses else set()
         for port in proto.graph.input:
             if port.name in self.exactness.rounded:
@@ -103,11 +110,13 @@ class NoisyGraph:
             node.input[:] = [self._noisy.get(name, name) for name in node.input]
             if node.op_type in ("Sqrt", "Log"):  # noise must not push a variance below zero
                 node.input[0] = self._op("Abs", node.input[0])
+            if arithmetic.dither and node.op_type == QUANTIZE and self._varies(original.input[0]):
+                node.input[0] = self._dithered(original)
             if node.output[0] in self.exactness.deciding:
                 self._decide(node, original)
             else:
                 self._graph.node.append(node)
-            if node.output[0] in self.exactness.rounded:
+            if node.output[0] in self.exactness.rounded and not self._is_drowned(original):
                 self._disturb(node.output[0], None if node.op_type in EXACT else original)
         self.outputs = {o.name: self._noisy.get(o.name, o.name) for o in proto.graph.output}
         self._graph.output.extend(onnx.ValueInfoProto(name=n) for n in self.outputs.values())
@@ -129,7 +138,32 @@ class NoisyGraph:
             values[site + "/offset"] = amplitude * shared * random.standard_normal(shape)
         for nudge, shape in self._nudges.items():
             values[nudge] = 1 + amplitude * random.standard_normal(shape, np.float32)
+        for site in self._dithers:
+            values[site + "/frequency"] = random.uniform(*DITHER_FREQUENCIES)
+            values[site + "/wave"] = gain * self._arithmetic.dither
         return {name: np.asarray(value, np.float32) for name, value in values.items()}
+
+    def _varies(self, tensor: str) -> bool:
+        return tensor in self._facts and self._facts[tensor].varies
+
+    def _dithered(self, node: onnx.NodeProto) -> str:
+        op, site = self._op, f"vkbench/dither{len(self._dithers)}"
+        self._dithers.append(site)
+        x, step = map(self._float, node.input[:2])
+        shape = factor_shape(node, self._facts)
+        step = op("ReduceMax", step, keepdims=0) if shape is None else self._reshaped(step, shape)
+        wave = op("Sin", op("Mul", x, op("Div", self._input(site + "/frequency", ()), step)))
+        if not self._facts[node.input[0]].peak < HUGE:
+            wave = op("Where", op("IsNaN", wave), 0.0, wave)
+        dither = op("Mul", wave, op("Mul", self._input(site + "/wave", ()), step))
+        return self._as_type_of(node.input[0], op("Add", x, dither))
+
+    def _is_drowned(self, node: onnx.NodeProto) -> bool:
+        """Half holds the value of an 8-bit code to an eighth of a step, far less than a dither."""
+        if not (self._arithmetic.dither and node.op_type == DEQUANTIZE):
+            return False
+        codes = node.input[0]
+        return codes in self.exactness.quantized and self._facts[codes].dtype.itemsize == 1
 
     def _decide(self, node: onnx.NodeProto, original: onnx.NodeProto) -> None:
         op, (result, *_) = self._op, node.output

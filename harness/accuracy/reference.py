@@ -14,14 +14,17 @@ import onnx
 from backend.cache import cached_file
 from backend.errors import InputError
 from backend.onnx_import import Model
+from backend.recipe import INT8
 from harness.accuracy import metrics
-from harness.accuracy.bounds import HALF, SINGLE, bound_ratios, simulate
-from harness.accuracy.composite import unfolded
+from harness.accuracy.allowance import Allowance
+from harness.accuracy.bounds import HALF, REQUANTIZED, SINGLE, bound_ratios
+from harness.accuracy.composite import QUANTIZE, unfolded
 from harness.accuracy.cpu import REFERENCE_VERSION, Arrays, run_on_cpu, runnable
 from harness.accuracy.exact import run_exactly
 from harness.accuracy.labels import label_outputs
 from harness.accuracy.noisy_graph import Arithmetic
 from harness.accuracy.overflow import Precise, overflow_note
+from harness.accuracy.quantized import zero_points
 from harness.accuracy.survey import TensorFacts, survey
 from harness.support.arrays import arrays_hash
 
@@ -91,7 +94,9 @@ class Reference:
             best = min(verdicts, key=lambda verdict: SEVERITY.index(verdict.status))
             if best.bound_ratio <= CLEARLY_INSIDE:
                 break
-        if best.status == "wrong" and precision != "fp32":
+        # Our int8 keeps its floats in fp32. Another runtime's may not.
+        in_half = precision != "fp32" and (precision != INT8 or precise is None)
+        if best.status == "wrong" and in_half:
             note = overflow_note(self._model.graph, self._facts, precise)
             return replace(best, reason=best.reason + note)
         return best
@@ -119,7 +124,11 @@ class Reference:
             name: (outputs[name].astype(np.float64), expected.astype(np.float64))
             for name, expected in answer.items()
         }
-        amounts = [pair for name, pair in pairs.items() if name not in self.labels]
+        amounts = [
+            (output - self._zeros.get(name, 0), expected - self._zeros.get(name, 0))
+            for name, (output, expected) in pairs.items()
+            if name not in self.labels
+        ]
         shares = {name: float(np.mean(np.equal(*pairs[name]))) for name in sorted(self.labels)}
         same = all(np.array_equal(*pair) for pair in pairs.values())
         ratio, worst = (0.0, "") if same else self._worst(pairs, precision, trials)
@@ -194,19 +203,14 @@ class Reference:
     def _bounds_for(self, precision: str, trials: int) -> Arrays:
         # Some drivers compute highp in half, so all half variants get the same allowance.
         arithmetic = SINGLE if precision == "fp32" and not self._model_uses_half else HALF
+        if self._is_requantized:
+            arithmetic = REQUANTIZED
 
         def make() -> Arrays:
-            model, inputs, facts = self._model, self._inputs, self._facts
-            return simulate(
-                model.name,
-                self._steps,
-                facts,
-                inputs,
-                self.outputs,
-                arithmetic,
-                trials,
-                model.weights,
-            )
+            bounds = self._allowance.bounds(arithmetic, trials)
+            for name, (low, high) in self._allowance.spans(arithmetic).items():
+                bounds[name] = bounds[name] + (high - low)  # the reference lies in it too
+            return bounds
 
         if (arithmetic, trials) not in self._bounds:
             about = f"{arithmetic} {trials}"
@@ -224,6 +228,26 @@ class Reference:
         key = hashlib.sha256(f"{self._identity} {about}".encode()).hexdigest()
         with np.load(cached_file(kind, f"{key}.npz", write)) as saved:
             return dict(zip(names, saved.values(), strict=True))
+
+    @cached_property
+    def _allowance(self) -> Allowance:
+        graph = self._model.name, self._steps, self._facts
+        return Allowance(*graph, self._inputs, self.outputs, self._model.weights)
+
+    @cached_property
+    def _is_requantized(self) -> bool:
+        """Whether it computes with codes that it has rounded to. Then flips outweigh the rest."""
+        if all(node.op_type != QUANTIZE for node in self._proto.graph.node):
+            return False
+
+        def make() -> Arrays:
+            return dict.fromkeys(self.outputs, np.array(self._allowance.inner_roundings))
+
+        return any(self._cached("bounds", "roundings", make).values())
+
+    @cached_property
+    def _zeros(self) -> dict[str, int]:
+        return zero_points(self._proto)
 
     @cached_property
     def _steps(self) -> onnx.ModelProto:

@@ -172,7 +172,8 @@ class Task:
             yield batch
 
     def _rows(self, batch: list[Sample], outputs: Arrays) -> Iterator[tuple[Sample, np.ndarray]]:
-        return zip(batch, outputs[self.scores.name].reshape(self._batch, -1), strict=False)
+        rows = outputs[self.scores.name].reshape(self._batch, -1).astype(float)
+        return zip(batch, rows, strict=False)
 
 
 def _stack(batch: list[Sample], size: int) -> dict[str, np.ndarray]:
@@ -186,7 +187,8 @@ def _scores_output(model: Model) -> Tensor:
     batches = {port.shape[:1] for port in model.inputs}
     for port in model.outputs:
         wide = [side for side in port.shape[1:] if side != 1]
-        if port.dtype.kind == "f" and len(wide) == 1 and batches == {port.shape[:1]}:
+        is_amount = port.dtype.kind == "f" or port.dtype in (np.int8, np.uint8)
+        if is_amount and len(wide) == 1 and batches == {port.shape[:1]}:
             return port
     inputs, outputs = (
         ", ".join(describe(port.name, port.dtype, port.shape) for port in ports)
@@ -194,5 +196,5 @@ def _scores_output(model: Model) -> Tensor:
     )
     raise InputError(
         "--dataset needs a classifier: inputs that start with a batch dimension, and a float "
-        f"output of BATCHxCLASSES. {model.name} takes {inputs} and gives {outputs}."
+        f"or 8-bit output of BATCHxCLASSES. {model.name} takes {inputs} and gives {outputs}."
     )

@@ -45,7 +45,7 @@ class WorstBatches:
         relative, unequal = [0.0], 0
         with np.errstate(invalid="ignore"):
             for name, right in expected.items():
-                if right.dtype.kind != "f":
+                if right.dtype.kind != "f" and name != self._scores:
                     unequal += int(np.count_nonzero(outputs[name] != right))
                     continue
                 rows = size if right.shape[:1] == (size,) else 1

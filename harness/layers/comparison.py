@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from backend.ir.tensor import LARGEST_HALF
+from harness.accuracy.allowance import Span
 from harness.accuracy.bounds import bound_ratios
 
 MASK = -1e9  # below this, a value stands for minus infinity, as in attention
@@ -23,12 +24,20 @@ class TensorComparison:
     actual: np.ndarray
     expected: np.ndarray
     bound: np.ndarray
+    span: Span | None = None  # of a tensor that is rounded to codes: all in it is right
+
+    @property
+    def ends(self) -> Span:
+        """The lowest and the highest value that pass."""
+        low, high = self.span or (self.expected, self.expected)
+        return low - self.bound, high + self.bound
 
     @cached_property
     def error(self) -> np.ndarray:
         """Infinite for a NaN. Zero where even the CPU has no finite answer to hold it to."""
         with np.errstate(invalid="ignore", over="ignore"):
-            error = np.abs(np.subtract(self.actual, self.expected, dtype=_wide(self.expected)))
+            right = np.clip(self.actual, *self.span) if self.span else self.expected
+            error = np.abs(np.subtract(self.actual, right, dtype=_wide(self.expected)))
         error = np.where(np.isnan(error), np.inf, error)
         masked = (self.expected <= MASK) & (self.actual <= -LARGEST_HALF)
         return np.where(np.isfinite(self.expected) & ~masked, error, 0)

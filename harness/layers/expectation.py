@@ -6,7 +6,8 @@ from functools import cached_property
 import numpy as np
 import onnx
 
-from harness.accuracy.bounds import HALF, SINGLE, simulate
+from harness.accuracy.allowance import Allowance
+from harness.accuracy.bounds import HALF, REQUANTIZED, SINGLE
 from harness.accuracy.composite import unfolded
 from harness.accuracy.cpu import NO_WEIGHTS, Arrays, run_on_cpu
 from harness.accuracy.exact import run_exactly
@@ -47,23 +48,31 @@ class Expectation:
             return TensorComparison(actual, expected, np.ones(expected.shape, np.float32))
         # A half model's own tensors are no better on the CPU than half makes them.
         half = half or any(facts.dtype == np.float16 for facts in self._facts.values())
+        arithmetic = HALF if half else SINGLE
+        if self._allowance.inner_roundings > 1:  # then one flip sets off others
+            arithmetic = REQUANTIZED
+        span = self._allowance.spans(arithmetic).get(name)
         for trials, enough in HASTY if hasty else CAREFUL:
-            comparison = TensorComparison(actual, expected, self._bound(half, trials)[name])
+            bound = self._bound(arithmetic, trials)[name]
+            comparison = TensorComparison(actual, expected, bound, span)
             if comparison.ratio <= enough and not comparison.suspect:
                 return comparison
-        exactly = TensorComparison(actual, self._exact[name], comparison.bound)
+        exactly = TensorComparison(actual, self._exact[name], bound, span)
         return min(comparison, exactly, key=lambda it: it.excess)
 
     @cached_property
     def _exact(self) -> Arrays:
         return run_exactly(self._name, self._proto, self._inputs, self._weights)
 
-    def _bound(self, half: bool, trials: int) -> Arrays:
-        key = (HALF if half else SINGLE, trials)
-        if key not in self._bounds:
-            graph = self._name, self._proto, self._facts, self._inputs, self.values
+    @cached_property
+    def _allowance(self) -> Allowance:
+        graph = self._name, self._proto, self._facts
+        return Allowance(*graph, self._inputs, self.values, self._weights)
+
+    def _bound(self, arithmetic: Arithmetic, trials: int) -> Arrays:
+        if (key := (arithmetic, trials)) not in self._bounds:
             with np.errstate(invalid="ignore", over="ignore"):
-                made = simulate(*graph, *key, self._weights)
+                made = self._allowance.bounds(arithmetic, trials)
             self._bounds[key] = {
                 name: np.nan_to_num(bound, nan=1, posinf=np.inf) for name, bound in made.items()
             }

@@ -12,6 +12,7 @@ from backend.ir.tensor import LARGEST_HALF
 from backend.onnx_import import Model
 from backend.onnx_import.pruning import Dependencies
 from backend.plan import LayerInfo, Plan
+from harness.accuracy.composite import DEQUANTIZE
 from harness.accuracy.cpu import Arrays, run_on_cpu, runnable
 from harness.accuracy.noisy_graph import HUGE
 from harness.accuracy.survey import survey
@@ -65,6 +66,7 @@ class CpuGraph:
         # Operands worked out from shapes become weights, or a cut would reach back for a shape.
         made = self._dependencies.makers
         fixed = [n for n, facts in self.facts.items() if not facts.varies and n in made]
+        fixed = [name for name in fixed if graph.node[made[name]].op_type != DEQUANTIZE]
         for name, value in self.values(fixed).items():
             self._weights[name] = numpy_helper.from_array(value, name)
 

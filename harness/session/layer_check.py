@@ -10,6 +10,7 @@ import numpy as np
 from backend.cache import cache_dir, cached_file, keep
 from backend.errors import InputError
 from backend.planning.readouts import exposing
+from backend.recipe import INT8
 from backend.runner.encoding import encode_plan
 from harness.accuracy import Reference
 from harness.accuracy.cpu import Arrays
@@ -60,7 +61,7 @@ def _find_fault(
 ) -> tuple[LayerFault | None, bool]:
     """And whether a fresh load gives the timed plan's outputs to the bit, `last` included. If it
     does not, as many inferences are played again, to meet whatever went wrong in them."""
-    plan, half, repeated = timed.plan, outputs.precision != "fp32", True
+    plan, half, repeated = timed.plan, outputs.precision not in ("fp32", INT8), True
 
     def hashed(values: Arrays) -> str:
         return arrays_hash({port.name: values[port.name] for port in plan.outputs})

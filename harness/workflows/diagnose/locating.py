@@ -46,7 +46,7 @@ class Locator:
                 self._tester.line.status(f"checking layer {stage.layer} on the CPU")
                 self._expectations[stage] = self._cpu.expect_stage(stage, tensors)
                 own = self._compare(stage, tensors)
-                total = replace(own, expected=truth.get(stage.output, own.expected))
+                total = replace(own, expected=truth.get(stage.output, own.expected), span=None)
                 self.readings.append(Reading(stage, own, total.relative_error))
 
     def first_wrong(self) -> Reading | None:

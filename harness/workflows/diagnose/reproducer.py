@@ -102,7 +102,7 @@ def _write_allowed(path: Path, failure: Failure, loads: int) -> str:
     before = ports[: [port.name for port in ports].index(name)]
     first = max(0, int(comparison.ratios.argmax()) - MOST_CHECKED // 2)
     window = slice(first, first + MOST_CHECKED)
-    expected, bound = comparison.expected.ravel()[window], comparison.bound.ravel()[window]
+    expected = comparison.expected.ravel()[window]
     dtype = comparison.actual.dtype
     is_float = dtype.kind == "f"
     magnitude = 2 ** (8 * dtype.itemsize - 1) - 1 if is_float else 0  # all bits but the sign
@@ -117,7 +117,7 @@ def _write_allowed(path: Path, failure: Failure, loads: int) -> str:
         magnitude,
     )
     with np.errstate(over="ignore", invalid="ignore"):
-        ends = np.array([expected - bound, expected + bound])
+        ends = np.array([end.ravel()[window] for end in comparison.ends])
         if is_float:
             bits = ends.astype(dtype).view(f"i{dtype.itemsize}")
             ends = np.where(bits < 0, -(bits & magnitude), bits)

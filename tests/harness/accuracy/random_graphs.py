@@ -37,6 +37,7 @@ class Draft:
     def __init__(self, seed):
         self.random = np.random.default_rng(seed)
         self.nodes, self.values, self.stored, self.inputs = [], {}, {}, {}
+        self.constants = set()  # values that nodes make from stored ones alone
 
     def one_of(self, *options):
         return options[self.random.integers(len(options))]
@@ -65,6 +66,7 @@ class Draft:
         """An earlier tensor, a new input or a constant, that broadcasts to x."""
         shape = self.shape(x)
         twins = [n for n, it in self.values.items() if it.shape == shape and it.dtype.kind == "f"]
+        twins = [name for name in twins if name not in self.constants]
         if len(twins) > 1 and self.maybe():
             return self.one_of(*twins)
         shape = [side if self.maybe() else 1 for side in shape]
@@ -73,8 +75,12 @@ class Draft:
     def add(self, op, *operands, **attributes):
         """Operands that are not names are stored in the model."""
         name = f"{op}{len(self.nodes)}"
-        node = helper.make_node(op, map(self._named, operands), [name], name, **attributes)
-        proto, inputs = self._model([node], [name])
+        inputs = map(self._named, operands)
+        return self.append(helper.make_node(op, inputs, [name], name, **attributes))
+
+    def append(self, node):
+        name = node.name
+        proto, inputs = self._model([node], node.output)
         try:
             (results,) = run_on_cpu(name, proto, [inputs])
         except InputError:
@@ -83,7 +89,7 @@ class Draft:
         if not (0 < value.size <= MOST_VALUES and np.abs(value.astype(float)).max() < LARGEST):
             raise Unfit
         self.nodes.append(node)
-        self.values[name] = value
+        self.values |= results
         return name
 
     def attempt(self, move, x):
@@ -108,7 +114,7 @@ class Draft:
         return name
 
     def _model(self, nodes, outputs):
-        made = {node.name for node in nodes}
+        made = {name for node in nodes for name in node.output}
         read = dict.fromkeys(name for node in nodes for name in node.input if name not in made)
         inputs = {name: self.values[name] for name in read if name in self.values}
         ports = [
@@ -123,13 +129,16 @@ class Draft:
 
 
 def random_graph(seed):
-    g = Draft(seed)
+    return grown(Draft(seed))
+
+
+def grown(g):
     batch, channels = g.one_of(1, 1, 1, 2), g.one_of(*CHANNELS)
     image = batch, channels, g.one_of(*SIDES), g.one_of(*SIDES)
     tokens, rows = (batch, g.one_of(*SIDES), channels), (batch, g.one_of(10, 300, 1500))
     x = g.new_input(g.one_of(image, image, image, tokens, tokens, rows))
     length = g.random.integers(3, 14)
-    while len(g.nodes) < length:
+    while sum("uantize" not in node.op_type for node in g.nodes) < length:
         x = g.attempt(g.one_of(*MOVES), x)
     return g.finished(g.attempt(labels, x) if g.maybe(0.15) else x)
 

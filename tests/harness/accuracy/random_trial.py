@@ -15,6 +15,7 @@ from harness.subjects.plan_subject import PlanSubject
 from harness.support.progress import Line
 from harness.workloads import Workload
 from tests.harness.accuracy.random_graphs import random_graph
+from tests.harness.accuracy.random_quantized import random_quantized_graph
 
 
 @dataclass(frozen=True)
@@ -40,11 +41,16 @@ def host_session():
     return open_session(Host(), Options(), Line())
 
 
-def verdicts(session, seed):
-    proto, inputs = random_graph(seed)
+def graph_for(seed, quantized):
+    return (random_quantized_graph if quantized else random_graph)(seed)
+
+
+def verdicts(session, seed, quantized=False):
+    proto, inputs = graph_for(seed, quantized)
     model = model_from_proto(proto, f"seed{seed}")
     workload = Workload(model.name, model, True, inputs, Reference(model, inputs))
-    for variant in variants_for(seed):
+    half, other = variants_for(seed)
+    for variant in half, other, *[replace(other, precision="int8")] * model.has_integer_layers:
         check = OutputCheck.of(workload.reference, variant)
         plan = make_plan(model, replace(variant, gpu=session.gpu))
         with PlanSubject(session, plan, workload, check) as subject:

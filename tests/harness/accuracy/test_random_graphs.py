@@ -11,7 +11,8 @@ def session():
         yield opened
 
 
+@pytest.mark.parametrize("quantized", [False, True])
 @pytest.mark.parametrize("seed", range(8))
-def test_healthy_kernels_are_never_wrong(seed, session):
-    for verdict in verdicts(session, seed):
+def test_healthy_kernels_are_never_wrong(seed, quantized, session):
+    for verdict in verdicts(session, seed, quantized):
         assert verdict.status != "wrong", verdict
