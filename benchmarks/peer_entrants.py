@@ -14,6 +14,7 @@ from backend.errors import InputError, ToolError, UnsupportedError
 from backend.gpu import Gpu
 from backend.onnx_import import Model
 from backend.recipe import Recipe
+from benchmarks.litert_peer import LITERT
 from benchmarks.ncnn_peer import NCNN
 from benchmarks.peer_process import Arrays, Infer, Job, Peer, PeerProcess
 from benchmarks.webgpu_peer import WEBGPU
@@ -21,7 +22,7 @@ from harness.accuracy import DEFAULT_BUDGET, Reference
 from harness.accuracy.metrics import max_rel_error
 from harness.models import model_inputs
 
-PEERS = {peer.name: peer for peer in (NCNN, WEBGPU)}
+PEERS = {peer.name: peer for peer in (NCNN, WEBGPU, LITERT)}
 
 
 @dataclass
@@ -63,15 +64,15 @@ class Entrant:
 
 
 class Contest(ExitStack):
-    def __init__(self, model: Model, gpu: Gpu, options: argparse.Namespace) -> None:
+    def __init__(self, typed: str, model: Model, gpu: Gpu, options: argparse.Namespace) -> None:
         super().__init__()
-        self.model, self.gpu, self.options = model, gpu, options
+        self.typed, self.model, self.gpu, self.options = typed, model, gpu, options
         self.inputs: Arrays = model_inputs(model, options.input)
         self.entrants: list[Entrant] = []
         for precision in options.precision:
             self.entrants += [Entrant(None, precision, storage) for storage in options.storage]
             for peer in (PEERS[name] for name in options.peers):
-                if precision in peer.precisions:
+                if precision in peer.precisions and typed.endswith(peer.suffix):
                     self.entrants += [Entrant(peer, precision, s) for s in peer.settings]
 
     @cached_property
@@ -84,8 +85,8 @@ class Contest(ExitStack):
     def job(self, entrant: Entrant) -> Job:
         path, how = self.model.path, (entrant.precision, entrant.setting)
         if entrant.peer:
-            path = entrant.peer.write(self.model, self.new_folder(), *how)
-        return Job(path, *how, self.gpu, self.inputs)
+            path = entrant.peer.write(self.model, self.new_folder(), *how) or Path(self.typed)
+        return Job(path, *how, self.gpu, self.inputs, self.model.outputs)
 
     def spawn(
         self,

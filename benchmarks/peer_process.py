@@ -17,6 +17,7 @@ import numpy as np
 
 from backend.errors import ToolError
 from backend.gpu import Gpu
+from backend.ir.tensor import Tensor
 from backend.onnx_import import Model
 
 Arrays = dict[str, np.ndarray]
@@ -30,6 +31,7 @@ class Job:
     setting: str
     gpu: Gpu
     inputs: Arrays
+    outputs: tuple[Tensor, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -38,8 +40,10 @@ class Peer:
     package: str  # as pip knows it
     precisions: tuple[str, ...]  # by the name of our nearest one
     settings: tuple[str, ...]  # all are timed, and the fastest counts
-    write: Callable[[Model, Path, str, str], Path]  # into a folder, for a precision and setting
+    # Into a folder, for a precision and setting. None if the peer reads the user's own file.
+    write: Callable[[Model, Path, str, str], Path | None]
     load: Callable[[Job], Infer]  # raises rather than use the CPU or another GPU
+    suffix: str = ""  # of the only files that it takes part for
 
     @property
     def module(self) -> str:

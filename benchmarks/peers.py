@@ -1,13 +1,14 @@
 """Times vkbench's backend beside its peers, on the same Vulkan device and weights, in one run.
 
-    pip install ncnn onnxruntime-ep-webgpu
+    pip install ncnn onnxruntime-ep-webgpu ai-edge-litert
     python -m benchmarks.peers [MODEL...] [--startup] [--json FILE]
 
 All are timed from an array in CPU memory to an array in CPU memory. They take turns, in rounds,
 so that drift falls on all alike. VKBENCH_GPU chooses the device.
 
 A MODEL is what `bench run` takes, or resnet50, efficientnet_b0, vgg, unet or minilm. After a name,
-@SIZE gives the image's side or the count of tokens: resnet50@512.
+@SIZE gives the image's side or the count of tokens: resnet50@512. LiteRT takes part for
+.tflite files, which it reads itself.
 """
 
 import argparse
@@ -84,8 +85,8 @@ def start_in_turn(contest: Contest) -> None:
             time_startup(contest, entrant)
 
 
-def compare(model: Model, gpu: Gpu, options: argparse.Namespace) -> list[Entrant]:
-    with Contest(model, gpu, options) as contest:
+def compare(typed: str, model: Model, gpu: Gpu, options: argparse.Namespace) -> list[Entrant]:
+    with Contest(typed, model, gpu, options) as contest:
         (start_in_turn if options.startup else race)(contest)
     for entrant in contest.entrants:
         contest.judge(entrant)
@@ -178,7 +179,8 @@ def main() -> int:
     options = parse_options()
     try:
         for peer in (PEERS[name] for name in options.peers):
-            if not importlib.util.find_spec(peer.module):
+            takes_part = any(name.endswith(peer.suffix) for name in options.models)
+            if takes_part and not importlib.util.find_spec(peer.module):
                 raise ToolError(f"Run `pip install {peer.package}`, or leave it out with --peers.")
         shapes = npz_shapes(options.input) if options.input else None
         with ThreadPoolExecutor(os.cpu_count()) as pool:
@@ -188,7 +190,7 @@ def main() -> int:
         print(f"{gpu.name}, {gpu.driver}", flush=True)
         results = []
         for name, model in zip(options.models, models, strict=True):
-            results.append(report(name, compare(model, gpu, options), options.startup))
+            results.append(report(name, compare(name, model, gpu, options), options.startup))
             if options.json:  # after each model, so that a run cut short keeps what it has
                 summary = {"gpu": gpu.name, "driver": gpu.driver, "models": results}
                 options.json.write_text(json.dumps(summary, indent=1))

@@ -24,6 +24,9 @@ layout(binding = 0) uniform Meta {
   Levels dst_levels, src_levels, other_levels, third_levels;
 #endif
   PARAMETERS
+#ifdef SLOPES
+  int slopes_at;  // in the weights; see epilogue.glsl
+#endif
 };
 
 #ifdef DST_BUFFER

@@ -1,7 +1,12 @@
 """Activations, which any convolution or elementwise op can apply before it stores."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
+
+import numpy as np
+
+from backend.ir.layer import Layer
+from backend.ir.tensor import FLOAT, pad_axis
 
 
 class ActivationKind(IntEnum):
@@ -18,6 +23,7 @@ class ActivationKind(IntEnum):
     TANH = 8
     GELU = 9
     GELU_TANH = 10
+    PRELU = 11  # only in an Epilogue, which has its slopes
 
 
 @dataclass(frozen=True)
@@ -25,6 +31,7 @@ class Activation:
     kind: ActivationKind = ActivationKind.NONE
     alpha: float = 0.0
     beta: float = 0.0
+    slopes: tuple[float, ...] = ()  # of a PRELU, one for each channel
 
     @property
     def is_bounded(self) -> bool:
@@ -48,6 +55,7 @@ class Epilogue:
 
     first: Activation = NO_ACTIVATION
     last: Activation = NO_ACTIVATION  # only with a residual
+    narrow_residual: bool = False  # it has fewer channels, and the others count as zero
 
     @property
     def constants(self) -> tuple[int, int]:
@@ -56,6 +64,22 @@ class Epilogue:
     @property
     def parameters(self) -> tuple[float, ...]:
         return *self.first.parameters, *self.last.parameters
+
+    def added_to(self, layer: Layer) -> Layer:
+        """The finished layer. Any slopes follow its weights, a pair of texels for each slice."""
+        if self.narrow_residual:
+            layer = replace(layer, defines={**layer.defines, "NARROW_RESIDUAL": 1})
+        if not (channels := len(self.first.slopes or self.last.slopes)):
+            return layer
+        assert layer.weights is not None
+        both = np.array([one.slopes or (0,) * channels for one in (self.first, self.last)], FLOAT)
+        slopes = pad_axis(both, 1, 4).reshape(2, -1, 4).swapaxes(0, 1)
+        return replace(
+            layer,
+            defines={**layer.defines, "SLOPES": 1},
+            parameters=(*layer.parameters, layer.weights.size // 8),
+            weights=np.concatenate([layer.weights.ravel(), slopes.ravel()]),
+        )
 
 
 NO_EPILOGUE = Epilogue()

@@ -52,7 +52,7 @@ class Chained(Tunable):
         return tiles.Work(FUSED, out.pixels, out.slices, self.first.output.layout.slices)
 
     def conv_layer(self, recipe: Recipe) -> Layer:
-        layer = replace(self.conv, choice=self.choice).lower(recipe)
+        layer = replace(self.conv, choice=self.choice).without_slopes(recipe)
         return replace(layer, inputs=tuple(self.inputs))
 
     def _can_fuse(self, recipe: Recipe) -> bool:
@@ -88,7 +88,7 @@ class Separable(Chained):
     def lower(self, recipe: Recipe) -> Layer:
         layer, first, epilogue = self.conv_layer(recipe), self.first, self.conv.epilogue
         assert layer.weights is not None
-        return replace(
+        layer = replace(
             layer,
             kernel="separable",
             constants=(*first.window.constants, *epilogue.constants, first.epilogue.first.kind),
@@ -102,6 +102,7 @@ class Separable(Chained):
             flops=layer.flops + first.flops,
             windowed=True,
         )
+        return epilogue.added_to(layer)
 
 
 @dataclass(kw_only=True, eq=False)
@@ -124,4 +125,5 @@ class Gated(Chained):
     def lower(self, recipe: Recipe) -> Layer:
         layer = self.conv_layer(recipe)
         flops = layer.flops + self.first.output.size
-        return replace(layer, defines=layer.defines | {"GATED": 1}, flops=flops)
+        layer = replace(layer, defines=layer.defines | {"GATED": 1}, flops=flops)
+        return self.conv.epilogue.added_to(layer)

@@ -129,6 +129,9 @@ class Conv(Tunable):
         ]
 
     def lower(self, recipe: Recipe) -> Layer:
+        return self.epilogue.added_to(self.without_slopes(recipe))
+
+    def without_slopes(self, recipe: Recipe) -> Layer:
         assert self.choice is not None
         if self.is_depthwise:
             return self._lower_depthwise(self.choice, recipe)

@@ -52,8 +52,7 @@ class Remap(Op):
         strides = [axis.stride for axis in self.axes if axis.size > 1 and axis is not channel]
         return (
             all(axis.is_whole for axis in self.axes)
-            and channel is not None
-            and channel.size == out.channels
+            and (channel.size if channel else 1) == out.channels
             and strides == sorted(strides, reverse=True)
         )
 

@@ -59,7 +59,7 @@ class OutputTransform(Op):
     epilogue: Epilogue
 
     def lower(self, recipe: Recipe) -> Layer:
-        return Layer(
+        layer = Layer(
             "winograd_output",
             fit_grid(self.inputs[0].layout.pixels, self.output.layout.slices, recipe),
             tuple(self.inputs),
@@ -69,3 +69,4 @@ class OutputTransform(Op):
             weights=pad_axis(self.bias, 0, 8),
             flops=6 * self.output.size,
         )
+        return self.epilogue.added_to(layer)

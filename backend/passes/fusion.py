@@ -21,7 +21,7 @@ from backend.ops.graph import Graph
 from backend.ops.matmul import MatMul
 from backend.ops.normalize import Norm, Softmax
 from backend.ops.quantized_conv import QuantizedConv
-from backend.ops.remap import Remap
+from backend.ops.remap import Remap, input_axes
 from backend.passes.quantized import join_pairs, rounded_before_residual, rounded_when_stored
 
 # x * gate(x), as exporters write these activations.
@@ -94,12 +94,19 @@ def _merge(first: Op, second: Op) -> Op | None:
         return replace(first if first.axes else second, inputs=first.inputs)
     if merged := _gated(first, second) or _around_product(first, second):
         return merged
+    if isinstance(second, Conv) and second.has_residual and _only_adds_channels(first):
+        source, residual = second.inputs
+        if residual.name == first.output.name:
+            epilogue = replace(second.epilogue, narrow_residual=True)
+            return replace(second, inputs=[source, *first.inputs], epilogue=epilogue)
     if first.output.shape != second.output.shape:
         return None
     if isinstance(second, Softmax):
         return _masked(first, second)
     if _is_activation(second):
         return _activated(first, second.activation)
+    if type(first) is Conv and (prelu := _prelu(first, second)):
+        return _activated(first, prelu)
     affine = _channel_affine(first, second)
     if isinstance(first, Norm) and affine:
         scale, shift = affine
@@ -112,6 +119,27 @@ def _merge(first: Op, second: Op) -> Op | None:
         residual = _other_operand(second, first)
         if residual.shape == first.output.shape:
             return replace(first, inputs=[*first.inputs, residual])
+    return None
+
+
+def _only_adds_channels(op: Op) -> bool:
+    """Whether it puts channels of zeros after those of its input."""
+    source = op.inputs[0]
+    if not isinstance(op, Remap) or op.fill or source.value is not None:
+        return False
+    axes, channels = input_axes(source), op.output.layout.channels
+    if source.axis != op.output.axis or not axes or channels < source.layout.channels:
+        return False
+    axes[source.axis] = axes[source.axis]._replace(size=channels)
+    return op.axes == tuple(axes) and op.output.shape == tuple(axis.size for axis in axes)
+
+
+def _prelu(conv: Conv, op: Op) -> Activation | None:
+    if _is_plain(op, Operation.PRELU):
+        slopes = op.inputs[1]
+        if slopes.value is not None and slopes.layout.pixels == 1 and not is_wide(slopes.value):
+            each = np.broadcast_to(slopes.value.ravel(), conv.output.layout.channels)
+            return Activation(ActivationKind.PRELU, slopes=tuple(each.tolist()))
     return None
 
 
@@ -162,6 +190,8 @@ def _chain(first: Op, conv: Op) -> Op | None:
     if source.name != first.output.name or conv.is_depthwise:
         return None
     if isinstance(first, Conv) and first.is_depthwise and not first.has_residual:
+        if first.epilogue.first.slopes:
+            return None
         inputs = [*first.inputs, *residual]
         return Separable(inputs=inputs, output=conv.output, first=first, conv=conv)
     if _is_plain(first, Operation.MUL):

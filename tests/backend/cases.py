@@ -34,6 +34,17 @@ CASES = {
         f"c = {PADDED}; s = Sigmoid(c); m = Mul(c, s); a = Add(x, m); y = Relu(a)",
         SAME_SIZE,
     ),
+    "slopes and a narrow residual": (
+        "c = Conv<pads=[1,1,1,1]>(x, w); p = PRelu(c, k); e = Pad(x, sides); s = Add(p, e); "
+        "y = PRelu(s, last)",
+        {"x": (2, 5, 6, 7), "w": (14, 5, 3, 3), "k": (14, 1, 1), "last": (1,)}
+        | {"sides": [0, 0, 0, 0, 0, 9, 0, 0]},
+    ),
+    "separable with slopes": (
+        "d = Conv<group=6>(x, each); c = Conv(d, w); a = PRelu(c, k); "
+        "e = Conv<group=6>(a, each); p = PRelu(e, k); y = Conv(p, w)",
+        {"x": (1, 6, 5, 5), "each": (6, 1, 3, 3), "w": (6, 6, 1, 1), "k": (6, 1, 1)},
+    ),
     "residual made later": (f"c = {PADDED}; t = Tanh(x); y = Add(c, t)", SAME_SIZE),
     "constant residual": (f"c = {PADDED}; y = Add(c, k)", SAME_SIZE | {"k": IMAGE}),
     "value used twice": (f"y1 = {PADDED}; r = Relu(y1); y2 = Add(r, r)", SAME_SIZE),

@@ -42,6 +42,8 @@ def test_every_kernel_at_every_precision(engine, every_kernel, precision, storag
     [
         ("folded batch norm", ["conv"]),
         ("residual", ["conv"]),
+        ("slopes and a narrow residual", ["conv"]),
+        ("separable with slopes", ["separable", "depthwise", "conv"]),
         ("scale and shift", ["conv"]),
         ("gemm", ["conv"]),
         ("norm after activation", ["conv", "depthwise"]),
