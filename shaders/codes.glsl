@@ -53,7 +53,7 @@ int dot_bytes(int a, int b) {
 
 // Four bytes of src. The padding holds the byte that stands for zero.
 int src_bytes(ivec2 at, bool inside) {
-  int word = src_data[at.x], padding = (-int(src_levels.offset) & 0xFF) * 0x01010101;
+  int word = src_data[at.x], padding = (-int(src_levels.w) & 0xFF) * 0x01010101;
   return mix(padding, word, inside);
 }
 

@@ -40,7 +40,7 @@ real4 activate_slice(int kind, real4 x, real alpha, real beta, int slice, int wh
 void finish(real4 value, int pixel, int slice) {
   value = ACTIVATE(ACTIVATION, value, real(alpha), real(beta), 0);
 #ifdef SUM_ROUNDED
-  value = rounded(Levels(sum_levels.x, sum_levels.y, sum_levels.z, 0.0), value);
+  value = rounded(sum_levels, value);
 #endif
 #ifdef RESIDUAL
   value += RESIDUAL(pixel, slice);

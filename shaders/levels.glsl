@@ -3,26 +3,25 @@
 
 #define BYTES 4  // a format, beside those of precision.glsl
 
-struct Levels {
-  highp float scale, low, high, offset;
-};
+// Each `levels` holds the scale, the lowest level, the highest and the offset. It is no struct,
+// since spirv-opt breaks one that a mediump shader copies.
 
-highp vec4 nearest_levels(Levels levels, highp vec4 value) {
-  return clamp(roundEven(value / levels.scale), levels.low, levels.high);
+highp vec4 nearest_levels(highp vec4 levels, highp vec4 value) {
+  return clamp(roundEven(value / levels.x), levels.y, levels.z);
 }
 
-real4 rounded(Levels levels, real4 value) {
-  return real4(nearest_levels(levels, vec4(value)) * levels.scale);
+real4 rounded(highp vec4 levels, real4 value) {
+  return real4(nearest_levels(levels, vec4(value)) * levels.x);
 }
 
 ivec4 bytes_of(int word) { return (ivec4(word) << ivec4(24, 16, 8, 0)) >> 24; }
 
-real4 from_bytes(Levels levels, int word) {
-  return real4((vec4(bytes_of(word)) + levels.offset) * levels.scale);
+real4 from_bytes(highp vec4 levels, int word) {
+  return real4((vec4(bytes_of(word)) + levels.w) * levels.x);
 }
 
-int to_bytes(Levels levels, real4 value) {
-  ivec4 bytes = ivec4(nearest_levels(levels, vec4(value)) - levels.offset);
+int to_bytes(highp vec4 levels, real4 value) {
+  ivec4 bytes = ivec4(nearest_levels(levels, vec4(value)) - levels.w);
   return bitfieldInsert(bitfieldInsert(bytes.x, bytes.y, 8, 8),
                         bitfieldInsert(bytes.z, bytes.w, 8, 8), 16, 16);
 }

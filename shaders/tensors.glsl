@@ -21,7 +21,7 @@
 layout(binding = 0) uniform Meta {
   Shape dst, src, other, third;
 #ifdef LEVELS
-  Levels dst_levels, src_levels, other_levels, third_levels;
+  highp vec4 dst_levels, src_levels, other_levels, third_levels;
 #endif
   PARAMETERS
 #ifdef SLOPES
