@@ -10,7 +10,8 @@ PAGE = """\
 
 These {count} ONNX op types run on the GPU, from opset {opset} on. Any other standard op runs too if
 its result is a constant, as shape arithmetic is. Shapes, axes, pads and scales must be constants
-once the input shapes are fixed. Only the first output of an op runs, except for Split.
+once the input shapes, and any [inputs of one value](models.md#branches), are fixed.
+So must the bounds of a Range.
 
 | ops | limits |
 |---|---|

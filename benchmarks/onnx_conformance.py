@@ -22,6 +22,7 @@ from onnx.backend.test.loader import load_model_tests
 
 from backend.errors import InputError
 from backend.gpu import ANY_GPU
+from backend.ir.tensor import is_past_int32
 from backend.onnx_import import Model, model_from_proto
 from backend.planning.planner import make_plan
 from backend.recipe import STORAGES, Recipe
@@ -52,6 +53,8 @@ def load_case(case: Any) -> tuple[Model, dict[str, np.ndarray]]:
     inputs = {info.name: as_array(value) for info, value in given}
     if not inputs or not next(iter(inputs.values())).size:
         raise InputError("it has no input to compute on")
+    if any(map(is_past_int32, inputs.values())):  # as --input refuses it
+        raise InputError("an input is past the kernels' 32 bits")
     try:
         return model_from_proto(proto, case.name, {n: a.shape for n, a in inputs.items()}), inputs
     except InputError:

@@ -6,6 +6,10 @@
 #include "port.glsl"
 
 real element(int index) {
+#ifdef SHORTS
+  int word = int(src_words[index >> 1]) << 16 * (1 - (index & 1));
+  if (PORT_TYPE >= UINT16) return real(word >> 16 & (PORT_TYPE == INT16 ? -1 : 0xFFFF));
+#endif
   if (PORT_TYPE == FLOAT32) return real(uintBitsToFloat(src_words[index]));
   if (PORT_TYPE == FLOAT16) return real(unpackHalf2x16(src_words[index >> 1])[index & 1]);
   if (PORT_TYPE == INT32) return real(int(src_words[index]));

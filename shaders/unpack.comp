@@ -10,6 +10,12 @@ highp wide element(int index) { return wide(src_element(min(index, src.size - 1)
 
 void main() {
   int word = item_column();
+#ifdef SHORTS
+  if (2 * word < src.size && item_row() == 0) {
+    dst_words[word] = uint(bitfieldInsert(element(2 * word), element(2 * word + 1), 16, 16));
+  }
+  if (PORT_TYPE >= UINT16) return;
+#endif
   int first = word * (PORT_TYPE == FLOAT16 ? 2 : PORT_TYPE >= UINT8 ? 4 : 1);
   if (first >= src.size || item_row() > 0) return;
   highp wide value = element(first);

@@ -12,7 +12,10 @@ from backend.ir.quantization import Levels, Quantized
 FLOAT, INT, BOOL = np.dtype(np.float32), np.dtype(np.int64), np.dtype(np.bool_)
 # The types of inputs and outputs, numbered as in shaders/port.glsl. On the GPU every float type
 # has its layer's precision, and every other type is a 32-bit integer.
-PORT_TYPES = {"float32": 0, "float16": 1, "int32": 2, "int64": 3, "uint8": 4, "bool": 4, "int8": 5}
+PORT_TYPES = {
+    **{"float32": 0, "float16": 1, "int32": 2, "uint32": 2, "int64": 3, "uint64": 3},
+    **{"uint8": 4, "bool": 4, "int8": 5, "uint16": 6, "int16": 7},
+}
 # The range of half's normal numbers. GPUs may flush what is smaller to zero.
 SMALLEST_HALF, LARGEST_HALF = 2.0**-14, 65504.0
 
@@ -101,6 +104,11 @@ def is_wide(value: np.ndarray) -> bool:
     """Whether half cannot hold a constant: a mask's huge number, or an epsilon's tiny one."""
     peak = max(float(value.max()), -float(value.min())) if value.dtype.kind == "f" else 0
     return peak > LARGEST_HALF or 0 < peak < SMALLEST_HALF
+
+
+def is_past_int32(value: np.ndarray) -> bool:
+    wider = value.dtype.kind in "iu" and not np.can_cast(value.dtype, np.int32)
+    return wider and bool((value.astype(np.int32) != value).any())
 
 
 def to_int32(value: ArrayLike) -> np.ndarray:

@@ -46,7 +46,7 @@ class Model:
     weights: Weights
     as_saved: tuple[onnx.ModelProto, Weights]  # those two, before any node was rewritten
     graph: Graph
-    # The inputs whose given values chose a branch. They are constants now, and no longer inputs.
+    # The inputs whose given values chose a branch or a size. They are constants now.
     fixed: Mapping[str, np.ndarray]
 
     @cached_property
@@ -108,9 +108,10 @@ def _model(
     arrays = by_input(proto.graph, given)
     inputs = fix_inputs(proto.graph, {**{name: it.shape for name, it in arrays.items()}, **shapes})
     wanted, fixed = outputs or [info.name for info in proto.graph.output], {}
-    if branches := any(node.op_type == "If" for node in proto.graph.node):
+    branches = any(node.op_type == "If" for node in proto.graph.node)
+    if branches or any(tensor.value is not None for tensor in given):
         fixed = take_branches(proto, weights, inputs, arrays, wanted)
-    if outputs or branches:
+    if outputs or branches or fixed:
         weights = cut(proto.graph, wanted, weights)
     graph, skeleton, kept = read_graph(proto, weights, inputs)
     for info in (*proto.graph.output, *skeleton.graph.output) if outputs else ():

@@ -1,4 +1,7 @@
-"""Replaces each If by one of its branches, where the shapes or a given input decide which."""
+"""Replaces each If by one of its branches, where the shapes or a given input decide which.
+
+Such an input may also decide a size, as a Range's limit does.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace

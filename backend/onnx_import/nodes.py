@@ -10,7 +10,7 @@ from onnx import numpy_helper
 
 from backend.errors import InputError
 from backend.ir.quantization import CODE_RANGES
-from backend.ir.tensor import PORT_TYPES, Tensor, constant
+from backend.ir.tensor import PORT_TYPES, Tensor, constant, is_past_int32
 from backend.onnx_builder import OPSET
 from backend.onnx_import import rules as onnx_rules
 from backend.onnx_import.cutting import fewest_outputs, is_heavy
@@ -25,6 +25,7 @@ from backend.onnx_import.weights import Weights
 from backend.ops import READERS
 from backend.ops.base import InvalidNodeError, Node, NodeError, Op
 from backend.ops.graph import Graph
+from backend.ops.volumes import is_volume, read_volume
 
 STANDARD_DOMAINS = ("", "ai.onnx")
 OLDEST_OPSET = 7  # before it, broadcasting followed other rules
@@ -35,7 +36,8 @@ EXPANDED = (
 )
 # Each op's first input of which it reads only the shape or type. The op can be folded even if
 # that input, or a later one, is not constant.
-NEEDS_NO_VALUES = {"Shape": 0, "Size": 0, "CastLike": 1}
+NEEDS_NO_VALUES = {"Shape": 0, "Size": 0, "EyeLike": 0, "CastLike": 1}
+FROM_SIZES = ("ConstantOfShape", "Range")  # constants, once all their inputs are
 NEVER_FOLDED = ("Random", "Bernoulli", "Multinomial", "If", "Loop", "Scan", "Sequence", "Optional")
 # The size of their result, or the work that they do, depends on the data.
 DATA_DEPENDENT = ("Compress", "If", "Loop", "NonMaxSuppression", "NonZero", "Unique")
@@ -55,7 +57,9 @@ def read_graph(
     walk = Walk(model, weights, inputs, wanted)
     faults = [*inputs.faults, *walk.invalid[:1]]
     if switches := ", ".join(walk.switches):
-        faults.append(f"an If in it needs the value of {switches}. Give it with --input FILE.npz")
+        faults.append(
+            f"a branch or a size in it depends on {switches}. Give that with --input FILE.npz"
+        )
     if walk.unsupported or faults:
         raise refusal(walk.unsupported, faults, [] if faults else walk.before_tail(wanted))
     outputs = {name: walk.tensor(name).expanded() for name in wanted}
@@ -81,7 +85,9 @@ class Walk:
         self.known_as = {tensor.name: tensor for tensor in inputs.tensors}
         self.unsupported: list[Unsupported] = []
         self.invalid: list[str] = []
-        self.switches: dict[str, None] = {}  # the inputs of one value that would decide an If
+        self.switches: dict[
+            str, None
+        ] = {}  # the inputs of one value that would fix a branch or a size
         self._unknown = set(inputs.unknown)  # and what is made by nodes that cannot run
         self._stopped_by_data = True  # so far, no node that could have run is unsupported
         self._names = defined_in(graph)
@@ -166,12 +172,18 @@ class Walk:
             nodes = branch_nodes(node, bool(condition.item()), self._names)
             self._visit_all(self._needed(nodes, self._used.intersection(node.output)))
             return True
-        _, sources = Dependencies(self.nodes).of(node.input, lambda n: not self._is_computed(n))
-        sources = [name for name in sources if self._is_computed(name)]
-        if any(self._tensors[name].size > 1 for name in sources):
+        if not self._waits_for_switches(node.input):
             raise NodeError("its condition depends on the data")
-        self.switches.update(dict.fromkeys(sources))
         return False
+
+    def _waits_for_switches(self, names: Sequence[str]) -> bool:
+        """Whether these tensors are computed, and only from inputs of a single value."""
+        _, found = Dependencies(self.nodes).of(names, lambda name: not self._is_computed(name))
+        sources = [name for name in found if self._is_computed(name)]
+        if not sources or any(self._tensors[name].size > 1 for name in sources):
+            return False
+        self.switches.update(dict.fromkeys(sources))
+        return True
 
     def _is_computed(self, name: str) -> bool:
         tensor = self._tensors.get(name)
@@ -189,7 +201,7 @@ class Walk:
         foldable = not node.op_type.startswith(NEVER_FOLDED) and self._are_constant(
             node.input[: NEEDS_NO_VALUES.get(node.op_type)]
         )
-        if not (foldable or node.op_type in READERS or node.op_type in EXPANDED):
+        if not (foldable or node.op_type in READERS or node.op_type in (*EXPANDED, *FROM_SIZES)):
             raise NodeError
         if self._unknown.intersection(node.input):
             # After a fault, go on by op type alone, so that one message lists every missing op.
@@ -218,6 +230,12 @@ class Walk:
                 if scalar in self._tensors:
                     self._tensors[scalar] = made = replace(self._tensors[scalar], shape=())
                     self.known_as[made.name] = replace(made, name=scalar)
+        elif not any(outputs) and self._waits_for_switches(
+            node.input[node.op_type not in FROM_SIZES :]
+        ):
+            self._unknown.update(filter(None, node.output))
+        elif node.op_type in FROM_SIZES:
+            raise NodeError(NOT_FIXED)
         else:
             self._read(name, node, opset, outputs)
 
@@ -240,7 +258,8 @@ class Walk:
     ) -> None:
         if node.op_type == "GroupNormalization":  # the library infers nothing for it
             found = [replace(self._tensors[node.input[0]], name=node.output[0], value=None)]
-        if found[0] is None:
+        used = [at for at, output in enumerate(node.output) if output in self._used]
+        if not any(found):
             raise NodeError(NOT_FIXED)
         outputs = [tensor for tensor in found if tensor]
         codes = CODE_RANGES if node.op_type == "QuantizeLinear" else ()
@@ -253,14 +272,21 @@ class Walk:
         inputs = [self._tensors[source] if source else None for source in node.input]
         as_codes = TAKES_CODES.get(node.op_type)
         inputs = [t.expanded() if t and at != as_codes else t for at, t in enumerate(inputs)]
+        if any(
+            t and t.value is not None and t.dtype.kind == "u" and is_past_int32(t.value)
+            for t in inputs
+        ):
+            raise NodeError("a constant of it is past the kernels' 31 bits")
         attributes = onnx_rules.attributes_of(node)
-        view = Node(name, node.op_type, opset, attributes, inputs, outputs, self._counter)
-        made = READERS[node.op_type](view)
-        results = made if isinstance(made, list) else [made]
+        view = Node(name, node.op_type, opset, attributes, inputs, outputs, self._counter, used)
+        made = read_volume(view) if is_volume(view) else READERS[node.op_type](view)
+        results = [made] if isinstance(made, Tensor) else made
         if self._used.intersection(node.output[len(results) :]):
             raise NodeError("only its first output runs")
         self.ops += view.ops
-        for output, result in zip(outputs, results, strict=False):
+        for output, result in zip(found, results, strict=False):
+            if not (output and result):
+                continue
             self._tensors[output.name] = result = replace(result, dtype=output.dtype)
             if "\0" not in output.name:
                 self.known_as.setdefault(result.name, replace(result, name=output.name))

@@ -6,13 +6,13 @@ import numpy as np
 
 from backend.ir.tensor import BOOL, INT, Tensor
 from backend.ops.activation import Activation, ActivationKind
-from backend.ops.base import Node, NodeError, reads
+from backend.ops.base import Node, reads
 from backend.ops.elementwise import Operation, emit_elementwise
 
 LARGEST = float(np.finfo(np.float32).max)
 # Booleans are the integers 0 and 1.
 RENAMED = {"Sum": "ADD", "Mean": "ADD", "And": "MIN", "Or": "MAX", "IsNaN": "IS_NAN"}
-NO_BYTES = "not on 8-bit integers"
+WRAPPING = ("Add", "Sub", "Mul", "Div", "Abs", "Neg")  # their result may leave a short type
 
 
 def _operation(node: Node) -> Operation:
@@ -20,22 +20,19 @@ def _operation(node: Node) -> Operation:
 
 
 def _operands(node: Node) -> list[Tensor]:
-    if node.output.dtype.kind in "iu" and node.output.dtype.itemsize == 1:
-        raise NodeError("8-bit arithmetic, which wraps around, does not run")
     return [node.input(index) for index in range(len(node.inputs))]
 
 
-@reads("Add", "Sub", "Mul", "Div", "Min", "Max", "Sum", "Mean", "And", "Or", limits=NO_BYTES)
-@reads("PRelu", limits=NO_BYTES)
+@reads("Add", "Sub", "Mul", "Div", "Min", "Max", "Sum", "Mean", "And", "Or", "PRelu")
 def read_arithmetic(node: Node) -> Tensor:
     result = reduce(lambda a, b: emit_elementwise(node, _operation(node), a, b), _operands(node))
     if node.op_type == "Mean":
         count = node.literal(len(node.inputs), result.dtype)
         return emit_elementwise(node, Operation.DIV, result, count)
-    return result
+    return emit_wrap(node, result) if node.op_type in WRAPPING else result
 
 
-@reads("Mod", limits=NO_BYTES)
+@reads("Mod")
 def read_mod(node: Node) -> Tensor:
     operation = Operation.FMOD if node.attributes.get("fmod") else Operation.MOD
     return emit_elementwise(node, operation, *_operands(node))
@@ -53,15 +50,28 @@ def read_pow(node: Node) -> Tensor:
     return emit_elementwise(node, Operation.POW, base, exponent)
 
 
-@reads("Abs", "Neg", "Sign", limits=NO_BYTES)
+@reads("Abs", "Neg", "Sign")
 def read_signed(node: Node) -> Tensor:
-    return emit_elementwise(node, _operation(node), *_operands(node))
+    result = emit_elementwise(node, _operation(node), *_operands(node))
+    return emit_wrap(node, result) if node.op_type in WRAPPING else result
 
 
 @reads("Floor", "Ceil", "Round", "Sqrt", "Reciprocal", "Exp", "Log", "Erf", "Sin", "Cos")
 @reads("Softplus", "IsNaN", "Expm1", "Log1p")
 def read_function(node: Node) -> Tensor:
     return emit_elementwise(node, _operation(node), node.float_input(0), dtype=node.output.dtype)
+
+
+@reads("IsInf")
+def read_is_infinite(node: Node) -> Tensor:
+    source, signs = node.float_input(0), {"detect_positive": np.inf, "detect_negative": -np.inf}
+    wanted = [value for name, value in signs.items() if node.attributes.get(name, 1)]
+    if len(wanted) == 2:
+        source = emit_elementwise(node, Operation.ABS, source)
+    elif not wanted:
+        return node.literal(np.zeros(source.shape, BOOL))
+    infinity = node.literal(wanted[0], np.float32)
+    return emit_elementwise(node, Operation.EQUAL, source, infinity, dtype=BOOL)
 
 
 @reads("Equal", "Less", "Greater", "LessOrEqual", "GreaterOrEqual")
@@ -92,13 +102,22 @@ def read_cast(node: Node) -> Tensor:
         return emit_elementwise(node, Operation.NONZERO, source, dtype=BOOL)
     if source.is_float != wanted.is_float:
         return emit_elementwise(node, Operation.COPY, source, dtype=wanted.dtype)
-    if wanted.dtype.itemsize == 1 and not np.can_cast(source.dtype, wanted.dtype):
-        return _wrap_to_byte(node, source, np.iinfo(wanted.dtype).min)
+    if not np.can_cast(source.dtype, wanted.dtype):
+        return emit_wrap(node, source)
     return source  # all floats share one form on the GPU, and all integers another
 
 
-def _wrap_to_byte(node: Node, value: Tensor, least: int) -> Tensor:
-    for operation, number in ((Operation.SUB, least), (Operation.MOD, 256), (Operation.ADD, least)):
+def emit_wrap(node: Node, value: Tensor) -> Tensor:
+    """Wraps an integer around, if the node's output has fewer bits than the GPU's 32."""
+    dtype = node.output.dtype
+    if dtype.kind not in "iu" or dtype.itemsize >= 4:
+        return value
+    least, count = np.iinfo(dtype).min, 256**dtype.itemsize
+    for operation, number in (
+        (Operation.SUB, least),
+        (Operation.MOD, count),
+        (Operation.ADD, least),
+    ):
         if number:
             value = emit_elementwise(node, operation, value, node.literal(number), dtype=INT)
     return value

@@ -1,7 +1,7 @@
 """What every op has, and the view of an ONNX node that ops are read from."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -64,11 +64,15 @@ class Node:
     inputs: list[Tensor | None]
     outputs: list[Tensor]  # their shapes and types, as ONNX infers them
     counter: Iterator[int]  # shared by the whole graph, for the names of new tensors
+    used: Collection[int] = (0,)  # the places of the outputs that something reads
     ops: list[Op] = field(default_factory=list)
 
     @property
     def output(self) -> Tensor:
         return self.outputs[0]
+
+    def wants(self, index: int) -> bool:
+        return index in self.used
 
     def optional(self, index: int) -> Tensor | None:
         return self.inputs[index] if index < len(self.inputs) else None
@@ -127,13 +131,13 @@ class Node:
         return f"\0{next(self.counter)}"  # no model's own names hold a NUL
 
 
-Reader = Callable[[Node], Tensor | list[Tensor]]
+Reader = Callable[[Node], Tensor | Sequence[Tensor | None]]
 READERS: dict[str, Reader] = {}
 LIMITS: dict[str, str] = {}  # by op type, for docs/ops.md
 
 
 def reads(*op_types: str, limits: str = "") -> Callable[[Reader], Reader]:
-    """Register the reader of some ONNX op types. It returns the node's outputs."""
+    """Register the reader of some ONNX op types. It returns the outputs that are wanted."""
 
     def register(reader: Reader) -> Reader:
         READERS.update(dict.fromkeys(op_types, reader))

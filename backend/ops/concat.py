@@ -36,7 +36,10 @@ class Concat(Op):
 @reads("Concat")
 def read_concat(node: Node) -> Tensor:
     parts = [tensor for tensor in node.inputs if tensor and tensor.size]
-    along = node.attributes["axis"] % node.output.rank
+    return emit_concat(node, parts, node.attributes["axis"] % node.output.rank)
+
+
+def emit_concat(node: Node, parts: list[Tensor], along: int) -> Tensor:
     model = next((tensor for tensor in parts if tensor.value is None), parts[0])
 
     def join(some: list[Tensor]) -> Tensor:

@@ -10,7 +10,7 @@ from backend.ops.remap import emit_layout
 from backend.ops.window import read_window
 
 
-@reads("Conv", limits="1D and 2D; constant weights")
+@reads("Conv", limits="1D to 3D; constant weights")
 def read_conv(node: Node) -> Tensor:
     weights, bias = node.weights_or_codes(1), node.constant(2)
     window = read_window(node, weights.shape[2:])

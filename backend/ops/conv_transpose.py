@@ -10,7 +10,7 @@ from backend.ops.remap import emit_layout, emit_reshape, emit_slice, emit_transp
 from backend.ops.window import Pair, Window, pair, read_window
 
 
-@reads("ConvTranspose", limits="1D and 2D; constant weights")
+@reads("ConvTranspose", limits="1D to 3D; constant weights")
 def read_conv_transpose(node: Node) -> Tensor:
     source, weights, bias = node.float_input(0), node.weights_or_codes(1), node.constant(2)
     window, groups = read_window(node, weights.shape[2:]), node.attributes.get("group", 1)

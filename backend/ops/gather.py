@@ -1,16 +1,17 @@
 """The op that moves values by a table of indices along one axis, or blends a few such values."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import prod
 
 import numpy as np
 
 from backend.ir.layer import Layer, fit_grid
-from backend.ir.tensor import Tensor
+from backend.ir.tensor import Tensor, constant, is_wide
 from backend.ops.base import InvalidNodeError, Node, Op, reads
 from backend.ops.lookup import codes_of, emit_lookup
-from backend.ops.remap import emit_layout, emit_reshape, emit_slice
+from backend.ops.remap import emit_layout, emit_slice
+from backend.ops.tables import column_ranges, in_parts
 from backend.recipe import Recipe
 
 
@@ -26,6 +27,26 @@ class Gather(Op):
 
     def computes_wide(self, wide: Sequence[bool]) -> bool:
         return wide[0]
+
+    def settle(self, recipe: Recipe) -> list[Op]:
+        table, *others = self.inputs
+        values, across = table.value, table.axis
+        if values is None or self.by_element or across == self.along:
+            return [self]
+        if len(column_ranges(table.shape[across], 4, 16 * table.layout.pixels, recipe)) == 1:
+            return [self]  # it fits even in fp32
+        in_half = (
+            table.is_float and recipe.precision_of(self.nodes) != "fp32" and not is_wide(values)
+        )
+        slice_bytes = (8 if in_half else 16) * table.layout.pixels
+
+        def part(columns: slice, output: Tensor) -> Op:
+            some = values[(*[slice(None)] * across, columns)]
+            inputs = [constant(f"{output.name}\0table", some, across), *others]
+            return replace(self, inputs=inputs, output=output)
+
+        ranges = column_ranges(table.shape[across], 4, slice_bytes, recipe)
+        return in_parts(self, self.output.axis, ranges, part)
 
     def lower(self, recipe: Recipe) -> Layer:
         source, indices, *weights = self.inputs
@@ -83,17 +104,3 @@ def read_gather_elements(node: Node) -> Tensor:
     inputs = [source, emit_layout(node, indices, source.axis)]
     output = node.like(source, indices.shape)
     return node.emit(Gather(inputs=inputs, output=output, along=along, by_element=True))
-
-
-@reads("GatherND", limits="constant indices")
-def read_gather_nd(node: Node) -> Tensor:
-    """torch writes this for `x[rows, columns]`, as in the attention masks of `transformers`."""
-    source, indices, batches = node.input(0), node.weights(1), node.attributes.get("batch_dims", 0)
-    joined = batches + indices.shape[-1]  # the axes that become one
-    limits = np.array(source.shape[batches:joined])
-    if not np.all((-limits <= indices) & (indices < limits)):
-        raise InvalidNodeError("an index is outside its axis")
-    places = (*np.indices(indices.shape[:-1])[:batches], *np.moveaxis(indices, -1, 0))
-    rows = np.ravel_multi_index(places, source.shape[:joined], mode="wrap")
-    source = emit_reshape(node, source, (prod(source.shape[:joined]), *source.shape[joined:]))
-    return emit_gather(node, source, 0, node.literal(rows))

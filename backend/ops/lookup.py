@@ -1,15 +1,16 @@
 """Rows of an embedding table that stays integer codes."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import prod
 
 import numpy as np
 
 from backend.ir.layer import Layer, fit_grid
 from backend.ir.quantization import CODE_BITS, Quantized, in_sections, in_words
-from backend.ir.tensor import Tensor
+from backend.ir.tensor import Tensor, ceil_div
 from backend.ops.base import Node, Op
+from backend.ops.tables import column_ranges, in_parts
 from backend.recipe import Recipe
 
 
@@ -21,6 +22,22 @@ class Lookup(Op):
 
     def computes_wide(self, wide: Sequence[bool]) -> bool:
         return True
+
+    def settle(self, recipe: Recipe) -> list[Op]:
+        table, (rows, width), block = self.table, self.table.shape, self.table.blocks[1]
+        if self.output.shape[-1] != width:
+            return [self]
+        step = block if block < width else 4  # a part holds whole blocks, or shares each row's
+        factors = 5 * len(table.scales)  # the bytes of a column of scales and zeros
+        step_bytes = ceil_div(rows * step * table.bits, 8) + factors * (block < width)
+        ranges = column_ranges(width, step, step_bytes, recipe, spare=factors + 64)  # with padding
+
+        def part(columns: slice, output: Tensor) -> Op:
+            blocks = slice(columns.start // block, ceil_div(columns.stop, block))
+            some = table.codes[:, columns], table.scales[:, blocks], table.zeros[:, blocks]
+            return replace(self, output=output, table=Quantized(*some, table.blocks, table.bits))
+
+        return in_parts(self, self.output.rank - 1, ranges, part)
 
     def lower(self, recipe: Recipe) -> Layer:
         out, table = self.output.layout, self.table

@@ -23,10 +23,10 @@ def read_reshape(node: Node) -> Tensor:
 
 
 @reads("Dropout", limits="inference mode")
-def read_dropout(node: Node) -> Tensor:
+def read_dropout(node: Node) -> list[Tensor]:
     if node.constant(2):
         raise NodeError("it is in training mode")
-    return node.input(0)
+    return [node.input(0), node.literal(np.broadcast_to(True, node.input(0).shape))]
 
 
 @reads("Transpose")

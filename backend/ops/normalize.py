@@ -11,6 +11,7 @@ from backend.ops.base import InvalidNodeError, Node, NodeError, Op, reads
 from backend.ops.broadcast import pixel_axes
 from backend.ops.conv import Conv
 from backend.ops.elementwise import Operation, emit_elementwise
+from backend.ops.reduce import Reduction, emit_reduce
 from backend.ops.remap import emit_layout, emit_reshape
 from backend.ops.rows import emit_rows, row_grid
 from backend.recipe import Recipe
@@ -95,10 +96,21 @@ def _emit_affine(node: Node, result: Tensor, shape: Sequence[int] | None = None)
 
 
 @reads("LayerNormalization", "RMSNormalization")
-def read_layer_norm(node: Node) -> Tensor:
+def read_layer_norm(node: Node) -> list[Tensor]:
     source = node.float_input(0)
-    rows = emit_rows(node, source, range(node.axis(-1), source.rank))
-    return _emit_affine(node, _emit_norm(node, rows, source.shape, -1))
+    axes = range(node.axis(-1), source.rank)
+    rows = emit_rows(node, source, axes)
+    results = [_emit_affine(node, _emit_norm(node, rows, source.shape, -1))]
+    if node.wants(1) or node.wants(2):
+        results.append(mean := emit_reduce(node, source, axes, Reduction.MEAN))
+    if node.wants(2):
+        away = emit_elementwise(node, Operation.SUB, source, mean)
+        squares = emit_elementwise(node, Operation.MUL, away, away)
+        epsilon = node.literal(node.attributes.get("epsilon", 1e-5), np.float32)
+        variance = emit_reduce(node, squares, axes, Reduction.MEAN)
+        variance = emit_elementwise(node, Operation.ADD, variance, epsilon)
+        results.append(emit_elementwise(node, Operation.POW, variance, node.literal(-0.5)))
+    return results
 
 
 @reads("InstanceNormalization", "GroupNormalization", limits="a scale for each channel")

@@ -34,7 +34,11 @@ class Pool(Op):
         )
 
 
-@reads("MaxPool", "AveragePool", limits="1D and 2D")
+@reads(
+    "MaxPool",
+    "AveragePool",
+    limits="1D to 3D floats; no indices; in 3D, not count_include_pad with ceil_mode",
+)
 def read_pool(node: Node) -> Tensor:
     window = read_window(node, tuple(node.attributes["kernel_shape"]))
     source = emit_layout(node, node.float_input(0), 1)

@@ -5,17 +5,13 @@ from dataclasses import dataclass
 from enum import IntEnum
 from math import prod
 
-import numpy as np
-
 from backend.ir.layer import DEFAULT_GROUP, Grid, Layer
 from backend.ir.tensor import INT, Tensor
-from backend.ops.base import Node, NodeError, Op, reads
+from backend.ops.base import Node, Op, reads
 from backend.ops.elementwise import Operation, emit_elementwise
 from backend.ops.remap import emit_reshape
 from backend.ops.rows import emit_rows, row_grid, split_of
 from backend.recipe import Recipe
-
-LONGEST_CUMSUM = 2048  # its work grows with the square of this
 
 
 class Reduction(IntEnum):
@@ -126,23 +122,6 @@ def read_composite(node: Node) -> Tensor:
     return emit_reshape(node, result, node.output.shape)
 
 
-@reads("CumSum", limits=f"integers, along at most {LONGEST_CUMSUM}")
-def read_cumulative_sum(node: Node) -> Tensor:
-    """For positions that are counted from a mask, as in RoBERTa. Each output sums its own terms."""
-    source = node.input(0)
-    along = int(node.weights(1).item()) % source.rank
-    length = source.shape[along]
-    if source.is_float or length > LONGEST_CUMSUM:
-        raise NodeError(f"it runs on integers, along an axis of at most {LONGEST_CUMSUM}")
-    counted = np.tri(length, k=-node.attributes.get("exclusive", 0))
-    if node.attributes.get("reverse"):
-        counted = counted.T
-    outer, inner = prod(source.shape[:along]), prod(source.shape[along + 1 :])
-    source = emit_reshape(node, source, (outer, 1, length, inner))
-    terms = emit_elementwise(node, Operation.MUL, source, node.literal(counted[..., None], INT))
-    return emit_reshape(node, emit_reduce(node, terms, [2], Reduction.SUM), node.output.shape)
-
-
 @reads("GlobalAveragePool", "GlobalMaxPool")
 def read_global_pool(node: Node) -> Tensor:
     source = node.input(0)
@@ -150,16 +129,17 @@ def read_global_pool(node: Node) -> Tensor:
     return emit_reduce(node, source, range(2, source.rank), reduction)
 
 
+def emit_place(node: Node, rows: Tensor, reduction: Reduction, last: bool = False) -> Tensor:
+    """Which of each pixel's channels is the largest or the smallest."""
+    output = node.tensor(_one_channel(rows), INT, rows.axis)
+    return node.emit(
+        Reduce(inputs=[rows], output=output, reduction=reduction, index=True, last=last)
+    )
+
+
 @reads("ArgMax", "ArgMin")
 def read_argument(node: Node) -> Tensor:
     rows = emit_rows(node, node.input(0), [node.axis(0)])
-    result = node.emit(
-        Reduce(
-            inputs=[rows],
-            output=node.tensor(_one_channel(rows), INT, rows.axis),
-            reduction=Reduction[node.op_type.removeprefix("Arg").upper()],
-            index=True,
-            last=bool(node.attributes.get("select_last_index")),
-        )
-    )
+    reduction = Reduction[node.op_type.removeprefix("Arg").upper()]
+    result = emit_place(node, rows, reduction, bool(node.attributes.get("select_last_index")))
     return emit_reshape(node, result, node.output.shape)

@@ -42,7 +42,7 @@ def read_window(node: Node, kernel: tuple[int, ...]) -> Window:
     """The window of a 1D or 2D node. A 1D one is a single row."""
     rank, attributes = len(kernel), node.attributes
     if rank not in (1, 2) or len(node.input(0).shape) != rank + 2:
-        raise NodeError(f"it is {len(node.input(0).shape) - 2}D; only 1D and 2D run")
+        raise NodeError(f"it is {len(node.input(0).shape) - 2}D; that does not run")
 
     window = Window(
         pair(kernel, 1), pair(attributes.get("strides"), 1), pair(attributes.get("dilations"), 1)

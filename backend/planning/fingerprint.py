@@ -16,15 +16,21 @@ from backend.ops.chained import Gated, Separable
 from backend.ops.concat import Concat
 from backend.ops.conv import Conv
 from backend.ops.elementwise import Elementwise
+from backend.ops.function import Function
 from backend.ops.gather import Gather
+from backend.ops.grid_sample import GridSample
 from backend.ops.lookup import Lookup
 from backend.ops.matmul import MatMul
 from backend.ops.normalize import Norm, Softmax
 from backend.ops.pool import Pool
 from backend.ops.quantize import Quantize
 from backend.ops.quantized_conv import QuantizedConv
+from backend.ops.recurrent import Recurrent
 from backend.ops.reduce import Mean, Reduce
 from backend.ops.remap import Remap
+from backend.ops.scan import Scan
+from backend.ops.scatter import Scatter
+from backend.ops.top_k import Merge
 from backend.recipe import Choice
 
 CHOICE = (
@@ -42,11 +48,14 @@ OPS: dict[type[Op], tuple[str, ...]] = {
     Concat: ("Concat", "concat"),
     Conv: ("Conv", "conv", "depthwise"),
     Elementwise: ("Elementwise", "elementwise"),
+    Function: ("Function", "function"),
     Gated: ("Gated", "conv"),
-    Gather: ("Gather", "gather"),
-    Lookup: ("Lookup", "lookup"),
+    Gather: ("Gather", "gather", "concat"),
+    Lookup: ("Lookup", "lookup", "concat"),
+    GridSample: ("GridSample", "sample"),
     MatMul: ("MatMul", "matmul"),
     Mean: ("Mean", "mean"),
+    Merge: ("Merge", "merge"),
     Norm: ("Norm", "norm"),
     Pool: ("Pool", "pool"),
     Quantize: ("Quantize", "quantize"),
@@ -54,8 +63,11 @@ OPS: dict[type[Op], tuple[str, ...]] = {
         *("QuantizedConv", "conv_codes", "depthwise_codes"),
         *("conv_int8", "depthwise_int8"),
     ),
+    Recurrent: ("Recurrent", "recurrent"),
     Reduce: ("Reduce", "reduce"),
     Remap: ("Remap", "remap"),
+    Scan: ("Scan", "scan"),
+    Scatter: ("Scatter", "scatter"),
     Separable: ("Separable", "separable"),
     Softmax: ("Softmax", "softmax"),
 }

@@ -89,6 +89,10 @@ def _has_wide_levels(tensor: Tensor) -> bool:
     return levels is not None and not SMALLEST_HALF <= levels.scale <= LARGEST_HALF / 256
 
 
+def _port_defines(tensor: Tensor) -> dict[str, int]:
+    return {"SHORTS": 1} if tensor.dtype.name in ("int16", "uint16") else {}
+
+
 class _Lowering:
     def __init__(self, graph: Graph, recipe: Recipe) -> None:
         self.steps: list[Step] = []
@@ -101,7 +105,9 @@ class _Lowering:
     def add_input(self, tensor: Tensor) -> None:
         grid = fit_grid(tensor.layout.pixels, tensor.layout.slices, self._recipe)
         kind = PORT_TYPES[tensor.dtype.name]
-        layer = Layer("pack", grid, (), tensor, constants=(kind,), integer=not tensor.is_float)
+        layer = Layer(
+            "pack", grid, (), tensor, _port_defines(tensor), (kind,), integer=not tensor.is_float
+        )
         precision = self._precision_of(tensor, [tensor.name])
         self._add(replace(self._step(layer, (tensor.name,), precision, precision), port=tensor))
 
@@ -132,6 +138,7 @@ class _Lowering:
             fit_grid(words, 1, self._recipe),
             (source,),
             None,
+            defines=_port_defines(tensor),
             constants=(PORT_TYPES[tensor.dtype.name],),
             integer=not tensor.is_float,
         )

@@ -32,6 +32,9 @@ BORROWING = 12
 # A flipped decision, as of an ArgMax, does not scale with the noise, so it has trials of its own.
 # The largest of a few errors at this gain is about MARGIN standard deviations.
 FLIP_GAIN = 6
+# A recurrence can blow noise up until it fills the outputs' range, however small it began. An error
+# of this share of their size is therefore not scaled back.
+CHAOTIC_SHARE = 0.1
 HALF_A_STEP = 0.5  # integers that no trial moves must be equal
 ANY_LABEL = 2.0**64
 # A collapse is a value that rounds to zero. It is rare, so only the thorough trials look for one.
@@ -84,8 +87,14 @@ def simulate(
         if _is_whole(expected):
             bound = np.maximum(flips[output], collapses[output]) + HALF_A_STEP
         else:
+            spread = _steadied(squares[output] / trials, trials)
+            if output in graph.exactness.recurring:
+                chaotic = spread > CHAOTIC_SHARE * np.sqrt(
+                    np.mean(np.square(expected, dtype=float))
+                )
+                spread = np.where(chaotic, gain * spread, spread)
             bound = (
-                MARGIN / gain * _steadied(squares[output] / trials, trials)
+                MARGIN / gain * spread
                 + DRIFT_MARGIN * drift[output]
                 + flips[output]
                 + arithmetic.unit * np.abs(expected, dtype=np.float64)

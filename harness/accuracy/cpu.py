@@ -60,6 +60,9 @@ def runnable(proto: onnx.ModelProto) -> onnx.ModelProto:
         if node.name in names:
             node.name = ""
         names.add(node.name)
+        for attribute in node.attribute if node.op_type == "TopK" else ():
+            if attribute.name == "sorted":  # any order would do, but only one can be compared
+                attribute.i = 1
     # The onnx package stamps files with versions that onnxruntime learns only months later.
     # The oldest opset in which these ops have their present form means the same.
     for opset in copy.opset_import:

@@ -1,6 +1,6 @@
 """Which tensors of a model are rounded, and which hang on a decision that rounding can flip."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
 import onnx
@@ -15,10 +15,15 @@ EXACT = {
     *("Identity", "MaxPool", "Neg", "ReduceMax", "ReduceMin", "Relu", "Reshape", "Slice"),
     *("SpaceToDepth", "Split", "Squeeze", "Tile", "Transpose", "Unsqueeze"),
     *("Clip", "Max", "Min", "Pad", "Where", "CenterCropPad", "GatherElements", "GatherND", "Trilu"),
+    *("OneHot", "TopK"),
 }
 # On small whole numbers these are exact in half precision too. That matters for masks: noise in
 # (1 - mask) would be multiplied by -1e38, and then excuse anything.
-EXACT_ON_WHOLE = EXACT | {"Add", "Cast", "CastLike", "Mul", "ReduceSum", "Sub", "Sum"}
+SCATTERS = {"Scatter", "ScatterElements", "ScatterND"}
+EXACT_ON_WHOLE = (
+    EXACT | SCATTERS | {"Add", "Cast", "CastLike", "CumSum", "Mul", "ReduceSum", "Sub", "Sum"}
+)
+RECURRENT = {"GRU", "LSTM", "RNN"}
 WHOLE_RESULTS = {"Ceil", "Floor", "Round", "Sign"}
 # Their results jump. So does any op's that turns floats into integers or booleans.
 JUMPS = WHOLE_RESULTS | {"Hardmax", "Mod", "Shrink", "ThresholdedRelu"}
@@ -34,6 +39,19 @@ class Exactness:
     deciding: set[str] = field(default_factory=set)  # the results of such jumps
     inexact: set[str] = field(default_factory=set)  # floats with an error, their own or handed down
     quantized: set[str] = field(default_factory=set)  # at or after a rounding to codes
+    recurring: set[str] = field(default_factory=set)  # at or after a recurrence
+
+
+def _results(graph: onnx.GraphProto) -> Iterator[tuple[onnx.NodeProto, str]]:
+    """Of most nodes, the first output stands for all."""
+    for node in graph.node:
+        several = node.op_type in RECURRENT or node.op_type == "TopK"
+        yield from ((node, name) for name in node.output[: None if several else 1])
+
+
+def _jumps(node: onnx.NodeProto) -> bool:
+    nearest = any(attribute.s == b"nearest" for attribute in node.attribute)
+    return node.op_type in JUMPS or (node.op_type == "GridSample" and nearest)
 
 
 def exactness(
@@ -51,13 +69,15 @@ def exactness(
     inputs = (port.name for port in graph.input if is_float(port.name))
     found = Exactness({name for name in inputs if facts[name].varies and not facts[name].whole})
     inexact = found.inexact = set(found.rounded)
-    for node in graph.node:
-        op, result = node.op_type, node.output[0]
+    for node, result in _results(graph):
+        op = node.op_type
         if result not in facts or not facts[result].varies:
             continue
+        if op in RECURRENT or found.recurring.intersection(node.input):
+            found.recurring.update(filter(None, node.output))
         fed_inexact = bool(inexact.intersection(node.input))
         is_noise = result.startswith(OWN) or (dithered and op == QUANTIZE)
-        jumps = op not in NEVER_FLIP and (op in JUMPS or not is_float(result)) and not is_noise
+        jumps = op not in NEVER_FLIP and (_jumps(node) or not is_float(result)) and not is_noise
         if fed_inexact and jumps:
             found.deciding.add(result)
         fed_codes = dithered and bool(found.quantized.intersection(node.input))
@@ -65,7 +85,7 @@ def exactness(
             found.quantized.update(node.output)
         decides = result in found.deciding or (fed_codes and jumps and op not in EXACT)
         if decides or found.decided.intersection(node.input):
-            found.decided.update(node.output)
+            found.decided.update(filter(None, node.output))
         if not is_float(result):
             continue
         all_whole = all(facts[name].whole for name in (*node.input, result) if is_float(name))
@@ -78,7 +98,7 @@ def exactness(
         if not exact:
             found.rounded.add(result)
         if not exact or (fed_inexact and op not in WHOLE_RESULTS):
-            inexact.update(node.output)
+            inexact.update(filter(is_float, node.output))
     return found
 
 
@@ -93,7 +113,7 @@ def fragile(graph: onnx.GraphProto, facts: Mapping[str, TensorFacts], found: Exa
             epsilons.update(node.output)
     feeding: set[str] = set()
     for node in reversed(graph.node):
-        decides = node.output[0] in found.deciding and node.op_type != QUANTIZE
+        decides = found.deciding.intersection(node.output) and node.op_type != QUANTIZE
         if decides or feeding.intersection(node.output):
             feeding.update(node.input)
         elif node.op_type in STEEP:

@@ -63,6 +63,8 @@ def _kinds(graph: onnx.GraphProto) -> dict[str, _Meaning]:
         elif op in ("Div", "Mul") and kind is _Meaning.STEPS:  # scaled, they may be anything
             kind = _Meaning.REAL
         kinds.update(dict.fromkeys(node.output, kind))
+        if op == "TopK":
+            kinds[node.output[1]] = _Meaning.LABEL
     return kinds
 
 

@@ -26,7 +26,7 @@ import onnx
 from onnx import helper, numpy_helper
 
 from harness.accuracy.composite import DEQUANTIZE, QUANTIZE
-from harness.accuracy.exactness import EXACT, exactness, fragile
+from harness.accuracy.exactness import EXACT, RECURRENT, SCATTERS, exactness, fragile
 from harness.accuracy.quantized import factor_shape
 from harness.accuracy.survey import TensorFacts
 
@@ -64,9 +64,12 @@ SUMS = {"Add", "Sub", "Sum", "Mean"}
 CANCELLING = {
     *("Celu", "Cos", "Elu", "Erf", "HardSigmoid", "Log", "LogSoftmax", "Selu", "Sigmoid", "Sin"),
     *("Softplus", "Tanh", "GroupNormalization", "InstanceNormalization", "LayerNormalization"),
-    *("ReduceLogSum", "ReduceLogSumExp"),
+    *("ReduceLogSum", "ReduceLogSumExp", "Acosh", "Asinh", "Atanh", "Sinh", *RECURRENT),
 }
 GATED = {"Gelu", "HardSwish", "Mish", "Swish"}  # x times a function of that kind
+# Sums of terms of either sign, which have a rule each.
+OTHER_SUMS = {"AffineGrid", "CumSum", "DFT", "Einsum", "GridSample", "STFT", *SCATTERS}
+NOISE_CHANNELS = 32  # the independent errors that are mixed into a recurrence's gates at each step
 SEVERAL_STEPS = 4  # roundings allowed to any other op
 
 
@@ -75,6 +78,19 @@ class Arithmetic:
     unit: float  # the largest relative error of one rounding
     smallest: float  # values below this may be flushed to zero
     dither: float = 0  # in steps. Without one, only the rounding of floats flips a code.
+
+
+def summed_terms(equation: str, shapes: list[tuple[int, ...]]) -> int:
+    """In each output of an Einsum."""
+    left, arrow, kept = equation.replace(" ", "").partition("->")
+    sizes: dict[str, int] = {}
+    for labels, shape in zip(left.split(","), shapes, strict=True):
+        before, _, after = labels.partition("...")
+        sizes.update(
+            [*zip(before, shape, strict=False), *zip(after[::-1], shape[::-1], strict=False)]
+        )
+    kept = kept if arrow else "".join(label for label in sizes if left.count(label) == 1)
+    return math.prod(size for label, size in sizes.items() if label not in kept)
 
 
 class NoisyGraph:
@@ -112,12 +128,15 @@ class NoisyGraph:
                 node.input[0] = self._op("Abs", node.input[0])
             if arithmetic.dither and node.op_type == QUANTIZE and self._varies(original.input[0]):
                 node.input[0] = self._dithered(original)
-            if node.output[0] in self.exactness.deciding:
+            if node.op_type in RECURRENT and self.exactness.rounded.intersection(node.output):
+                self._err_at_each_step(node, original)
+            if self.exactness.deciding.intersection(node.output):
                 self._decide(node, original)
             else:
                 self._graph.node.append(node)
-            if node.output[0] in self.exactness.rounded and not self._is_drowned(original):
-                self._disturb(node.output[0], None if node.op_type in EXACT else original)
+            for result in filter(self.exactness.rounded.__contains__, node.output):
+                if not self._is_drowned(original):
+                    self._disturb(result, None if node.op_type in EXACT else original)
         self.outputs = {o.name: self._noisy.get(o.name, o.name) for o in proto.graph.output}
         self._graph.output.extend(onnx.ValueInfoProto(name=n) for n in self.outputs.values())
 
@@ -168,8 +187,7 @@ class NoisyGraph:
     def _decide(self, node: onnx.NodeProto, original: onnx.NodeProto) -> None:
         op, (result, *_) = self._op, node.output
         first = next(name for name in original.input if name in self.exactness.inexact)
-        nudge = self._input(f"vkbench/nudge{len(self._nudges)}", self._facts[first].shape)
-        self._nudges[nudge] = self._facts[first].shape
+        nudge = self._nudge(self._facts[first].shape)
         nudged = self._as_type_of(first, op("Mul", self._float(first), nudge))
         node.input[list(original.input).index(first)] = nudged
         self._graph.node.append(node)
@@ -178,6 +196,30 @@ class NoisyGraph:
             reach = op("Mul", op("Abs", a), 2 * COLLAPSE * self._arithmetic.unit)
             near = op("Less", op("Abs", op("Sub", a, b)), op("Mul", reach, self._collapse))
             self._noisy[result] = op("Or", result, near)
+
+    def _nudge(self, shape: tuple[int, ...]) -> str:
+        """Factors that are each one rounding away from 1."""
+        nudge = self._input(f"vkbench/nudge{len(self._nudges)}", shape)
+        self._nudges[nudge] = shape
+        return nudge
+
+    def _err_at_each_step(self, node: onnx.NodeProto, original: onnx.NodeProto) -> None:
+        """Gives a recurrence more input channels, which bring the errors of its gates' sums. So
+        its own dynamics decide whether they fade or grow. A part of them never changes."""
+        op, (x, w, r, *_) = self._op, original.input
+        (*times, width), (_, rows, hidden) = self._facts[x].shape, self._facts[r].shape
+        peak = max(self._facts[name].peak for name in original.output[:2] if name)
+        level = op("GlobalAveragePool", self._reshaped(self._square(x), (1, 1, -1)))
+        given = op("Mul", op("MatMul", self._square(w), np.full((width, 1), width)), level)
+        past = op(
+            "MatMul", self._square(r), np.full((hidden, 1), hidden * min(peak, HUGE) ** 2 / 4)
+        )
+        size = op("Sqrt", op("Add", op("Add", given, past), float(SEVERAL_STEPS)))
+        mixing = np.random.default_rng(0).normal(0, NOISE_CHANNELS**-0.5, (rows, NOISE_CHANNELS))
+        lasting = op("Mul", op("Sub", self._nudge((NOISE_CHANNELS,)), 1.0), 0.25)
+        noise = op("Add", op("Sub", self._nudge((*times, NOISE_CHANNELS)), 1.0), lasting)
+        for place, more in enumerate((noise, op("Mul", size, mixing))):
+            node.input[place] = op("Concat", node.input[place], self._as_type_of(x, more), axis=2)
 
     def _disturb(self, tensor: str, node: onnx.NodeProto | None) -> None:
         facts, op = self._facts[tensor], self._op
@@ -225,6 +267,9 @@ class NoisyGraph:
         op, kind = self._op, node.op_type
         if kind in PRODUCTS or kind in POOLS:
             return self._accumulation(node, square)
+        if kind in OTHER_SUMS:
+            wander, steps = self._other_sum(node, square)
+            return op("Mul", op("Add", square, wander), steps / 2 + 1), steps + 2
         if kind in NORMS:
             steps = self._pooling_run(self._terms(node)) + SEVERAL_STEPS
             return op("Mul", square, steps / 2), steps
@@ -246,6 +291,36 @@ class NoisyGraph:
             square = op("Add", square, op("Mul", self._square(node.input[0]), 0.125))
         steps = 2 if kind == "Mul" else SEVERAL_STEPS
         return op("Mul", square, float(steps)), steps
+
+    def _other_sum(self, node: onnx.NodeProto, square: str) -> tuple[str | float, int]:
+        """About the square of a partial sum, and the number of terms."""
+        op, kind, (x, *others) = self._op, node.op_type, node.input
+        first, shape = self._facts[x], self._facts[node.output[0]].shape
+        attributes = {a.name: helper.get_attribute_value(a) for a in node.attribute}
+        if kind == "Einsum":
+            shapes = [self._facts[name].shape for name in node.input]
+            wander = op("Mul", self._like(node, *map(self._square, node.input)), 1 / 3)
+            return wander, summed_terms(attributes["equation"].decode(), shapes)
+        if kind == "CumSum":
+            return self._like(node, self._square(x), *others), self._pooling_run(max(shape))
+        if kind == "GridSample":  # a coordinate is rounded in fp32, and then scaled to pixels
+            slip = 2 * first.peak * max(first.shape[2:]) * REFERENCE_UNIT / self._arithmetic.unit
+            blend = op("Abs", self._like(node, self._square(x), self._float(others[0])))
+            return op("Add", blend, slip**2), SEVERAL_STEPS
+        if kind in ("DFT", "STFT"):  # each bin sums the whole frame, so it errs like the loud ones
+            frames = self._reshaped(square, (math.prod(shape[:-2]), 1, -1))
+            level = op("Mul", op("GlobalMaxPool", frames), 1 / 32)
+            level = op(
+                "Add", op("Add", op("GlobalAveragePool", frames), level), op("Sub", frames, frames)
+            )
+            if kind == "STFT":
+                return self._reshaped(level, shape), 2 * shape[-2]
+            whole = op("GlobalAveragePool", self._reshaped(square, (1, 1, -1)))  # for another axis
+            return self._reshaped(op("Add", level, whole), shape), max(*first.shape[1:], *shape[1:])
+        if attributes.get("reduction") in (b"add", b"mean"):
+            wander = self._like(node, self._square(x), others[0], self._square(others[1]))
+            return wander, self._pooling_run(max(self._facts[others[0]].shape))
+        return (first.peak**2, SEVERAL_STEPS) if kind == "AffineGrid" else (0.0, 0)
 
     def _off_centre(self, node: onnx.NodeProto) -> str:
         """A norm rounds its mean, in fp32, and then divides that error by a row's spread."""

@@ -51,7 +51,7 @@ class ArraySamples:
             rows = self._rows(header, range(math.prod(header.shape[:1]))) if name in fixed else ()
             if not all(np.all(row == fixed[name]) for row in rows):
                 raise InputError(
-                    f"'{name}' chooses a branch of the model, and --input made it "
+                    f"'{name}' chooses a branch or a size of the model, and --input made it "
                     f"{fixed[name].item()}, but '{self._path}' holds other values for it."
                 )
 

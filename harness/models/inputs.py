@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from backend.errors import InputError
-from backend.ir.tensor import Tensor
+from backend.ir.tensor import Tensor, is_past_int32
 from backend.user_files import LARGEST_MODEL
 from harness.models.generated import generated_inputs
 from harness.models.npz import Header, npz_headers, open_npz
@@ -59,10 +59,8 @@ def as_input(array: np.ndarray, port: Tensor, where: str) -> np.ndarray:
         converted = array.astype(port.dtype, order="C")
     if not np.isfinite(converted).all():
         raise InputError(f"{named} has values that are not finite {port.dtype}.")
-    if (
-        port.dtype == np.int64
-        and (outside := converted[converted.astype(np.int32) != converted]).size
-    ):
+    if is_past_int32(converted):
+        outside = converted[converted.astype(np.int32) != converted]
         raise InputError(f"{named} holds {outside[0]}, and the kernels' integers have 32 bits.")
     return converted
 

@@ -7,6 +7,14 @@ CONV = {"x": IMAGE, "w": (6, 5, 3, 3), "b": (6,)}
 SAME_SIZE = {"x": IMAGE, "w": (5, 5, 3, 3), "b": (5,)}
 NORM = {"g": (5,), "o": (5,), "m": (5,), "positive": (5,)}
 PADDED = "Conv<pads=[1,1,1,1]>(x, w, b)"
+VOLUME = (2, 4, 5, 6, 3)
+
+
+def recurrent(gates, hidden=5, directions=1, steps=4):
+    rows = (directions, gates * hidden)
+    weights = {"w": (*rows, 6), "r": (*rows, hidden), "b": (directions, 2 * gates * hidden)}
+    return {"x": (steps, 2, 6), "x2": (directions, 2, hidden), **weights}
+
 
 CASES = {
     "conv": ("y = Conv<pads=[1,0,2,1], strides=[2,1], dilations=[1,2]>(x, w, b)", CONV),
@@ -252,6 +260,91 @@ CASES = {
     "dynamic quantize": (
         "q, y2, z = DynamicQuantizeLinear(x); y1 = DequantizeLinear(q, y2, z)",
         {"x": IMAGE},
+    ),
+    "lstm": (
+        'y1, y2, y3 = LSTM<hidden_size=5, direction="bidirectional">(x, w, r, b, n, x2, c, p)',
+        recurrent(4, directions=2) | {"n": np.int32([4, 2]), "c": (2, 2, 5), "p": (2, 15)},
+    ),
+    "gru": (
+        'y1, y2 = GRU<hidden_size=5, direction="reverse", clip=0.9>(x, w, r, b, , x2); '
+        "all, y3 = GRU<hidden_size=5, linear_before_reset=1>(x, w, r, b)",
+        recurrent(3),
+    ),
+    "rnn": (
+        'y = RNN<hidden_size=130, activations=["LeakyRelu"], activation_alpha=[0.3]>(x, w, r)',
+        recurrent(1, hidden=130),
+    ),
+    "top k": (
+        "y1, i = TopK<axis=1, largest=0>(x, k); y2 = Cast<to=1>(i); r = Round(x); "
+        "y3, j = TopK(r, k); y4 = Cast<to=1>(j)",
+        {"x": (2, 7, 37), "k": [6]},
+    ),
+    "scatter": (
+        "y1 = ScatterND(x, rows, x2); i = ArgMax<axis=2>(x3); y2 = ScatterND(x, i, x2); "
+        'y3 = ScatterND<reduction="add">(x, i, x2); j = ArgMax<axis=1>(x); s = Cast<to=1>(j); '
+        'y4 = ScatterElements<axis=1, reduction="mul">(x, j, s); y5 = GatherND(x, i)',
+        {"x": (5, 3, 6), "x2": (2, 1, 3, 6), "x3": (2, 1, 5), "rows": [[[-1]], [[1]]]},
+    ),
+    "old scatter": (
+        "y = Scatter<axis=1>(x, i, x2)",
+        {"x": (3, 5), "x2": (2, 2), "i": [[4, 0], [1, 2]], "opset": 10},
+    ),
+    "grid sample": (
+        'y1 = GridSample(x, x2); y2 = GridSample<mode="nearest", padding_mode="border">(x, x2); '
+        'y3 = GridSample<mode="cubic", padding_mode="reflection", align_corners=1>(x, x2); '
+        'y4 = GridSample<padding_mode="reflection">(x3, x4); y5 = AffineGrid(x5, size)',
+        {"x": IMAGE, "x2": (2, 9, 8, 2), "x3": VOLUME, "x4": (2, 3, 4, 5, 3), "x5": (2, 2, 3)}
+        | {"size": [2, 1, 4, 5], "opset": 20},
+    ),
+    "einsum": (
+        'y1 = Einsum<equation="bhqd,bhkd->bhqk">(x, x); y2 = Einsum<equation="...ii->i...">(x2); '
+        'y3 = Einsum<equation="ij,...j,ai">(w, x, v); y4 = Einsum<equation="bij,j->jb">(x2, u)',
+        {"x": IMAGE, "x2": (3, 5, 5), "w": (4, 6), "v": (3, 4), "u": (5,)},
+    ),
+    "fourier": (
+        "y1 = STFT(x, step, window); y2 = DFT<axis=1>(x2); y3 = DFT<onesided=1>(x, points)",
+        {"x": (2, 50, 1), "x2": (2, 6, 3, 2), "step": 7, "window": (12,), "points": 64},
+    ),
+    "running sums": (
+        "y1 = CumSum(x, one); y2 = CumSum<exclusive=1, reverse=1>(x, last)",
+        {"x": IMAGE, "one": 1, "last": -1},
+    ),
+    "running product": ("y = CumProd(x, one)", {"x": (2, 3, 5), "one": 1, "opset": 26}),
+    "marks": (
+        "y1 = Trilu(x); y2 = Trilu<upper=0>(x, k); y3 = Hardmax<axis=1>(x); i = ArgMax(x); "
+        "y4 = OneHot<axis=1>(i, depth, values); f = IsInf(x); y5 = Cast<to=1>(f)",
+        {"x": IMAGE, "k": -2, "depth": 3, "values": [-1.0, 2.5]},
+    ),
+    "trigonometry": (
+        "y1 = Atan(x); y2 = Sinh(x); y3 = Cosh(x); y4 = Asinh(x); s = Mul(x, k); y5 = Tan(s); "
+        "y6 = Asin(s); y7 = Acos(s); y8 = Atanh(s); a = Add(s, two); y9 = Acosh(a)",
+        {"x": IMAGE, "k": 0.0625, "two": 2.0},
+    ),
+    "bits": (
+        "r = Mul(x, k); a = Cast<to=6>(r); n = BitwiseNot(a); o = BitwiseOr(a, m); "
+        "d = BitwiseAnd(n, m); e = BitwiseXor(d, o); y1 = Cast<to=1>(e); u = Cast<to=2>(a); "
+        'h = BitShift<direction="LEFT">(u, by); s = Add(h, u); y2 = Cast<to=1>(s)',
+        {"x": IMAGE, "k": 64.0, "m": np.int32(0x5A), "by": np.uint8([0, 1, 2, 3, 5, 7])},
+    ),
+    "sums of powers": (
+        "y1 = LRN<size=3, alpha=0.5>(x); y2 = LpNormalization<axis=1>(x); y3 = GlobalLpPool(x); "
+        "y4 = LpPool<kernel_shape=[2,3], pads=[1,0,0,1], p=3>(x)",
+        {"x": IMAGE},
+    ),
+    "conv 3d": (
+        "y1 = Conv<group=2, pads=[2,0,1,1,1,0], strides=[2,1,2], dilations=[2,1,1]>(x, w, b); "
+        "y2 = ConvTranspose<group=2, pads=[1,0,0,0,1,0], strides=[2,2,1]>(x, v, b); "
+        'y3 = Conv<group=2, auto_pad="SAME_LOWER", strides=[2,2,2]>(x, w)',
+        {"x": VOLUME, "w": (6, 2, 2, 3, 2), "v": (4, 3, 3, 2, 2), "b": (6,)},
+    ),
+    "pool 3d": (
+        "y1 = MaxPool<kernel_shape=[2,3,2], strides=[2,2,1], ceil_mode=1>(x); "
+        "y2 = AveragePool<kernel_shape=[3,2,2], pads=[1,0,1,1,1,0]>(x)",
+        {"x": VOLUME},
+    ),
+    "norm with its statistics": (
+        "y1, y2, y3 = LayerNormalization<axis=2>(x, g)",
+        {"x": IMAGE, "g": (7, 6)},
     ),
     "by definition": ("e = Elu(x); s = Selu(e); y = Mish(s)", {"x": IMAGE}),
     "constant output": ("y1 = Relu(k); y2 = Identity(x)", {"x": (3,), "k": (2, 5)}),

@@ -10,6 +10,7 @@ CHOSEN = (
     *("add_bcast", "and_bcast4v3d", "argmax_keepdims_example_select_last_index", "attention_4d"),
     *("cast_FLOAT_to_FLOAT16", "cast_FLOAT16_to_FLOAT", "clip_default_int8_min", "equal_uint8"),
     *("expm1_small_inputs_float32", "log1p_small_inputs_float32", "gather_negative_indices"),
+    *("sub_int16", "mul_uint16", "div_uint32", "bitshift_right_int8", "lstm_batchwise"),
     *("mod_mixed_sign_int64", "max_int32"),
     *("reduce_max_bool_inputs", "rotary_embedding", "where_long_example"),
 )

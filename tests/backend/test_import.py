@@ -32,7 +32,7 @@ def external(path):
             {"x": IMAGE, "w": (5, 5, 1, 1)},
             "runtimes disagree",
         ),
-        ("y = Conv(x, w)", {"x": (1, 2, 3, 3, 3), "w": (2, 2, 1, 1, 1)}, "it is 3D"),
+        ("y = Conv(x, w)", {"x": (1, 2, 3, 3, 3, 3), "w": (2, 2, 1, 1, 1, 1)}, "it is 4D"),
         (
             "y = Conv(x, w)",
             {"x": IMAGE, "w": (2, 4, 1, 1)},

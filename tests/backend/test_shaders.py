@@ -16,7 +16,8 @@ from tests.backend.graphs import variant
 
 PHONE = Gpu("phone", features=(FLOAT16,))
 ARITHMETIC = re.compile(r"(%\w+) = Op(?:FAdd|FSub|FMul|FDiv|VectorTimesScalar|ExtInst %v4\w+) .*")
-ONLY_MOVE_VALUES = {"pack", "unpack", "remap", "concat", "gather"}
+ONLY_MOVE_VALUES = {"pack", "unpack", "remap", "concat", "gather", "merge", "scatter"}
+IN_FP32 = {"function", "sample", "scan"}
 
 
 def built(model, chosen, folder):
@@ -34,7 +35,8 @@ def test_relaxed_kernels_have_relaxed_arithmetic(every_kernel, tmp_path, precisi
         kernels.add(kernel)
         relaxed = set(re.findall(r"OpDecorate (%\w+) RelaxedPrecision", text))
         arithmetic = {match[1]: match[0] for match in ARITHMETIC.finditer(text)}
-        assert relaxed if kernel in ONLY_MOVE_VALUES else relaxed & set(arithmetic), kernel
+        needed = relaxed if kernel in ONLY_MOVE_VALUES else relaxed & set(arithmetic)
+        assert bool(needed) != (kernel in IN_FP32), kernel
         if kernel in ("conv", "depthwise", "separable", "matmul"):
             products = {name for name, line in arithmetic.items() if " Fma " in line}
             assert products and products <= relaxed, kernel

@@ -74,7 +74,7 @@ def test_a_refusal_has_the_ops_of_subgraphs_then_all_that_is_missing(switched):
     assert str(refused.value).splitlines()[1:] == [
         "  1 custom.Blur, at Blur:t",
         "Its input x has the dynamic shape 1 x N. Give each N with --shape x=1xN",
-        "An If in it needs the value of rate. Give it with --input FILE.npz",
+        "A branch or a size in it depends on rate. Give that with --input FILE.npz",
     ]
 
 
