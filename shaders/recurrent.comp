@@ -4,7 +4,7 @@
 //
 //   src      [time][batch][unit]: the inputs' share of the gates
 //   other    [row][batch], with the units as channels. Its last three rows are the state: the
-//            hidden values, the cells, and the sequence's length
+//            hidden values, the cells, and the sequence's length, or -1 for all steps
 //   dst      likewise: a row of hidden values for each step, and then the new state
 //   weights  [hidden value][unit], then a texel for each unit: its peepholes, or its reset bias
 
@@ -82,7 +82,7 @@ void main() {
   share(h);
   for (int count = 0; count < steps; count++) {
     int row = REVERSE ? steps - 1 - count : count;
-    bool exists = float(first + row) < lengths[0];
+    bool exists = lengths[0] < 0.0 || float(first + row) < lengths[0];
     highp vec4 given[UNITS], sums[UNITS];
     for (int u = 0; u < UNITS; u++) {
       given[u] = vec4(src_texel((first + row) * batch + item_column(), safe_unit(u)));
@@ -108,9 +108,9 @@ void main() {
     share(h);
     store_row(row, exists);
   }
-  store_row(steps, lengths[0] > 0.0);
+  store_row(steps, lengths[0] != 0.0);
   share(c);
-  store_row(steps + 1, lengths[0] > 0.0);
+  store_row(steps + 1, lengths[0] != 0.0);
   share(lengths);
   store_row(steps + 2, true);
 }

@@ -155,7 +155,7 @@ def _emit_state(node: Node, number: int, steps: int, shape: tuple[int, int, int]
         rows.append(emit_reshape(node, given, shape) if given else node.literal(np.zeros(shape)))
     lengths = node.optional(4)
     if lengths is None or (lengths.value is not None and np.all(lengths.value == steps)):
-        rows.append(node.literal(np.full(shape, np.inf)))
+        rows.append(node.literal(np.full(shape, -1)))
     else:
         lengths = emit_elementwise(node, Operation.COPY, lengths, dtype=FLOAT)
         rows.append(emit_expand(node, emit_reshape(node, lengths, (shape[1], 1)), shape))

@@ -30,12 +30,14 @@ def every_kernel(tmp_path_factory):
         "m = GlobalAveragePool(s); f = Flatten(m); y1 = Gemm<transB=1>(f, fc); y2 = Softmax(y1); "
         "n = LayerNormalization(f, b); j = Concat<axis=0>(n, f); g = Gather<axis=1>(j, some); "
         "u = Transpose(g); v = MatMul(g, u); y3 = ReduceMax(v, some_axis); y4 = Conv(x2, deep); "
-        "e = Conv<group=18>(p, depthwise); y5 = Conv(e, mix); y6 = Atan(f); y7 = CumSum(f, one); "
+        "e = Conv<group=18>(p, depthwise); y5 = Conv(e, mix); y6 = Atan(f); "
+        "sums = CumSum(x3, one); y7 = MatMul(sums, narrow); "
         "y8 = ScatterElements<axis=1>(f, places, f); y9, best = TopK(x3, some_axis); "
         "y10 = RNN<hidden_size=3>(x3, into, around); y11 = GridSample(x, grid)",
         one=1,
         places=[[*range(17, -1, -1)]],
-        x3=(2, 1, 4),
+        x3=(2, 2, 4),
+        narrow=(4, 3),
         into=(1, 3, 4),
         around=(1, 3, 3),
         grid=(1, 2, 2, 2),
