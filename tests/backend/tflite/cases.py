@@ -127,6 +127,11 @@ def reductions(n):
 
 
 @case
+def top(n):
+    n.op("TOPK_V2", n.input(2, 9), 3, out=[{}, INT])
+
+
+@case
 def shapes(n):
     x = image(n)
     n.op("RESHAPE", x, [1, -1, 10])

@@ -25,7 +25,7 @@ def test_every_builtin_operator_has_a_case():
     for add in CASES.values():
         add(net)
     tested = {OPERATORS[code.builtinCode] for code in net.model.operatorCodes}
-    assert set(TRANSLATIONS) & set(OPERATORS) <= tested | {"TOPK_V2"}
+    assert set(TRANSLATIONS) & set(OPERATORS) <= tested
 
 
 def test_a_composite_runs_as_its_subgraph(engine):
