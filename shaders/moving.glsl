@@ -12,7 +12,11 @@ void main() {
   if (WHOLE_TEXELS) {
     value = moved_texel(at.x);
   } else {
+#ifdef ONE_CHANNEL
+    value = real4(moved_element(at.x));
+#else
     [[unroll]] for (int c = 0; c < 4; c++) value[c] = moved_element(at[c]);
+#endif
   }
   store_existing(pixel, slice, value);
 }

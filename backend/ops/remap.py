@@ -81,6 +81,7 @@ class Remap(Op):
             fit_grid(out.pixels, out.slices, recipe),
             tuple(self.inputs),
             self.output,
+            defines={"ONE_CHANNEL": 1} if out.channels == 1 else {},
             constants=(len(axes), self._moves_whole_texels()),
             parameters=(
                 *(number for axis in table for number in (*axis, 0, 0, 0)),

@@ -1,13 +1,16 @@
-"""Resizing, one axis at a time, from tables of indices and weights made ahead of time."""
+"""Resizing, from tables of indices and weights made ahead of time."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from backend.ir.layer import Layer, fit_grid
 from backend.ir.tensor import Tensor
-from backend.ops.base import Node, NodeError, reads
+from backend.ops.base import Node, NodeError, Op, reads
 from backend.ops.gather import emit_blend, emit_gather
+from backend.recipe import Recipe
 
 ROUNDINGS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "round_prefer_floor": lambda at: np.ceil(at - 0.5),
@@ -17,11 +20,35 @@ ROUNDINGS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
 }
 
 
+Taps = tuple[np.ndarray, np.ndarray]  # indices and weights, with a row for each output
+
+
+@dataclass(kw_only=True, eq=False)
+class Bilinear(Op):
+    """Both axes of an image in one layer. Any other resizing takes a layer for each axis."""
+
+    rows: Taps
+    columns: Taps
+
+    def lower(self, recipe: Recipe) -> Layer:
+        indices, weights = map(np.concatenate, zip(self.rows, self.columns, strict=True))
+        shares = weights[:, ::-1].astype("<f4").view("<u4")
+        return Layer(
+            "bilinear",
+            fit_grid(self.output.layout.pixels, self.output.layout.slices, recipe),
+            tuple(self.inputs),
+            self.output,
+            weights=np.column_stack([indices.astype("<u4"), shares]),
+            flops=9 * self.output.size,
+        )
+
+
 @reads("Resize", "Upsample", limits="not tf_crop_and_resize")
 def read_resize(node: Node) -> Tensor:
     result, attributes = node.input(0), dict(node.attributes)
     if result.shape == node.output.shape:
         return result  # whatever the scales are, as in PyTorch and onnxruntime
+    blends: dict[int, Taps] = {}
     for axis, scale in _scales(node).items():
         size, wanted = result.shape[axis], node.output.shape[axis]
         if node.op_type == "Upsample" or node.opset < 11:
@@ -35,7 +62,15 @@ def read_resize(node: Node) -> Tensor:
             result = emit_gather(node, result, axis, node.literal(nearest.clip(0, size - 1), int))
         else:
             node.float_input(0)
-            result = emit_blend(node, result, axis, *_taps(attributes, at, size, scale))
+            blends[axis] = _taps(attributes, at, size, scale)
+    is_image = result.rank == 4 and result.axis == 1 and set(blends) == {2, 3}
+    if is_image and all(indices.shape[1] == 2 for indices, _ in blends.values()):
+        output = node.like(result, node.output.shape)
+        return node.emit(
+            Bilinear(inputs=[result], output=output, rows=blends[2], columns=blends[3])
+        )
+    for axis, taps in blends.items():
+        result = emit_blend(node, result, axis, *taps)
     return result
 
 
@@ -72,9 +107,7 @@ def _coordinates(attributes: dict[str, Any], size: int, wanted: int, scale: floa
     raise NodeError(f"its coordinate mode is {mode}")
 
 
-def _taps(
-    attributes: dict[str, Any], at: np.ndarray, size: int, scale: float
-) -> tuple[np.ndarray, np.ndarray]:
+def _taps(attributes: dict[str, Any], at: np.ndarray, size: int, scale: float) -> Taps:
     cubic = attributes["mode"] == "cubic"
     stretch = max(1, 1 / scale) if attributes.get("antialias") else 1
     reach = int(np.ceil((2 if cubic else 1) * stretch))

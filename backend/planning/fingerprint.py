@@ -28,6 +28,7 @@ from backend.ops.quantized_conv import QuantizedConv
 from backend.ops.recurrent import Recurrent
 from backend.ops.reduce import Mean, Reduce
 from backend.ops.remap import Remap
+from backend.ops.resize import Bilinear
 from backend.ops.scan import Scan
 from backend.ops.scatter import Scatter
 from backend.ops.top_k import Merge
@@ -45,6 +46,7 @@ LIMITS = (
 )
 # Every op of a graph: its name in a key, and the kernels that it may use on any GPU.
 OPS: dict[type[Op], tuple[str, ...]] = {
+    Bilinear: ("Bilinear", "bilinear"),
     Concat: ("Concat", "concat"),
     Conv: ("Conv", "conv", "depthwise"),
     Elementwise: ("Elementwise", "elementwise"),

@@ -33,7 +33,9 @@ def every_kernel(tmp_path_factory):
         "e = Conv<group=18>(p, depthwise); y5 = Conv(e, mix); y6 = Atan(f); "
         "sums = CumSum(x3, one); y7 = MatMul(sums, narrow); "
         "y8 = ScatterElements<axis=1>(f, places, f); y9, best = TopK(x3, some_axis); "
-        "y10 = RNN<hidden_size=3>(x3, into, around); y11 = GridSample(x, grid)",
+        "y10 = RNN<hidden_size=3>(x3, into, around); y11 = GridSample(x, grid); "
+        'y12 = Resize<mode="linear">(p, , larger)',
+        larger=[1, 1, 1.5, 2],
         one=1,
         places=[[*range(17, -1, -1)]],
         x3=(2, 2, 4),
