@@ -90,8 +90,8 @@ def history(results: PathLike = DEFAULT_RESULTS) -> dict[str, pd.DataFrame]:
     """The `changes`, `problems` and `series` of `bench history --json`."""
     tables = as_json(load_standings(Path(results)))
     return {
-        name: pd.DataFrame(rows, columns=None if rows else EMPTY_COLUMNS[name])
-        for name, rows in tables.items()
+        name: pd.DataFrame(tables[name], columns=None if tables[name] else columns)
+        for name, columns in EMPTY_COLUMNS.items()
     }
 
 

@@ -12,8 +12,9 @@ from harness.cli import make_app
 from tests.lab import Lab, ListingServer, build_tools
 from tests.lab.bench import Bench, Outcome
 
-# A shell's background jobs ignore Ctrl-C, and so would every child that a test interrupts.
+# Background jobs ignore Ctrl-C, and under nohup SIGHUP. So would every child that a test signals.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+signal.signal(signal.SIGHUP, signal.SIG_DFL)
 
 
 @pytest.fixture(scope="session", autouse=True)

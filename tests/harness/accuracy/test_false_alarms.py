@@ -11,11 +11,12 @@ from onnx import numpy_helper
 from backend.gpu import ANY_GPU
 from backend.onnx_import import model_from_proto
 from backend.planning.planner import make_plan
+from backend.planning.readouts import exposing
 from backend.recipe import Recipe
 from harness.accuracy import Reference
 from harness.accuracy.silence import silent_outputs
-from harness.layers.check import find_fault
-from harness.layers.stages import CpuGraph
+from harness.layers.check import first_outside
+from harness.layers.stages import CpuGraph, tensors_of
 from tests.harness.accuracy.judged_models import VARIANTS, kernel, run_on_gpu
 
 FP32, HIGHP, _, F16 = VARIANTS
@@ -87,7 +88,10 @@ def test_a_norm_of_nearly_equal_values_shows_the_rounding_of_their_mean(runner):
 def test_a_constant_that_is_only_chosen_is_still_rounded(runner):
     case = Case("y = Max(x, c)", {"x": noise(4096) - 3}, c=np.random.default_rng(0).random(4096))
     plan = make_plan(case.model, replace(F16, gpu=runner.probe()))
-    assert not find_fault(runner, plan, CpuGraph(case.model, case.inputs), half=True).fault
+    cpu = CpuGraph(case.model, case.inputs)
+    stages = cpu.stages(plan)
+    (tensors,) = runner.load(exposing(plan, tensors_of(stages)), case.inputs).run(1).outputs
+    assert not first_outside(cpu, stages, tensors, half=True)
 
 
 def test_a_mask_may_swallow_scores_as_it_does_in_fp32(runner):

@@ -214,10 +214,11 @@ def test_a_gpu_that_hangs_on_anything_is_given_up_on(here, tmp_path):
     assert loads.stat().st_size == 4  # two probes, one variant and one look at the GPU's health
 
 
-@pytest.mark.parametrize(("more", "status"), [((), 0), (("--processes=2",), 3)])
-def test_a_driver_that_tires_of_loads(here, tmp_path, more, status):
-    """The PowerVR profile loads each variant once. If asked for more, the first rounds stand."""
-    driver = strict_driver.install(tmp_path, fault="lost", after_loads=4, tally=tmp_path / "loads")
+@pytest.mark.parametrize(("more", "loads", "status"), [((), 6, 0), (("--processes=2",), 4, 3)])
+def test_a_driver_that_tires_of_loads(here, tmp_path, more, loads, status):
+    """The PowerVR profile loads each variant once to time it, and once to check its layers. If
+    asked for more, the first rounds stand."""
+    driver = strict_driver.install(tmp_path, fault="lost", after_loads=loads, tally=tmp_path / "n")
     options = ("--profile=pixel10", "--precision=highp,mediump", "--seconds=0.1", *more, "--json")
     outcome = here("run", save_conv(tmp_path / "m.onnx"), *options, env=driver, expect=status)
     assert column(outcome, "status") == ["ok", "ok"]

@@ -79,6 +79,6 @@ def test_a_layer_s_limit_is_the_slowest_of_three(ceilings, share, by):
     """The slowest invented layer does 43 MFLOP and moves 8.6 MB in 5 ms."""
     columns = dict(zip(("peak_gflops", "peak_gb_s", "dispatch_us"), ceilings, strict=True))
     (found,) = findings(invent([{"precision": "fp32", "median_ms": 10.0, **columns}], rounds=3))
-    profile = found.layer_times
+    profile = found.layer_times()
     assert tables.layers(profile).rows[0][-2:] == [share, by]
     assert f"{int(share[:-1]) * 1.5:.0f}% of their 10.0 ms" in profile.against_ceilings
