@@ -7,6 +7,7 @@
 #include "tile_place.glsl"
 
 #define SUM4 real4
+#define STEPS 1
 
 layout(constant_id = 15) const int BLOCK = 0;  // steps that share a scale, or 0 for all
 
@@ -27,8 +28,8 @@ void begin_sums() {
   if (BLOCK == 0) load_block(0);
 }
 
-void add_step(inout real4 sums[PIXELS][SLICES], ivec2 sources[PIXELS], bool inside[PIXELS],
-              int step, int codes) {
+void add_steps(inout real4 sums[PIXELS][SLICES], ivec2 sources[PIXELS], bool inside[PIXELS],
+               int step, int codes) {
   if (BLOCK > 0) load_block(quotient(step, BLOCK));
   [[unroll]] for (int part = 0; part < 8 / BITS; part++) {
     // The last step of 4-bit codes may lack its second slice, whose weights are then zero.

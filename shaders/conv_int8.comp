@@ -15,17 +15,27 @@ void begin_sums() {
   [[unroll]] for (int p = 0; p < PIXELS; p++) totals[p] = 0;
 }
 
-void add_step(inout ivec4 sums[PIXELS][SLICES], ivec2 sources[PIXELS], bool inside[PIXELS],
-              int step, int codes) {
-  int values[PIXELS];
-  [[unroll]] for (int p = 0; p < PIXELS; p++) {
-    values[p] = src_bytes(sources[p] + slice_at(false, src, step), inside[p]);
-    if (ZEROS == 1) totals[p] += dot_bytes(values[p], 0x01010101);
+void add_steps(inout ivec4 sums[PIXELS][SLICES], ivec2 sources[PIXELS], bool inside[PIXELS],
+               int step, int codes) {
+  int values[STEPS][PIXELS];
+  [[unroll]] for (int i = 0; i < STEPS; i++) {
+    ivec2 slice = slice_at(false, src, step + i * SPLIT);
+    [[unroll]] for (int p = 0; p < PIXELS; p++) {
+      values[i][p] = src_bytes(sources[p] + slice, inside[p]);
+      if (ZEROS == 1) totals[p] += dot_bytes(values[i][p], 0x01010101);
+    }
   }
   [[unroll]] for (int s = 0; s < SLICES; s++) {
-    ivec4 words = weight_words[codes + s];
+    ivec4 words[STEPS];
+    [[unroll]] for (int i = 0; i < STEPS; i++) {
+      words[i] = weight_words[codes + i * SPLIT * SLICES + s];
+    }
     [[unroll]] for (int p = 0; p < PIXELS; p++) {
-      [[unroll]] for (int c = 0; c < 4; c++) sums[p][s][c] += dot_bytes(values[p], words[c]);
+      [[unroll]] for (int c = 0; c < 4; c++) {
+        int sum = sums[p][s][c];
+        [[unroll]] for (int i = 0; i < STEPS; i++) sum = dot_bytes(values[i][p], words[i][c]) + sum;
+        sums[p][s][c] = sum;
+      }
     }
   }
 }
@@ -41,8 +51,7 @@ void end_sums(inout ivec4 sums[PIXELS][SLICES]) {
 
 void finish_sum(ivec4 sum, int p, int s) {
   int slice = item_row() * SLICES + s;
-  real4 value = real_sum(sum, tile_row() * SLICES + s);
-  if (tile_holds(p, s)) finish(value, tile_pixel(p), slice);
+  if (tile_holds(p, s)) finish(real_sum(sum, slice), tile_pixel(p), slice);
 }
 
 #include "codes_tile.glsl"

@@ -1,6 +1,7 @@
 """Convolutions and products whose weights stay integer codes; see shaders/codes.glsl."""
 
 from dataclasses import dataclass, replace
+from math import gcd
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,8 @@ from backend.ir.tensor import ceil_div, pad_axis
 from backend.ops import tiles
 from backend.ops.conv import Conv
 from backend.recipe import INT8, Choice, Recipe
+
+LONGEST_UNROLLED_ROW = 7  # taps
 
 
 @dataclass(kw_only=True, eq=False)
@@ -36,6 +39,19 @@ class QuantizedConv(Conv):
     def scaled(self, scale: np.ndarray, shift: np.ndarray) -> Conv:
         return replace(self, scales=self.scales * scale[:, None], bias=self.bias * scale + shift)
 
+    def default_choice(self, recipe: Recipe) -> Choice:
+        """On a phone, smaller tiles where Mali's compiler would run out of registers."""
+        choice = super().default_choice(recipe)
+        is_phone = not (recipe.for_graphics_card or recipe.for_software_driver)
+        if not is_phone or (choice.pixels, choice.slices) != (4, 2):
+            return choice
+        if not self._in_integers(recipe):
+            return choice if self.is_pointwise else replace(choice, slices=1)
+        if INTEGER_DOT not in recipe.features:
+            return replace(choice, pixels=2)
+        wide = 4 if self.output.layout.slices % 4 == 0 else 2
+        return choice if self.is_pointwise else replace(choice, pixels=2, slices=wide)
+
     def _in_integers(self, recipe: Recipe) -> bool:
         return self.is_integer and recipe.precision == recipe.precision_of(self.nodes) == INT8
 
@@ -57,8 +73,13 @@ class QuantizedConv(Conv):
         zeros = self._by_channel(pad_axis(self.zeros, 0, width), channels)
         codes = (steps + zeros.reshape(count, width, -1, 1)).astype(np.int8)
         codes = codes.reshape(count, width, -1, a_word, taps).transpose(0, 4, 2, 1, 3)
-        layer = self._direct_layer(choice, channels // a_word, recipe)
-        layer = replace(layer, constants=(*layer.constants, self.block // a_word))
+        depth = channels // a_word
+        layer = self._direct_layer(choice, depth, recipe)
+        defines = {"ONE_STEP": int(depth == 1 and self.window.kernel[1] <= LONGEST_UNROLLED_ROW)}
+        if self._in_integers(recipe):
+            defines["STEPS"] = _steps_a_turn(depth, choice, recipe)
+        constants = *layer.constants, self.block // a_word
+        layer = replace(layer, defines=layer.defines | defines, constants=constants)
         return self._with_codes(layer, codes, width, recipe)
 
     def _by_channel(self, factors: np.ndarray, channels: int) -> np.ndarray:
@@ -98,6 +119,12 @@ class QuantizedConv(Conv):
             parameters=(*rounding, *starts, *layer.parameters),
             weights=words,
         )
+
+
+def _steps_a_turn(depth: int, choice: Choice, recipe: Recipe) -> int:
+    """A graphics card has registers for several steps' bytes, and then adds their dots together."""
+    most = (4 if choice.pixels * choice.slices <= 8 else 2) if recipe.for_graphics_card else 1
+    return gcd(most, depth // choice.split) if depth % choice.split == 0 else 1
 
 
 def conv_of(weights: np.ndarray | Quantized, **fields: Any) -> Conv:

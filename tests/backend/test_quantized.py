@@ -190,6 +190,7 @@ def test_random_integer_convolutions_in_any_tuning(engine, data):
         {"x": (batch, groups * inputs, *numbers(5, 9)), "b": shape[:1], **LEVELS}
         | weights(shape, pick(np.int8, np.uint8), pick((), shape[0]), pick(True, False)),
     )
-    recipe = variant(pick("int8", "int8", "fp32"), gpu=engine.gpu, lanes=4096)
+    gpu = replace(engine.gpu, kind=pick("integrated", "discrete"))
+    recipe = variant(pick("int8", "int8", "fp32"), gpu=gpu)
     ((key, choices),) = tuning_candidates(model, recipe).items()
-    engine.check(model, replace(recipe, choices={key: pick(*choices)}))
+    engine.check(model, replace(recipe, choices={key: pick(*choices)}), gpu)
