@@ -54,6 +54,7 @@ class GpuMatch(StrictTable):
     vendor_id: int | None = None
     names: list[str] = ["*"]
     float16: bool = True
+    integer_dot: bool = True
 
 
 class Profile(StrictTable):

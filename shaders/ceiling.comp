@@ -1,6 +1,6 @@
 #version 450
 // The most that a GPU can do; see backend/probes/ceilings.py. With COPY it only moves memory, and
-// without it only multiplies and adds.
+// without it only multiplies and adds: floats, or with DOT, bytes.
 
 #include "precision.glsl"
 
@@ -16,6 +16,24 @@ void main() {
   highp vec4 held[EACH];
   [[unroll]] for (int i = 0; i < EACH; i++) held[i] = src[first + i * GROUP];
   [[unroll]] for (int i = 0; i < EACH; i++) dst[first + i * GROUP] = held[i];
+}
+#elif defined(DOT)
+#include "bytes.glsl"
+
+// As many multiplications a step as with floats, and the same total. The factor's low byte is
+// zero, so each chain settles at the addend.
+void main() {
+  highp vec4 given = src[0];
+  int steps = int(given.x), factor = int(2.0 * given.y) * 0x01010100, addend = int(2.0 * given.z);
+  int chains[4 * CHAINS];
+  [[unroll]] for (int i = 0; i < 4 * CHAINS; i++) chains[i] = i + int(gl_LocalInvocationID.x);
+  [[dont_unroll]] for (int step = 0; step < steps; step++)
+    [[unroll]] for (int repeat = 0; repeat < EACH / 4; repeat++)
+      [[unroll]] for (int i = 0; i < 4 * CHAINS; i++)
+        chains[i] = dot_bytes(chains[i], factor) + addend;
+  int total = 0;
+  [[unroll]] for (int i = 0; i < 4 * CHAINS; i++) total += chains[i];
+  if (gl_GlobalInvocationID.x < texels || total < 0) dst[0] = vec4(total / 4);
 }
 #else
 void main() {

@@ -8,9 +8,7 @@
 //
 // The kernel defines OWN_PARAMETERS, and includes this file in place of tensors.glsl.
 
-#if DOT
-#extension GL_EXT_spirv_intrinsics : require
-#endif
+#include "bytes.glsl"
 
 #define PARAMETERS \
   highp vec4 sum_levels; \
@@ -39,18 +37,6 @@ ivec4 weight_zeros(int entry) {
 highp vec4 biases(int slice) { return intBitsToFloat(weight_words[biases_at + slice]); }
 
 #if INTEGER
-#if DOT
-// OpSDot on four packed bytes, spelt out for compilers that lack GL_EXT_integer_dot_product.
-spirv_instruction(extensions = ["SPV_KHR_integer_dot_product"], capabilities = [6018, 6019],
-                  id = 4450) int packed_dot(int a, int b, spirv_literal int format);
-int dot_bytes(int a, int b) { return packed_dot(a, b, 0); }
-#else
-int dot_bytes(int a, int b) {
-  ivec4 products = bytes_of(a) * bytes_of(b);
-  return products.x + products.y + products.z + products.w;
-}
-#endif
-
 // Four bytes of src. The padding holds the byte that stands for zero.
 int src_bytes(ivec2 at, bool inside) {
   int word = src_data[at.x], padding = (-int(src_levels.w) & 0xFF) * 0x01010101;

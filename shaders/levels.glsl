@@ -1,6 +1,8 @@
 // A quantized tensor's values are its scale times an integer, its level. As BYTES, each is stored
 // as a signed byte: its level less the offset. See Levels in backend/ir/quantization.py.
 
+#include "bytes.glsl"
+
 #define BYTES 4  // a format, beside those of precision.glsl
 
 // Each `levels` holds the scale, the lowest level, the highest and the offset. It is no struct,
@@ -13,8 +15,6 @@ highp vec4 nearest_levels(highp vec4 levels, highp vec4 value) {
 real4 rounded(highp vec4 levels, real4 value) {
   return real4(nearest_levels(levels, vec4(value)) * levels.x);
 }
-
-ivec4 bytes_of(int word) { return (ivec4(word) << ivec4(24, 16, 8, 0)) >> 24; }
 
 real4 from_bytes(highp vec4 levels, int word) {
   return real4((vec4(bytes_of(word)) + levels.w) * levels.x);

@@ -13,9 +13,8 @@ from backend.ir.quantization import CODE_BITS, CODE_RANGES, Levels
 from backend.ir.tensor import FLOAT, Tensor, ceil_div
 from backend.ops.base import InvalidNodeError, Node, NodeError, Op, reads
 from backend.ops.broadcast import pixel_axes
-from backend.ops.elementwise import Operation, broadcast_operands, emit_elementwise
+from backend.ops.elementwise import broadcast_operands
 from backend.ops.gather import emit_gather
-from backend.ops.reduce import Reduction, emit_reduce
 from backend.ops.remap import emit_reshape
 from backend.recipe import Recipe
 
@@ -86,7 +85,7 @@ def _fixed_levels(scale: Tensor, zero: Tensor, codes: np.dtype) -> Levels | None
     return Levels.of(float(scale.value.item()), int(zero.value.item()), codes)
 
 
-def _emit(node: Node, direction: Direction, codes: np.dtype, *operands: Tensor) -> Tensor:
+def emit_quantize(node: Node, direction: Direction, codes: np.dtype, *operands: Tensor) -> Tensor:
     inputs, shape, axis = broadcast_operands(node, operands)
     output = node.tensor(shape, codes, axis)
     if direction is Direction.TO_FLOATS:
@@ -109,7 +108,9 @@ def _read_linear(node: Node, direction: Direction, codes: np.dtype) -> Tensor:
     if codes.name not in CODE_RANGES and (direction, codes) != (Direction.TO_FLOATS, np.int32):
         raise NodeError(f"its codes are {codes}")
     factors = node.input(1), node.optional(2) or node.literal(0)
-    return _emit(node, direction, codes, node.input(0), *(_spread(node, t) for t in factors))
+    return emit_quantize(
+        node, direction, codes, node.input(0), *(_spread(node, t) for t in factors)
+    )
 
 
 @reads("QuantizeLinear", limits="to integers of 4, 8 or 16 bits")
@@ -120,22 +121,3 @@ def read_quantize(node: Node) -> Tensor:
 @reads("DequantizeLinear", limits="from integers of 4, 8, 16 or 32 bits")
 def read_dequantize(node: Node) -> Tensor:
     return _read_linear(node, Direction.TO_FLOATS, node.input(0).dtype)
-
-
-@reads("DynamicQuantizeLinear")
-def read_dynamic_quantize(node: Node) -> list[Tensor]:
-    source, codes = node.float_input(0), node.output.dtype
-
-    def extreme(reduction: Reduction) -> Tensor:
-        """Zero counts too. Channels go first, so that all pixels share the work."""
-        found = emit_reduce(node, source, [source.axis], reduction)
-        found = emit_reshape(node, emit_reduce(node, found, range(source.rank), reduction), ())
-        return emit_elementwise(node, Operation[reduction.name], found, node.literal(0, FLOAT))
-
-    low, high = extreme(Reduction.MIN), extreme(Reduction.MAX)
-    span = emit_elementwise(node, Operation.SUB, high, low)
-    scale = emit_elementwise(node, Operation.DIV, span, node.literal(255, FLOAT))
-    scale = emit_elementwise(node, Operation.WHERE, scale, node.literal(1, FLOAT), span)
-    depth = emit_elementwise(node, Operation.NEG, low)
-    zero = _emit(node, Direction.TO_CODES, codes, depth, scale, node.literal(0))
-    return [_emit(node, Direction.TO_CODES, codes, source, scale, zero), scale, zero]

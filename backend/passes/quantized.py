@@ -1,5 +1,6 @@
 """Merge each QuantizeLinear with the DequantizeLinear that undoes it, and with its producer."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -20,7 +21,11 @@ def join_pairs(graph: Graph) -> Graph:
     for op in reversed(graph.ops):
         if op.output.name in needed:
             first = makers.get(op.inputs[0].name)
-            if isinstance(first, Quantize) and isinstance(op, Quantize) and _undoes(op, first):
+            if (
+                isinstance(first, Quantize)
+                and isinstance(op, Quantize)
+                and _undoes(op, first, makers)
+            ):
                 nodes = tuple(dict.fromkeys(first.nodes + op.nodes))
                 op = replace(first, output=op.output, direction=Direction.BOTH, nodes=nodes)
                 if op.output.levels and op.output.levels == op.inputs[0].levels:
@@ -55,14 +60,22 @@ def rounded_before_residual(first: Op, add: Op) -> Op | None:
     return replace(first, inputs=inputs, epilogue=epilogue, sum_levels=first.output.levels)
 
 
-def _undoes(second: Quantize, first: Quantize) -> bool:
+def _undoes(second: Quantize, first: Quantize, makers: Mapping[str, Op]) -> bool:
     directions = first.direction, second.direction
     return directions == (Direction.TO_CODES, Direction.TO_FLOATS) and all(
-        map(_are_equal, first.inputs[1:], second.inputs[1:])
+        _are_equal(_unshaped(one, makers), _unshaped(other, makers))
+        for one, other in zip(first.inputs[1:], second.inputs[1:], strict=True)
     )
+
+
+def _unshaped(factor: Tensor, makers: Mapping[str, Op]) -> Tensor:
+    """A computed scalar, as it was before each of its readers gave it their rank."""
+    while factor.size == 1 and isinstance(op := makers.get(factor.name), Remap) and not op.axes:
+        factor = op.inputs[0]
+    return factor
 
 
 def _are_equal(one: Tensor, other: Tensor) -> bool:
     if one.value is None or other.value is None:
-        return one == other
+        return one.name == other.name
     return np.array_equal(one.value, other.value)

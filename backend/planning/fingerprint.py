@@ -15,6 +15,7 @@ from backend.ops.base import Op
 from backend.ops.chained import Gated, Separable
 from backend.ops.concat import Concat
 from backend.ops.conv import Conv
+from backend.ops.dynamic_quantize import Extremes
 from backend.ops.elementwise import Elementwise
 from backend.ops.function import Function
 from backend.ops.gather import Gather
@@ -51,6 +52,7 @@ OPS: dict[type[Op], tuple[str, ...]] = {
     Conv: ("Conv", "conv", "depthwise"),
     Elementwise: ("Elementwise", "elementwise"),
     Function: ("Function", "function"),
+    Extremes: ("Extremes", "extremes"),
     Gated: ("Gated", "conv"),
     Gather: ("Gather", "gather", "concat"),
     Lookup: ("Lookup", "lookup", "concat"),
@@ -80,23 +82,23 @@ ALGORITHM_KERNELS = {"winograd": ("winograd_input", "winograd_output")}
 # they compile to as it was, such as a new #ifdef, put the new hashes here.
 FIRST_HASH = "ca5a9ea0586c7796"
 FIRST_KERNELS = {
-    "concat": "4f8f53e3c3072317",
-    "conv": "1251cb1010c915fe",
-    "depthwise": "799d9eb1acfaba78",
-    "elementwise": "86886609a8fbe6bd",
-    "gather": "ec1bbd09d163f6d1",
-    "matmul": "e1f6dfc26ce1877f",
-    "mean": "854af93e165eaca9",
-    "norm": "c1b9e7c9847e477b",
-    "pack": "acfe55e8513d0fb0",
-    "pool": "47247cec7c2f205e",
-    "reduce": "3d409ab77d5311bb",
-    "remap": "3681818170b570cd",
-    "separable": "1cd315be3c9691a1",
-    "softmax": "ba53043ed467d4c5",
-    "unpack": "c3a1072f98f454c6",
-    "winograd_input": "a6035ff438fb4995",
-    "winograd_output": "eff4380889f8ed1a",
+    "concat": "b2d91613d7b37ba1",
+    "conv": "8f32202baa177c10",
+    "depthwise": "33f5342dc093649a",
+    "elementwise": "ebc78e9f8f002f35",
+    "gather": "d4d2b1a2a3495aa4",
+    "matmul": "b898b4da871765e1",
+    "mean": "9ed68d6b3f557f50",
+    "norm": "9e2694e79f5156a3",
+    "pack": "7476ea9e3e03c5bf",
+    "pool": "23c16c3d98f6d0d6",
+    "reduce": "667f0bc3e38af50c",
+    "remap": "84e4b5518ec925fe",
+    "separable": "c8fd2cf50e70de90",
+    "softmax": "c478f9bd5e371792",
+    "unpack": "732459c1869e968f",
+    "winograd_input": "40e4a04d9bbb072c",
+    "winograd_output": "d06a0d3561d69952",
 }
 COMMENT = re.compile(rb"//[^\n]*|/\*.*?\*/", re.DOTALL)
 

@@ -1,8 +1,11 @@
 """What a step's kernel is compiled with and reads about its tensors; see shaders/tensors.glsl."""
 
 import struct
+from collections.abc import Sequence
 
 from backend.compiling.shader_build import Shader
+from backend.compiling.shader_sources import read_sources
+from backend.errors import UnsupportedError
 from backend.ir.quantization import Levels
 from backend.ir.tensor import Tensor
 from backend.planning.lowering import Format, Step, weights_format
@@ -12,6 +15,13 @@ from backend.recipe import RELAXED, Recipe
 
 ROLES = ("DST", "SRC", "OTHER", "THIRD")
 SHAPE_FIELDS = 12
+# A define, an include, and a word that the include has if it knows what the define asks for.
+NEEDED_IN_INCLUDES = (
+    ("LEVELS", "tensors.glsl", b"LEVELS"),
+    ("LEVELS", "operand.glsl", b"BYTES"),
+    ("SUM_ROUNDED", "epilogue.glsl", b"SUM_ROUNDED"),
+    ("STEPS", "tile.glsl", b"INTEGER_SUMS"),
+)
 
 
 def shader_of(step: Step, recipe: Recipe, resources: Resources) -> Shader:
@@ -38,6 +48,18 @@ def shader_of(step: Step, recipe: Recipe, resources: Resources) -> Shader:
         defines["SRC_WRAPPED"] = 1
     emulated = recipe.emulated and step.precision in RELAXED
     return Shader(layer.kernel, step.precision, tuple(defines.items()), emulated, recipe.shaders)
+
+
+def check_includes(shaders: Sequence[Shader]) -> None:
+    """UnsupportedError if a user's copy of an include would ignore a define."""
+    used = {name for shader in shaders if shader.folder for name, _ in shader.defines}
+    sources = read_sources(shaders[0].folder) if used else {}
+    for define, name, word in NEEDED_IN_INCLUDES:
+        if define in used and word not in sources[name].text:
+            raise UnsupportedError(
+                f"{sources[name].path} is from a release that had no quantized tensors. Delete it, "
+                "or edit a fresh copy from `bench build --sources DIR`"
+            )
 
 
 def meta_block(step: Step, resources: Resources) -> bytes:

@@ -23,7 +23,7 @@ from backend.plan import (
     Readout,
 )
 from backend.planning.dispatching import PUSH, Dispatcher
-from backend.planning.kernel_interface import meta_block, shader_of
+from backend.planning.kernel_interface import check_includes, meta_block, shader_of
 from backend.planning.lowering import DTYPES, Step, lower
 from backend.planning.memory import align
 from backend.planning.resources import WEIGHTS, Resources
@@ -72,6 +72,7 @@ def plan_steps(steps: Sequence[Step], recipe: Recipe) -> Plan:
     _check_loops(steps, recipe)
     resources = Resources(steps, tensor_storages(steps, recipe), recipe)
     shaders = [shader_of(step, recipe, resources) for step in steps]
+    check_includes(shaders)
     spirv = compile_shaders(shaders)
     meta = _add_metadata(steps, resources, recipe.gpu.limits.uniform_alignment)
     dispatcher = Dispatcher(recipe)

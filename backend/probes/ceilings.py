@@ -10,7 +10,7 @@ from backend.compiling.shader_build import Shader, compile_shaders
 from backend.errors import ToolError
 from backend.gpu import Gpu
 from backend.plan import Binding, Buffer, Dispatch, Pipeline, Plan, Port
-from backend.recipe import Recipe
+from backend.recipe import INT8, Recipe
 from backend.runner.client import Loaded, Runner
 
 GROUP = 128  # every Vulkan GPU allows it
@@ -34,9 +34,10 @@ def measure_gflops(runner: Runner, precision: str) -> float:
     gpu = runner.probe()
     groups = min(max(8 * Recipe(gpu).busy_lanes // GROUP, 32), gpu.limits.workgroup_count)
     size = TEXEL * GROUP * COPY["EACH"]
+    arithmetic = _pipeline(precision, ARITHMETIC | ({"DOT": 1} if precision == INT8 else {}))
     plan = Plan(
         (Buffer(size, "upload"), Buffer(size), Buffer(TEXEL, "readback")),
-        (_pipeline("fp32", COPY), _pipeline(precision, ARITHMETIC)),
+        (_pipeline("fp32", COPY), arithmetic),
         # Copied first: on a discrete GPU, every invocation would read the input across the bus.
         (_dispatch(0, 0, 1, groups=1, texels=1), _dispatch(1, 1, 2, groups, texels=1)),
         (Port("loop", (3,), "float32", 0),),

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from backend.gpu import FLOAT16, ROBUST_ACCESS, Gpu, Limits
+from backend.gpu import FLOAT16, INTEGER_DOT, ROBUST_ACCESS, Gpu, Limits
 from device_profiles import Profile, all_profiles, load_profile
 
 
@@ -19,13 +19,14 @@ def family_profile(gpu: Gpu) -> Profile:
 
 def rehearsal_gpu(profile: Profile, gpu: Gpu | None) -> Gpu:
     """`gpu` held to the profile's limits as well as its own. With None, the profile's alone."""
+    optional = {FLOAT16: profile.gpu.float16, INTEGER_DOT: profile.gpu.integer_dot}
     if gpu is None:
         limits = Limits(**{str(name): value for name, value in profile.limits.items()})
         return Gpu(
             name=profile.name,
             vendor_id=profile.gpu.vendor_id or 0,
             limits=limits,
-            features=(ROBUST_ACCESS,) + (FLOAT16,) * profile.gpu.float16,
+            features=(ROBUST_ACCESS, *filter(optional.get, optional)),
             # Only a driver can say whether it has these, so nothing is ruled out here.
             linear_images=dict.fromkeys(("rgba32f", "rgba16f"), limits.image_2d),
         )
@@ -37,7 +38,7 @@ def rehearsal_gpu(profile: Profile, gpu: Gpu | None) -> Gpu:
     return replace(
         gpu,
         limits=limits,
-        features=tuple(one for one in gpu.features if one != FLOAT16 or profile.gpu.float16),
+        features=tuple(one for one in gpu.features if optional.get(one, True)),
         linear_images={
             kind: min(side, limits.image_2d) for kind, side in gpu.linear_images.items()
         },

@@ -5,7 +5,7 @@ from dataclasses import asdict
 
 import tomlkit
 
-from backend.gpu import FLOAT16, Gpu
+from backend.gpu import FLOAT16, INTEGER_DOT, Gpu
 from device_profiles import SETTINGS
 from harness.devices.device import Device
 from harness.devices.matching import family_profile, phone_profile
@@ -40,6 +40,7 @@ def profile_text(device: Device, gpu: Gpu) -> str:
         "vendor_id": tomlkit.value(f"0x{gpu.vendor_id:04X}"),
         "names": [glob.escape(gpu.name)],
         "float16": FLOAT16 in gpu.features,
+        "integer_dot": INTEGER_DOT in gpu.features,
     }
     document["limits"] = asdict(gpu.limits)
     return tomlkit.dumps(document)

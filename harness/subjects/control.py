@@ -6,6 +6,7 @@ Its shaders, weights and input never change, so when its time does, the phone ha
 from dataclasses import replace
 
 from backend.errors import UnsupportedError
+from backend.gpu import INTEGER_DOT
 from backend.planning.planner import make_plan
 from backend.recipe import Recipe
 from harness.session.session import Session
@@ -59,7 +60,12 @@ def _fresh_pin(session: Session, workload: Workload) -> bytes:
     variants = session.recipes(workload.model)
     for variant in sorted(variants, key=lambda one: one.precision != session.profile.precision):
         try:
-            plan = make_plan(workload.model, replace(variant, shaders=None, emulated=False))
+            # A stored plan cannot ask for the integer dot product, and int8 runs without it.
+            features = tuple(one for one in variant.gpu.features if one != INTEGER_DOT)
+            gpu = replace(variant.gpu, features=features)
+            plan = make_plan(
+                workload.model, replace(variant, gpu=gpu, shaders=None, emulated=False)
+            )
             return write_pin(Control(workload.shape, plan, workload.inputs))
         except UnsupportedError:
             continue

@@ -1,5 +1,7 @@
 """Weights that stay codes, and layers that compute in integers."""
 
+import re
+import subprocess
 from dataclasses import replace
 
 import numpy as np
@@ -8,10 +10,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from onnx import TensorProto, helper
 
+import shaders
 from backend.errors import UnsupportedError
+from backend.gpu import INTEGER_DOT, Gpu
 from backend.planning.planner import make_plan, tuning_candidates
 from backend.planning.readouts import exposing
 from tests.backend.graphs import reference, variant
+from tests.backend.test_shaders import built
 
 INT4, UINT4 = map(helper.tensor_dtype_to_np_dtype, (TensorProto.INT4, TensorProto.UINT4))
 RANGES = {"int8": (-128, 128), "uint8": (0, 256), "int4": (-8, 8), "uint4": (0, 16)}
@@ -140,6 +145,46 @@ def test_a_quantized_block_is_a_step_for_each_layer(engine, precision, kind, sto
     plan = engine.check(load(engine, BLOCK, BLOCK_TENSORS), variant(precision, storage))
     conv, depthwise = f"conv_{kind}", f"depthwise_{kind}"
     assert kernels(plan) == ["quantize", conv, depthwise, "pool", "remap", conv]
+
+
+def test_a_dynamic_pair_is_one_step(engine):
+    body = "q, s, z = DynamicQuantizeLinear(x); y = DequantizeLinear(q, s, z)"
+    plan = engine.check(engine.load(body, x=(1, 5, 40, 40)), variant())
+    assert kernels(plan) == ["extremes"] * 3 + ["quantize"]
+
+
+@pytest.mark.parametrize("emulated", [False, True])
+def test_mediump_multiplies_codes_in_half(engine, tmp_path, emulated):
+    model = load(engine, BLOCK, BLOCK_TENSORS)
+    texts = dict(built(model, variant("mediump", emulated=emulated), tmp_path))
+    for text in (texts["conv_codes"], texts["depthwise_codes"]):
+        products = re.findall(r"(%\w+) = OpExtInst (%\w+) %\w+ Fma", text)
+        relaxed = (f"OpDecorate {name} RelaxedPrecision" in text for name, _ in products)
+        assert "%v4half" in dict(products).values() if emulated else products and all(relaxed)
+
+
+@pytest.mark.parametrize("features", [(), (INTEGER_DOT,)])
+def test_the_dot_product_is_used_only_where_the_gpu_has_it(engine, features):
+    recipe = variant("int8", gpu=Gpu("phone", features=features))
+    plan = make_plan(load(engine, BLOCK, BLOCK_TENSORS), recipe)
+    assert plan.features == features
+    for layer, dispatch in zip(plan.layers, plan.dispatches, strict=True):
+        pipeline = plan.pipelines[dispatch.pipeline]
+        subprocess.run(
+            ["spirv-val", "--target-env", "vulkan1.1", "-"], input=pipeline.spirv, check=True
+        )
+        uses = b"SPV_KHR_integer_dot_product" in pipeline.spirv
+        assert uses == bool(features and layer.kernel.endswith("int8"))
+        assert pipeline.descriptors.count("storage_buffer") <= 4
+
+
+def test_an_include_that_knows_no_levels_is_refused(engine, tmp_path):
+    text = (shaders.SOURCE_DIR / "tensors.glsl").read_text()
+    (tmp_path / "tensors.glsl").write_text(text.replace("LEVELS", "UNKNOWN"))
+    recipe = variant(shaders=tmp_path)
+    engine.check(load(engine, *WEIGHT_CASES["conv"]), recipe)
+    with pytest.raises(UnsupportedError, match=r"tensors\.glsl is from a release"):
+        make_plan(load(engine, BLOCK, BLOCK_TENSORS), recipe)
 
 
 def test_integer_layers_need_no_fusion(engine):

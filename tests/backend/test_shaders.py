@@ -18,6 +18,10 @@ PHONE = Gpu("phone", features=(FLOAT16,))
 ARITHMETIC = re.compile(r"(%\w+) = Op(?:FAdd|FSub|FMul|FDiv|VectorTimesScalar|ExtInst %v4\w+) .*")
 ONLY_MOVE_VALUES = {"pack", "unpack", "remap", "concat", "gather", "merge", "scatter"}
 IN_FP32 = {"function", "sample", "scan"}
+# test_quantized.py has the models for these.
+QUANTIZED = {"quantize", "extremes", "lookup"} | {
+    f"{kernel}_{kind}" for kernel in ("conv", "depthwise") for kind in ("codes", "int8")
+}
 
 
 def built(model, chosen, folder):
@@ -41,7 +45,7 @@ def test_relaxed_kernels_have_relaxed_arithmetic(every_kernel, tmp_path, precisi
             products = {name for name, line in arithmetic.items() if " Fma " in line}
             assert products and products <= relaxed, kernel
     sources = {path.stem for path in shaders.SOURCE_DIR.glob("*.comp")}
-    assert kernels == {name for name in sources if not name.startswith(("probe", "ceiling"))}
+    assert kernels == sources - {"probe", "ceiling"} - QUANTIZED
 
 
 @pytest.mark.parametrize("storage", STORAGES)

@@ -37,7 +37,7 @@ def changed(recipe: Recipe, changes: Iterable[Change]) -> Recipe:
     return replace(
         recipe,
         tiling=tiling if recipe.storage == "texture" else "n/a",
-        precise=recipe.precise if recipe.half_storage else frozenset(),
+        precise=recipe.precise if recipe.precision != "fp32" else frozenset(),
         emulated=recipe.emulated and recipe.relaxed,
     )
 

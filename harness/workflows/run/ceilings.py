@@ -12,8 +12,9 @@ from typing import Any
 
 from backend.cache import cached_file
 from backend.compiling.shader_sources import read_sources
-from backend.gpu import PIPELINE_STATISTICS
+from backend.gpu import INTEGER_DOT, PIPELINE_STATISTICS
 from backend.probes import ceilings as ceiling_probe
+from backend.recipe import INT8
 from harness.session.session import Session
 from harness.subjects.cases import Case
 from harness.subjects.plan_subject import PlanSubject
@@ -62,7 +63,7 @@ def _registers(subject: PlanSubject) -> list[list[str]]:
 
 def _arithmetic(precision: str, session: Session) -> str:
     """The precision in which the driver really computes this one."""
-    if precision == "f16":
+    if precision == "f16" or (precision == INT8 and INTEGER_DOT in session.planned_gpu.features):
         return precision
     if precision in ("mediump", "lowp"):
         return "fp32" if session.in_half.get("mediump") is False else "mediump"
