@@ -19,6 +19,7 @@ from backend.tflite.graph import DYNAMIC, LiteCall, LiteGraph, LiteTensor
 
 FLOAT, INDEX = np.dtype("float32"), np.dtype("int64")
 TO_PLANAR, FROM_PLANAR = (0, 3, 1, 2), (0, 2, 3, 1)
+LONGEST_TABLE = 65_536  # of indices along an axis, that a translation may make
 DOMAIN = "tflite"  # of the nodes that stand for operators with no translation
 
 
@@ -30,10 +31,11 @@ def inner_type(tensor: LiteTensor) -> np.dtype:
     return FLOAT if tensor.quantization or "float" in tensor.type else tensor.dtype
 
 
-def transposed(constant: LiteTensor, order: Sequence[int]) -> LiteTensor:
+def _transposed(constant: LiteTensor, order: Sequence[int]) -> LiteTensor:
     """With axes of size 1 put first, if it has fewer than `order`."""
+    assert constant.data is not None
     added, found = len(order) - constant.rank, constant.quantization
-    data = constant.constant.reshape((1,) * added + constant.shape).transpose(order)
+    data = constant.data.reshape((1,) * added + constant.shape).transpose(order)
     if found and found.block_size:
         scale, zero_point = found.scale.transpose(order), found.zero_point.transpose(order)
         found = replace(found, scale=scale, zero_point=zero_point)
@@ -45,17 +47,31 @@ def transposed(constant: LiteTensor, order: Sequence[int]) -> LiteTensor:
 class LiteBuilder(OnnxBuilder):
     def __init__(self, graph: LiteGraph) -> None:
         super().__init__("main")
+        self.is_whole = True  # every operator so far has a translation
         self.makers = {tensor: call for call in graph.calls for tensor in call.outputs}
         self._stored: dict[LiteTensor, str] = {}  # in its own type, and either layout
         self._values: dict[tuple[LiteTensor, bool], str] = {}  # in its inner type, by layout
         self._names: dict[LiteTensor, str] = {}  # in its own type and layout
+        self._weights: dict[tuple[LiteTensor, tuple[int, ...]], str] = {}
+        self._spend = graph.allowance.spend
         self._output_names = {tensor: name for name, tensor in graph.outputs.items()}
         self._taken = {*graph.inputs, *graph.outputs}
+
+    def node(self, op: str, *inputs: Any, **attributes: Any) -> str:
+        name = super().node(op, *inputs, **attributes)
+        self._spend(self._graph.node[-1].ByteSize())
+        return name
 
     def read(self, tensor: LiteTensor, planar: bool = False) -> str:
         if (tensor, planar) not in self._values:
             self._values[tensor, planar] = self._value(tensor, planar)
         return self._values[tensor, planar]
+
+    def weights(self, constant: LiteTensor, order: Sequence[int]) -> str:
+        """With its axes in this order. Operators that share it share the result."""
+        if (key := (constant, tuple(order))) not in self._weights:
+            self._weights[key] = self._constant(_transposed(constant, order))
+        return self._weights[key]
 
     def stored(self, tensor: LiteTensor) -> str:
         """A computed tensor in its own type, and in the layout that it was made in."""
@@ -114,6 +130,7 @@ class LiteBuilder(OnnxBuilder):
 
     def add_untranslated(self, call: LiteCall, reason: str) -> None:
         """The importer names it among the ops that do not run, unless it is cut off."""
+        self.is_whole = False
         inputs = [self._names[tensor] for tensor in call.inputs if tensor in self._names]
         for tensor in call.outputs:
             self._stored[tensor] = self._names[tensor] = self._free_name(tensor)
@@ -124,7 +141,7 @@ class LiteBuilder(OnnxBuilder):
 
     def _value(self, tensor: LiteTensor, planar: bool) -> str:
         if tensor.data is not None:
-            return self._constant(transposed(tensor, TO_PLANAR) if planar else tensor)
+            return self.weights(tensor, TO_PLANAR if planar else range(tensor.rank))
         name = self.stored(tensor)
         if planar != self.is_planar(tensor):
             source = self.read(tensor, not planar)
@@ -138,7 +155,7 @@ class LiteBuilder(OnnxBuilder):
         return name if inner_type(tensor) == tensor.dtype else self.cast(name, FLOAT)
 
     def _constant(self, tensor: LiteTensor) -> str:
-        data, found = tensor.constant, tensor.quantization
+        data, found = np.asarray(tensor.data), tensor.quantization
         if not found:
             return self._operand(data.astype(inner_type(tensor), copy=False))
         if data.dtype == INDEX:  # the bias of 16-bit layers, which ONNX cannot dequantize
@@ -165,13 +182,15 @@ class LiteBuilder(OnnxBuilder):
         elif tensor in self._stored:
             self.node("Identity", self._stored[tensor])
         elif tensor.quantization:
-            self.node("Identity", tensor.constant)
+            self.node("Identity", tensor.data)
         else:
             self.cast(self.read(tensor), tensor.dtype)
         self._graph.node[-1].output[0] = name
         return name
 
     def _free_name(self, tensor: LiteTensor) -> str:
+        if tensor in self._names:
+            raise ValueError(f"its tensor {tensor.name} is written twice")
         if tensor in self._output_names:
             return self._output_names[tensor]
         name = tensor.name
@@ -187,7 +206,11 @@ class LiteBuilder(OnnxBuilder):
         return name
 
     def _operand(self, value: Any) -> str:
-        return self.read(value) if isinstance(value, LiteTensor) else super()._operand(value)
+        if isinstance(value, LiteTensor):
+            return self.read(value)
+        if isinstance(value, list | np.ndarray):
+            self._spend(np.asarray(value).nbytes)
+        return super()._operand(value)
 
 
 def _info(name: str, tensor: LiteTensor, is_input: bool = False) -> Any:

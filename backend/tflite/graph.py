@@ -7,9 +7,11 @@ import numpy as np
 
 from backend.flatbuffer import FlatTable, optional_table
 from backend.onnx_builder import UntranslatableError
+from backend.tflite.allowance import Allowance
 from backend.tflite.schema import OPTIONS_SLOT, Operator
 
 DYNAMIC = -1
+MOST_SETTINGS = 4096
 NO_FIELDS = memoryview(bytes([8, 0, 0, 0, 4, 0, 4, 0, 4, 0, 0, 0]))  # a table of defaults
 
 Options = TypeVar("Options", bound=FlatTable)
@@ -49,8 +51,11 @@ class LiteTensor:
 
     @property
     def constant(self) -> np.ndarray:
+        """Of a tensor that holds axes, sizes or the like."""
         if self.data is None:
-            raise UntranslatableError("with computed settings or weights")
+            raise UntranslatableError("with computed settings")
+        if self.data.size > MOST_SETTINGS:
+            raise UntranslatableError(f"with over {MOST_SETTINGS:,} settings")
         return self.data
 
     def check_type(self) -> None:
@@ -89,3 +94,4 @@ class LiteGraph:
     inputs: dict[str, LiteTensor]
     outputs: dict[str, LiteTensor]
     calls: list[LiteCall]
+    allowance: Allowance  # for its translation

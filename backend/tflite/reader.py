@@ -9,15 +9,13 @@ from backend.errors import InputError
 from backend.flatbuffer import part
 from backend.onnx_import.rules import MOST_ELEMENTS
 from backend.tflite import schema
+from backend.tflite.allowance import Allowance
 from backend.tflite.codes import OPERATORS, TYPES
 from backend.tflite.graph import DYNAMIC, LiteCall, LiteGraph, LiteTensor, Quantization
 from backend.tflite.weights import decode
-from backend.user_files import LARGEST_MODEL
 
 MARK = b"TFL3"  # after the first four bytes
 MOST_OPERATORS, MOST_AXES, DEEPEST_COMPOSITE = 50_000, 8, 8
-# Tables can share their contents and weights can be sparse, so a small file may stand for much.
-MOST_GROWTH = 200
 BYTES_AN_ENTRY = 64  # what a table or a list's entry counts as
 BLOCKWISE = 2  # among the kinds of quantization
 
@@ -38,7 +36,7 @@ class _Reader:
         self._content, self._root = memoryview(content), read_root(content)
         self._codes, self._subgraphs = self._root.codes, self._root.subgraphs
         self._buffers = self._root.buffers
-        self._bytes_left = min(LARGEST_MODEL, MOST_GROWTH * len(content))
+        self._spend = Allowance(len(content)).spend
         self._operators = 0
 
     def graph(self, index: int) -> LiteGraph:
@@ -60,11 +58,16 @@ class _Reader:
                 found[name if name and name not in found else f"{name}_{place}"] = tensors[place]
             return found
 
-        return LiteGraph(
-            ports(subgraph.inputs, signature.inputs if signature else []),
-            ports(subgraph.outputs, signature.outputs if signature else []),
-            list(self._calls(subgraph, tensors, ())),
-        )
+        inputs = ports(subgraph.inputs, signature.inputs if signature else [])
+        outputs = {
+            # A signature may give an output the name of an input, as it does a cache.
+            name if inputs.get(name, tensor) is tensor else f"{name}_out": tensor
+            for name, tensor in ports(
+                subgraph.outputs, signature.outputs if signature else []
+            ).items()
+        }
+        calls = list(self._calls(subgraph, tensors, ()))
+        return LiteGraph(inputs, outputs, calls, Allowance(len(self._content)))
 
     def _calls(
         self, subgraph: schema.Subgraph, tensors: list[LiteTensor], around: tuple[int, ...]
@@ -116,7 +119,7 @@ class _Reader:
         if (data or 0 in shape) and kind.islower():
             self._spend(prod(shape) * max(tensor.dtype.itemsize, 4 * ("float" in kind)))
             tensor.shape = shape
-            if data:
+            if data and 0 not in shape:
                 tensor.data = decode(data, tensor.dtype, shape, table.sparsity)
             else:
                 tensor.data = np.zeros(shape, tensor.dtype)
@@ -158,10 +161,3 @@ class _Reader:
         if "\0" in text:
             raise ValueError("a name in it holds a NUL")
         return text
-
-    def _spend(self, size: int) -> None:
-        self._bytes_left -= size
-        if self._bytes_left <= 0:
-            raise InputError(
-                f"once unpacked, it must be under 2 GiB and under {MOST_GROWTH} times its own size"
-            )

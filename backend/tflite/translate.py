@@ -31,14 +31,15 @@ def translate_tflite(content: bytes, signature: int = 0) -> onnx.ModelProto:
     """An operator with no translation becomes a node that the importer refuses by its name."""
     with _damage_refused():
         graph = read_graph(content, signature)
-        builder = LiteBuilder(graph)
+        builder, outputs = LiteBuilder(graph), set(graph.outputs.values())
         for name, tensor in graph.inputs.items():
             if tensor.type.isupper():
                 raise InputError(f"its input {name} holds {tensor.type.lower()} values")
             builder.add_input(tensor, name)
         for call in graph.calls:
             builder.scope = f"{call.op}_{call.place}"
-            if call.op in UNPACKING and call.inputs[0].data is not None:
+            is_unpacking = call.op in UNPACKING and call.output not in outputs
+            if is_unpacking and call.inputs[0].data is not None:
                 source = call.inputs[0]
                 call.output.data, call.output.type = source.data, source.type
                 call.output.shape, call.output.quantization = source.shape, source.quantization
@@ -61,6 +62,10 @@ def _add_call(builder: LiteBuilder, call: LiteCall) -> None:
         made = TRANSLATIONS[call.op](builder, call)
     except UntranslatableError as error:
         builder.add_untranslated(call, str(error))
+    except (IndexError, ValueError):
+        if builder.is_whole:
+            raise
+        builder.add_untranslated(call, "of unknown shape")  # as files leave it after a custom op
     else:
         for tensor, name in zip(
             call.outputs, [made] if isinstance(made, str) else made, strict=True

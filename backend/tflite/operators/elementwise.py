@@ -136,7 +136,8 @@ def cast(b: LiteBuilder, call: LiteCall) -> str:
         raise UntranslatableError("to a quantized type")
     source = call.inputs[0]
     if source.data is not None:
-        return b.cast(b.read(replace(source, quantization=None)), inner_type(call.output))
+        plain = source if source in b.makers else replace(source, quantization=None)
+        return b.cast(b.read(plain), inner_type(call.output))
     name = b.cast(b.stored(source), inner_type(call.output))
     return Planar(name) if b.is_planar(source) else name
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from backend.ir.tensor import ceil_div
-from backend.tflite.builder import LiteBuilder, Planar
+from backend.tflite.builder import LONGEST_TABLE, LiteBuilder, Planar
 from backend.tflite.graph import DYNAMIC, LiteCall, LiteTensor
 from backend.tflite.operators.elementwise import activated
 from backend.tflite.operators.products import bias_of, weights_of
@@ -131,7 +131,8 @@ def resize_bilinear(b: LiteBuilder, call: LiteCall) -> str:
 @translates("RESIZE_NEAREST_NEIGHBOR")
 def resize_nearest(b: LiteBuilder, call: LiteCall) -> str:
     (source, sizes), options = call.inputs, call.options(NearestOptions)
-    if sizes.data is None or DYNAMIC in source.shape[1:3]:
+    sides = source.shape[1:3] + call.output.shape[1:3]
+    if sizes.data is None or DYNAMIC in sides or max(sides) > LONGEST_TABLE:
         rounds = options.aligns_corners or options.half_pixel
         rounding = "round_prefer_ceil" if rounds else "floor"
         return _resize(b, call, options, mode="nearest", nearest_mode=rounding)

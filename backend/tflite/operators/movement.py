@@ -5,7 +5,7 @@ from math import prod
 import numpy as np
 
 from backend.onnx_builder import UntranslatableError
-from backend.tflite.builder import INDEX, TO_PLANAR, LiteBuilder, Planar, inner_type
+from backend.tflite.builder import INDEX, LONGEST_TABLE, TO_PLANAR, LiteBuilder, Planar, inner_type
 from backend.tflite.graph import DYNAMIC, LiteCall, LiteTensor
 from backend.tflite.operators.elementwise import activated
 from backend.tflite.operators.registry import translates
@@ -27,8 +27,8 @@ def reshape(b: LiteBuilder, call: LiteCall) -> str:
         return b.node("Reshape", source, list(wanted))
     if shape and shape.rank == 1:
         return b.node("Reshape", source, b.indices(shape))
-    # Old files write a scalar's shape as [0].
-    return b.node("Reshape", source, [size for size in call.options(ListOptions).values if size])
+    sizes = call.options(ListOptions).values
+    return b.node("Reshape", source, [] if sizes == [0] else sizes)  # a scalar's, in old files
 
 
 @translates("SQUEEZE")
@@ -101,9 +101,9 @@ def mirror_pad(b: LiteBuilder, call: LiteCall) -> str:
         return b.node("Pad", source, sides.T.ravel().tolist(), mode="reflect")
     result = b.read(source)  # the edge itself is mirrored too, for which ONNX has no mode
     for axis, (size, pair) in enumerate(zip(source.fixed_shape, sides, strict=True)):
-        if pair.max() > size:
-            raise ValueError("a mirror is longer than its axis")
         if pair.any():
+            if not pair.max() <= size <= LONGEST_TABLE:
+                raise UntranslatableError(f"past its axis, or along over {LONGEST_TABLE:,}")
             result = b.node("Gather", result, np.pad(np.arange(size), pair, "symmetric"), axis=axis)
     return result
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from backend.onnx_builder import UntranslatableError
-from backend.tflite.builder import LiteBuilder, transposed
+from backend.tflite.builder import LiteBuilder
 from backend.tflite.graph import LiteCall, LiteTensor
 from backend.tflite.operators.elementwise import activated
 from backend.tflite.operators.registry import translates
@@ -22,8 +22,8 @@ def weights_of(
     is_unpacked = weights in b.makers
     if weights.type == "uint8" and not (source.quantization or is_unpacked):
         # The first dynamic-range files call their signed weights uint8.
-        weights = replace(weights, type="int8", data=weights.data.view(np.int8))
-    return b.read(transposed(weights, order))
+        weights.type, weights.data = "int8", weights.data.view(np.int8)
+    return b.weights(weights, order)
 
 
 def bias_of(call: LiteCall, index: int) -> LiteTensor | None:

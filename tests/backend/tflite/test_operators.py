@@ -79,3 +79,14 @@ def test_an_image_model_moves_nothing_between_its_ports(engine):
     plan = make_plan(load(classifier()), variant(gpu=engine.gpu))
     assert [layer.kernel for layer in plan.layers][:3] == ["pack", "conv", "mean"]
     assert "CONV_2D_2/Conv" in plan.layers[1].nodes
+
+
+def test_shared_weights_are_stored_once_and_an_output_may_have_an_inputs_name(engine):
+    net = Net()
+    x, weights = net.input(1, 40), net.constant((40, 40))
+    for _ in range(3):
+        x = net.op("FULLY_CONNECTED", x, weights, None, keepNumDims=False)
+    net.sign("step", ["state"], ["state"])
+    assert_agrees(engine, net, net.interpret())
+    assert [port.name for port in load(net).outputs] == ["state_out"]
+    assert len(translate_tflite(net.content()).graph.initializer) == 1

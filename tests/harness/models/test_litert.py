@@ -70,11 +70,13 @@ def test_operators_that_do_not_run_are_counted_by_type(cli):
     net = Net()
     x = net.op("ATAN2", net.op("ATAN2", *[net.input(2, 2, 2)] * 2), (2, 2, 2))
     x = net.op("FULLY_CONNECTED", x, (2, 2), None, weightsFormat=1)
+    x = net.op("DEPTHWISE_CONV_2D", x, (1, 1, 1, 2), None, strideW=1, strideH=1)
     net.op("RESHAPE", x, [-1], out={"dtype": "string"})
     Path("odd.tflite").write_bytes(net.content())
     refusal = said(cli("run", "odd.tflite", expect=2))
     assert "2 tflite.ATAN2, first at ATAN2_0" in refusal
     assert "FULLY_CONNECTED with shuffled weights" in refusal
+    assert "DEPTHWISE_CONV_2D of unknown shape" in refusal
     assert "RESHAPE on string values" in refusal
 
 
@@ -83,6 +85,14 @@ def endless_composite():
     net.op("STABLEHLO_COMPOSITE", net.input(1))
     net.graph.operators[0].builtinOptions2Type = schema.BuiltinOptions2.StableHLOCompositeOptions
     net.graph.operators[0].builtinOptions2 = schema.StableHLOCompositeOptionsT("self", 0)
+    return net.content()
+
+
+def one_list_read_many_times():
+    net = Net()
+    x, sizes = net.input(1), net.constant(np.ones(50_000, np.int32))
+    for _ in range(400):
+        net.op("TILE", x, sizes)
     return net.content()
 
 
@@ -98,11 +108,12 @@ def huge_sparse_weights():
     [
         ("m.tflite", endless_composite(), "nested over 8 deep"),
         ("m.tflite", huge_sparse_weights(), "200 times its own size"),
+        ("m.tflite", one_list_read_many_times(), "200 times its own size"),
         ("m.task", bundle({"a.tflite": bytes(10**6)}, zipfile.ZIP_DEFLATED), "20 times"),
         ("m.task", bundle({"a.task": bundle({"b.task": bundle({"c.task": b""})})}), "3 deep"),
         ("m.task", bundle({"labels.txt": b"cat"}), "from 1 to 256 .tflite models"),
     ],
-    ids=range(5),
+    ids=range(6),
 )
 def test_a_small_file_cannot_stand_for_a_huge_one(cli, name, content, message):
     Path(name).write_bytes(content)
