@@ -9,6 +9,7 @@ import onnx
 from onnx import helper, numpy_helper
 
 from backend.errors import InputError
+from backend.user_files import LARGEST_MODEL, MOST_NODES
 
 OPSET, IR_VERSION = 21, 10
 
@@ -34,15 +35,22 @@ class OnnxBuilder:
         self.scope = "input"  # nodes are named after the op that they translate
         self._graph = onnx.GraphProto(name=name)
         self._uses: Counter[str] = Counter()
+        self._constant_bytes = 0
 
     def node(self, op: str, *inputs: Any, **attributes: Any) -> str:
         """An input is a name, a tensor, an array, a list of indices, or None if left out."""
+        return self.results_of(op, 1, *inputs, **attributes)[0]
+
+    def results_of(self, op: str, count: int, *inputs: Any, **attributes: Any) -> list[str]:
+        """As `node`, for an op with several outputs."""
+        if len(self._graph.node) >= MOST_NODES:
+            raise InputError(f"its translation has over {MOST_NODES:,} nodes")
         names = [self._operand(value) for value in inputs]
         while names and not names[-1]:
             names.pop()
-        name = self._unique(op)
-        self._graph.node.append(helper.make_node(op, names, [name], name, **attributes))
-        return name
+        outputs = [self._unique(op) for _ in range(count)]
+        self._graph.node.append(helper.make_node(op, names, outputs, outputs[0], **attributes))
+        return outputs
 
     def model(self) -> onnx.ModelProto:
         """Shape inference checks the nodes against the shapes that were declared for them."""
@@ -60,6 +68,9 @@ class OnnxBuilder:
         if value is None or isinstance(value, str):
             return value or ""
         array = np.array(value, np.int64) if isinstance(value, list | int) else np.asarray(value)
+        self._constant_bytes += array.nbytes  # a file may use the same bytes any number of times
+        if self._constant_bytes >= LARGEST_MODEL:
+            raise InputError("its weights must be under 2 GiB once translated")
         self._graph.initializer.append(numpy_helper.from_array(array, self._unique("constant")))
         return self._graph.initializer[-1].name
 

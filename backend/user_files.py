@@ -9,6 +9,7 @@ from backend.errors import InputError
 
 MIB, GIB = 1 << 20, 1 << 30
 LARGEST_MODEL = 2 * GIB  # protobuf's own limit, which also binds the CPU reference
+MOST_NODES = 200_000
 
 
 def check_file(path: Path, largest: int | None = None) -> None:

@@ -1,68 +1,69 @@
 """Do pretrained networks, lowered by ExecuTorch for Vulkan, give torch's answers on our backend?
 
-    python -m benchmarks.executorch_models FOLDER [--lower-only]
+    python -m benchmarks.executorch_models FOLDER [--python PYTHON]
 
-Lowering needs executorch and timm. It is skipped for the files that FOLDER already has.
+PYTHON needs executorch, timm and transformers. It lowers the files that FOLDER lacks.
 """
 
 import argparse
+import subprocess
 import sys
 from pathlib import Path
 
 import numpy as np
 
-NETWORKS = ("mobilenetv2_100.ra_in1k", "resnet18.a1_in1k")
-# By lowering. With force_fp16 the file's weights are rounded to half, and torch's are not.
-TOLERANCES = {"fp32": 1e-4, "force_fp16": 5e-2}
+import harness
+from harness.accuracy.metrics import max_rel_error
+
+MOBILENET = "timm/mobilenetv3_small_100.lamb_in1k"
+# The network, its lowering, and the precision that it runs in.
+CASES = (
+    (MOBILENET, "fp32", "fp32"),
+    (MOBILENET, "force_fp16", "highp"),
+    (MOBILENET, "int8", "fp32"),
+    (MOBILENET, "int8", "int8"),
+    ("timm/convnext_atto.d2_in1k", "fp32", "fp32"),
+    ("google-bert/bert-base-uncased", "fp32", "fp32"),
+    ("facebook/bart-base", "fp32", "fp32"),
+)
+# With force_fp16 the file's weights are rounded to half, and torch's are not. In int8 a value
+# near a tie may round the other way.
+TOLERANCES = {"fp32": 1e-4, "force_fp16": 5e-2, "int8": 5e-2}
 
 
-def lower(name: str, lowering: str, folder: Path) -> None:
-    import timm
-    import torch
-
-    from benchmarks.executorch_lowering import save_answer, save_pte, vulkan
-
-    module = timm.create_model(name, pretrained=True)
-    noise = torch.randn(1, 3, 14, 14, generator=torch.Generator().manual_seed(0))
-    inputs = (torch.nn.functional.interpolate(noise, 224, mode="bicubic"),)  # smooth, like a photo
-    save_answer(folder / f"{name}.npz", module, inputs)
-    save_pte(folder / f"{name}.{lowering}.pte", module, inputs, vulkan(lowering == "force_fp16"))
-
-
-def matches_torch(name: str, lowering: str, folder: Path) -> bool:
-    import harness
-    from harness.accuracy.metrics import max_rel_error
-
-    answer = np.load(folder / f"{name}.npz")
-    np.savez(folder / "input.npz", input_0=answer["input_0"])
+def matches_torch(file: Path, lowering: str, precision: str) -> bool:
+    arrays = dict(np.load(file.with_suffix(".npz")))
+    answer, folder = arrays.pop("output_0"), file.parent
+    np.savez(folder / "input.npz", **arrays)
     results = harness.run(
-        folder / f"{name}.{lowering}.pte",
+        file,
         device="host",
-        precision="fp32" if lowering == "fp32" else "highp",
+        precision=precision,
         input=folder / "input.npz",
         quick=True,
         results=folder / "results",
         save_outputs=folder / "outputs",
     )
     row = results.iloc[0]
-    error = max_rel_error(np.load(row["outputs"])["output_0"], answer["output_0"])
-    print(f"{name} {lowering}, run as {row['precision']}: {row['status']}, {error:.1e} from torch")
+    error = max_rel_error(np.load(row["outputs"])["output_0"], answer)
+    print(f"{file.stem}, run as {precision}: {row['status']}, {error:.1e} from torch", flush=True)
     return row["status"] == "ok" and error < TOLERANCES[lowering]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--lower-only", action="store_true", help="where torch lives apart")
+    parser.add_argument("--python", default=sys.executable)
     options = parser.parse_args()
     options.folder.mkdir(parents=True, exist_ok=True)
-    cases = [(name, lowering, options.folder) for lowering in TOLERANCES for name in NETWORKS]
-    for name, lowering, folder in cases:
-        if not (folder / f"{name}.{lowering}.pte").exists():
-            lower(name, lowering, folder)
-    if not options.lower_only:
-        matched = [matches_torch(*case) for case in cases]
-        sys.exit(not all(matched))
+    matched = []
+    for name, lowering, precision in CASES:
+        file = options.folder / f"{name.rpartition('/')[2]}.{lowering}.pte"
+        if not file.with_suffix(".npz").exists():
+            lower = [options.python, "-m", "benchmarks.executorch_networks", name, lowering, file]
+            subprocess.run(lower, check=True)
+        matched.append(matches_torch(file, lowering, precision))
+    sys.exit(not all(matched))
 
 
 if __name__ == "__main__":

@@ -90,4 +90,5 @@ fi
 if [ "$tests" ]; then
   scripts/unpack-lab.sh
   scripts/unpack-debian.sh .tools/arm64 arm64 'lib|mesa|zlib' mesa-vulkan-drivers # for qemu
+  scripts/install-torch.sh
 fi

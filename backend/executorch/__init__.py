@@ -1,5 +1,5 @@
 """Translates ExecuTorch .pte files to ONNX, with neither torch nor executorch."""
 
-from backend.executorch.translate import translate_pte
+from backend.executorch.translate import translate_pte, weight_files
 
-__all__ = ["translate_pte"]
+__all__ = ["translate_pte", "weight_files"]

@@ -9,6 +9,17 @@ import numpy as np
 from backend.onnx_import.rules import MOST_ELEMENTS
 
 ALIAS = "alias"  # passes a value into or out of a delegate
+CORE_NAMESPACES = ("aten", "et_vk", "dim_order_ops", "executorch_prim")
+
+
+@dataclass(frozen=True)
+class WeightScales:
+    """What makes floats of a constant's integer codes, as in ONNX's DequantizeLinear."""
+
+    scales: np.ndarray
+    zeros: np.ndarray | None
+    axis: int = 0
+    block: int = 0
 
 
 @dataclass(eq=False)
@@ -16,6 +27,7 @@ class PteTensor:
     shape: tuple[int, ...]  # the largest, if it is dynamic
     dtype: np.dtype
     data: np.ndarray | None = None
+    scales: WeightScales | None = None  # if `data` holds codes
 
     def __post_init__(self) -> None:
         sides = [max(side, 1) for side in self.shape]
@@ -36,6 +48,11 @@ class AtenCall:
     op: str  # without its overload, so that add.Tensor, add.Scalar and add.out are one
     args: list[Any]  # tensors, numbers, plain values, and lists of those
     result: Any  # a tensor, a list of them, or a number
+
+    @property
+    def key(self) -> str:
+        """Of its translation."""
+        return self.op if self.namespace in CORE_NAMESPACES else f"{self.namespace}.{self.op}"
 
 
 @dataclass(frozen=True)
@@ -59,3 +76,7 @@ def listed(values: list[Any]) -> list[Any]:
 
 def constant(data: memoryview, shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
     return np.frombuffer(data, dtype, math.prod(shape)).reshape(shape)
+
+
+def scaled_weights(codes: np.ndarray, scales: WeightScales) -> PteTensor:
+    return PteTensor(codes.shape, np.dtype("float32"), codes, scales)

@@ -1,7 +1,8 @@
 """Reads the outer program of a .pte file: an ET12 table, then segments of bulk data."""
 
+import math
 import struct
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -19,24 +20,26 @@ from backend.executorch.calls import (
 )
 from backend.executorch.vulkan_delegate import read_delegate
 from backend.flatbuffer import FlatTable, part
+from backend.user_files import MOST_NODES
 
 # The file's magic, the extended header's magic, and where the segments start.
 HEADER = struct.Struct("<4x4s4s12xQ")
 TYPES = {0: "uint8", 1: "int8", 2: "int16", 3: "int32", 4: "int64", 11: "bool"}
 TYPES |= {5: "float16", 6: "float32", 7: "float64"}
 VULKAN = "VulkanBackend"
-SEPARATE_WEIGHTS = "its weights are in a separate .ptd file. Export it with its weights inside"
+Weights = Callable[[str], memoryview]  # those outside the file, by key
 Address = tuple[int, ...] | None  # in the memory that the file plans
 
 
-def read_program(content: bytes) -> PteProgram:
+def read_program(content: bytes, weights: Weights) -> PteProgram:
     if len(content) < HEADER.size or content[4:8] != b"ET12":
-        raise InputError("not an ExecuTorch program: it lacks the ET12 mark")
-    return _Reader(memoryview(content)).program()
+        raise ValueError("it lacks the ET12 mark")
+    return _Reader(memoryview(content), weights).program()
 
 
 class _Reader:
-    def __init__(self, data: memoryview) -> None:
+    def __init__(self, data: memoryview, weights: Weights) -> None:
+        self._weights = weights
         _, extended, base = HEADER.unpack_from(data)
         self._root = root = schema.ProgramRoot(data)
         self._segments = [
@@ -52,8 +55,11 @@ class _Reader:
         for entry in method.values:
             values.append(self._value(entry.member, values))
         operators, delegates = method.operators, method.delegates
-        calls, other_backends = [], []
+        calls: list[AtenCall] = []
+        other_backends = []
         for step in (entry.member for chain in method.chains for entry in chain.instructions):
+            if len(calls) > MOST_NODES:  # a small file can call a large delegate many times
+                raise InputError(f"it has over {MOST_NODES:,} calls")
             match step:
                 case schema.KernelCall():
                     args = [values[at] for at in step.args]
@@ -122,18 +128,22 @@ class _Reader:
         code, shape = value.scalar_type, tuple(value.sizes)
         if code not in TYPES:
             raise InputError(f"it has tensors of scalar type {code}, such as bfloat16 or quantized")
-        if value.extra and value.extra.is_external:
-            raise InputError(SEPARATE_WEIGHTS)
-        tensor, index = PteTensor(shape, np.dtype(TYPES[code])), value.constant_index
+        tensor = PteTensor(shape, np.dtype(TYPES[code]))
         if place := value.allocation:
             self._addresses[tensor] = place.memory_id, place.offset_low, place.offset_high
-        elif index:
+        elif (data := self._stored(value, math.prod(shape) * tensor.dtype.itemsize)) is not None:
             order = value.dim_order
-            stored = constant(self._constant(index), tuple(shape[d] for d in order), tensor.dtype)
+            stored = constant(data, tuple(shape[d] for d in order), tensor.dtype)
             tensor.data = stored.transpose(np.argsort(order))
         return tensor
 
-    def _constant(self, index: int) -> memoryview:
+    def _stored(self, value: schema.TensorValue, size: int) -> memoryview | None:
+        if (extra := value.extra) and extra.is_external:
+            if len(data := self._weights(extra.key)) != size:
+                raise InputError(f"its weight '{extra.key}' has another size in the .ptd file")
+            return data
+        if not (index := value.constant_index):
+            return None
         if (segment := self._root.constant_segment) and (offsets := segment.offsets):
             return self._segments[segment.segment_index][offsets[index] :]
         return self._root.inline_constants[index].data
@@ -144,9 +154,7 @@ class _Reader:
         return self._root.inline_delegates[reference.index].data
 
     def _named_data(self, key: str) -> memoryview:
-        if key not in self._named:
-            raise InputError(SEPARATE_WEIGHTS)
-        return self._segments[self._named[key]]
+        return self._segments[self._named[key]] if key in self._named else self._weights(key)
 
 
 def _tensors(values: list[Any]) -> Iterator[PteTensor]:

@@ -1,4 +1,4 @@
-"""The fields that we read of ExecuTorch's program.fbs, and of its Vulkan delegate's schema.fbs."""
+"""The fields that we read of ExecuTorch's program.fbs, Vulkan schema.fbs and flat_tensor.fbs."""
 
 from backend.flatbuffer import (
     FlatTable,
@@ -12,7 +12,7 @@ from backend.flatbuffer import (
     union,
 )
 
-# Values that both schemas have, in the same form.
+# Values that programs and delegates both have, in the same form.
 
 
 class NullValue(FlatTable):
@@ -61,6 +61,7 @@ class Allocation(FlatTable):
 
 
 class ExtraTensorInfo(FlatTable):
+    key = text(1)
     is_external = number(2, "b")
 
 
@@ -173,6 +174,14 @@ class ProgramRoot(FlatTable):
     segments = tables(4, DataSegment)
     constant_segment = optional_table(5, ConstantSegment)
     named_data = tables(7, NamedData)
+
+
+# A .ptd file.
+
+
+class WeightsRoot(FlatTable):
+    segments = tables(1, DataSegment)
+    named_data = tables(2, NamedData)
 
 
 # A Vulkan delegate's graph.

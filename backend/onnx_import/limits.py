@@ -8,9 +8,7 @@ import onnx
 
 from backend.errors import InputError
 from backend.onnx_import.subgraphs import every_graph, subgraphs
-from backend.user_files import LARGEST_MODEL
-
-MOST_NODES = 200_000
+from backend.user_files import LARGEST_MODEL, MOST_NODES
 
 
 def check_structure(proto: onnx.ModelProto, folder: Path) -> None:

@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING
 import backend
 from backend.cache import cache_dir, cached_file
 from backend.errors import InputError, ToolError
+from backend.user_files import LARGEST_MODEL, check_file
 from harness.models.litert_files import models_in
 from harness.support.files import file_hash
 
@@ -37,8 +38,21 @@ def converted_from(model: Model) -> str:
 def from_pte(path: Path) -> Path:
     from backend.executorch import translate_pte
 
-    folder = f"ExecuTorch/{_key([path, *_translator('executorch')])}"
-    return _translated(str(path), folder, path.stem, lambda: translate_pte(path.read_bytes()))
+    folder = f"ExecuTorch/{_key([path, *weights_apart(path), *_translator('executorch')])}"
+    return _translated(str(path), folder, path.stem, lambda: translate_pte(path))
+
+
+def weights_apart(path: Path) -> list[Path]:
+    """The other files that may hold a model's weights. A fault in it is left for its loading."""
+    if path.suffix.lower() != ".pte":
+        return [Path(f"{path}.data")]  # where ONNX exporters put them
+    from backend.executorch import weight_files
+
+    try:
+        check_file(path, LARGEST_MODEL)
+        return weight_files(path)
+    except (InputError, OSError):
+        return []
 
 
 def from_litert(path: Path, part: str = "") -> Path:

@@ -60,7 +60,9 @@ ALLOWED = {
 def damaged_files():
     for name, kind in KINDS.items():
         path, arguments = Path(kind.file), kind.command.split()
-        says = {"weights": "apart", "image": "images"}.get(name, re.escape(path.name))
+        says = {"weights": "apart", "image": "images", "ptd": r"\.ptd"}.get(
+            name, re.escape(path.name)
+        )
         yield Case(f"{name}: sound", arguments, FINE)
         for damage, apply in (REFUSALS | EITHER | (WINDOWS if kind.text else {})).items():
             statuses = FINE if damage in WINDOWS or kind.left_out else REFUSED

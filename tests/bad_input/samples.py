@@ -13,6 +13,7 @@ from harness.tunings.files import Key, Tuning
 from tests.backend.tflite import files as litert
 
 TESTS = Path(__file__).parents[1]
+APART = TESTS / "harness/models/files/apart"
 STORED = "bench-results/runs/20270102-174944-222-52ec2e"
 RUN = "run m.onnx --device host --quick"
 TEXTS = {
@@ -47,6 +48,7 @@ KINDS = {
     "tflite": Kind("m.tflite", "run m.tflite --device host"),
     "task": Kind("m.task", "run m.task --device host"),
     "pte": Kind("m.pte", "run m.pte --device host"),
+    "ptd": Kind("split.ptd", "run split.pte --device host"),
     "input": Kind("x.npz", f"{RUN} --input x.npz"),
     "profile": Kind("p.toml", f"{RUN} --profile p.toml", text=True),
     "parent": Kind("parent.toml", "profiles p.toml", text=True),
@@ -86,6 +88,8 @@ def write_samples(folder):
     shutil.copytree(TESTS / "reports/store/store_v1", folder / "bench-results")
     shutil.copy(folder / STORED / "results.parquet", folder / "old.parquet")
     shutil.copy(TESTS / "harness/models/files/rows.pte", folder / "m.pte")
+    shutil.copy(APART / "rows.plain.pte", folder / "split.pte")
+    shutil.copy(APART / "_default_external_constant.ptd", folder / "split.ptd")
     key = Key(**dict.fromkeys(Key.model_fields, "some"))
     texts = TEXTS | {
         "tuned/m.tuning.json": Tuning(model="m", key=key, choices={}).model_dump_json(indent=2),

@@ -31,7 +31,7 @@ from reports.store import StoreError
 from tests.backend.tflite.cases import CASES as LITERT_CASES
 from tests.backend.tflite.files import Net
 from tests.bad_input.damage import mutate
-from tests.bad_input.samples import TESTS, TEXTS
+from tests.bad_input.samples import APART, TESTS, TEXTS
 
 SEEDS = int(os.environ.get("TEST_SEEDS", 60))
 DUMPSYS = f"\n{SEPARATOR}\n".join(
@@ -123,13 +123,18 @@ def npy():
     return data.getvalue()
 
 
+def program(data):
+    Path("m.pte").write_bytes(data)
+    translate_pte(Path("m.pte"))
+
+
+def program_weights(data):
+    Path("m.ptd").write_bytes(data)
+    program((APART / "rows.plain.pte").read_bytes())
+
+
 def pte(name):
-    return (
-        translate_pte,
-        (TESTS / f"harness/models/files/{name}.pte").read_bytes(),
-        False,
-        InputError,
-    )
+    return program, (TESTS / f"harness/models/files/{name}.pte").read_bytes(), False, InputError
 
 
 def tflite(name):
@@ -153,6 +158,16 @@ PARSERS = {
     **{name: tflite(name) for name in ("resizing", "int8_layers")},
     "replies": (replies, REPLIES, False, ToolError),
     **{name: pte(name) for name in ("rows", "sundries", "encoder.plain", "decoder.fp16")},
+    **{
+        name: pte(name) for name in ("integers", "codes", "roundings.plain", "words_dynamic_blocks")
+    },
+    **{name: pte(name) for name in ("residuals", "rotations", "samples", "places")},
+    "ptd": (
+        program_weights,
+        (APART / "_default_external_constant.ptd").read_bytes(),
+        False,
+        InputError,
+    ),
 }
 
 

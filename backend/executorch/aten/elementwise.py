@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from backend.executorch.aten.registry import TRANSLATIONS, translates
-from backend.executorch.builder import BOOL, FLOAT, INDEX, Builder, UntranslatableError
+from backend.executorch.builder import BOOL, FLOAT, INDEX, Builder
 from backend.executorch.calls import PteTensor
+from backend.onnx_builder import UntranslatableError
 
 Operand = PteTensor | float
 
@@ -97,6 +98,11 @@ def is_nan(build: Builder, out: PteTensor, x: PteTensor) -> str:
     return build.node("IsNaN", build.read(x, FLOAT))
 
 
+@translates("isinf")
+def is_infinite(build: Builder, out: PteTensor, x: PteTensor) -> str:
+    return build.node("Equal", build.node("Abs", build.read(x, FLOAT)), build.read(math.inf))
+
+
 @translates("rsqrt")
 def inverse_root(build: Builder, out: PteTensor, x: PteTensor) -> str:
     return build.node("Reciprocal", plain("Sqrt", build, out, x))
@@ -152,8 +158,28 @@ def clamp(
 
 
 @translates("leaky_relu")
-def leaky_relu(build: Builder, out: PteTensor, x: PteTensor, slope: float) -> str:
+def leaky_relu(build: Builder, out: PteTensor, x: PteTensor | str, slope: float) -> str:
     return build.node("LeakyRelu", x, alpha=float(slope))
+
+
+def activate(build: Builder, out: PteTensor, x: str, name: str = "none", *settings: float) -> str:
+    """The activation that a fused op names."""
+    match name:
+        case "none":
+            return x
+        case "relu":
+            return build.node("Relu", x)
+        case "clamp":
+            return clamp(build, out, x, *settings)
+        case "leaky_relu":
+            return leaky_relu(build, out, x, settings[0])
+    raise UntranslatableError(f"with the activation {name}")
+
+
+@translates("hardshrink")
+def hard_shrink(build: Builder, out: PteTensor, x: PteTensor, limit: float) -> str:
+    is_small = build.node("LessOrEqual", build.node("Abs", x), build.read(limit))
+    return build.node("Where", is_small, build.read(0), x)
 
 
 @translates("elu")

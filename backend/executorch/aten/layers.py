@@ -1,13 +1,15 @@
-"""Convolutions, matrix products, pooling, norms and resizing."""
+"""Convolutions, matrix products, pooling and norms."""
 
 from typing import Any
 
 import numpy as np
 
-from backend.executorch.aten.elementwise import clamp
+from backend.executorch.aten.elementwise import activate, clamp
+from backend.executorch.aten.movement import permute
 from backend.executorch.aten.registry import translates
-from backend.executorch.builder import FLOAT, Builder, UntranslatableError
+from backend.executorch.builder import FLOAT, Builder
 from backend.executorch.calls import PteTensor
+from backend.onnx_builder import UntranslatableError
 
 Sides = list[int]
 
@@ -36,13 +38,27 @@ def convolution(
     return clamp(build, out, result, *bounds)
 
 
+@translates("conv2d")
+def fused_convolution(build: Builder, out: PteTensor, *args: Any) -> str:
+    *plain, residual, residual_scale, join, alpha, activation, first, second = args
+    result = convolution(build, out, *plain)
+    if residual:
+        other = build.node("Mul", residual, residual_scale) if residual_scale else residual
+        if alpha != 1 and join != "mul":
+            other = build.node("Mul", other, build.read(alpha))
+        if join not in ("add", "sub", "mul"):
+            raise UntranslatableError(f"with the residual op {join}")
+        result = build.node(join.title(), result, other)
+    return activate(build, out, result, activation, first, second)
+
+
 @translates("linear")
 def linear(
     build: Builder, out: PteTensor, x: PteTensor, weight: PteTensor, bias: PteTensor | None
 ) -> str:
-    if len(x.shape) == 2:
+    if len(x.shape) == 2 and not (weight.scales and weight.scales.block):
         return build.node("Gemm", x, weight, bias, transB=1)
-    product = build.node("MatMul", x, build.node("Transpose", weight, perm=[1, 0]))
+    product = build.node("MatMul", x, permute(build, out, weight))
     return build.node("Add", product, bias) if bias else product
 
 
@@ -133,26 +149,6 @@ def rms_norm(
     power = build.node("ReduceMean", build.node("Mul", x, x), [-1])
     size = build.node("Sqrt", build.node("Add", power, build.read(epsilon)))
     return build.node("Mul", build.node("Div", x, size), weight)
-
-
-@translates("upsample_nearest2d")
-def nearest(build: Builder, out: PteTensor, x: PteTensor, size: Any, factors: Any) -> str:
-    rule = {"nearest_mode": "floor", "coordinate_transformation_mode": "asymmetric"}
-    return _resize(build, out, x, factors, mode="nearest", **rule)
-
-
-@translates("upsample_bilinear2d")
-def bilinear(
-    build: Builder, out: PteTensor, x: PteTensor, size: Any, corners: bool, factors: Any
-) -> str:
-    rule = {"coordinate_transformation_mode": "align_corners" if corners else "half_pixel"}
-    return _resize(build, out, x, None if corners else factors, mode="linear", **rule)
-
-
-def _resize(build: Builder, out: PteTensor, x: PteTensor, factors: Any, **attributes: str) -> str:
-    if factors:
-        return build.node("Resize", x, None, np.array([1, 1, *factors], FLOAT), **attributes)
-    return build.node("Resize", x, None, None, list(out.shape), **attributes)
 
 
 def _window(kernel: Sides, stride: Sides, padding: Sides, rank: int) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """Ops that make tensors, or move their values about."""
 
 import math
+from dataclasses import replace
 from functools import partial
 from itertools import accumulate, pairwise
 from typing import Any
@@ -8,13 +9,17 @@ from typing import Any
 import numpy as np
 
 from backend.executorch.aten.registry import TRANSLATIONS, translates
-from backend.executorch.builder import INDEX, Builder, UntranslatableError, inner_type
-from backend.executorch.calls import ALIAS, PteTensor
+from backend.executorch.builder import Builder, inner_type
+from backend.executorch.calls import ALIAS, PteTensor, scaled_weights
 
 
 @translates(ALIAS, "alias_copy", "clone", "detach_copy", "lift_fresh_copy", "prepack")
 @translates("_to_copy", "_clone_dim_order", "_to_dim_order_copy")
-def convert(build: Builder, out: PteTensor, x: PteTensor, *_: Any) -> str:
+def convert(build: Builder, out: PteTensor, x: PteTensor, *_: Any) -> str | PteTensor:
+    if x.data is not None and inner_type(x.dtype) == inner_type(out.dtype):
+        return x
+    if x.data is not None and not x.scales:
+        return PteTensor(x.shape, out.dtype, x.data.astype(inner_type(out.dtype)))
     return build.read(x, out.dtype)
 
 
@@ -24,9 +29,19 @@ def view(build: Builder, out: PteTensor, x: PteTensor, *_: Any) -> str:
 
 
 @translates("permute", "permute_copy", "t_copy")
-def permute(build: Builder, out: PteTensor, x: PteTensor, order: list[int] | None = None) -> str:
+def permute(
+    build: Builder, out: PteTensor, x: PteTensor, order: list[int] | None = None
+) -> str | PteTensor:
     rank = len(x.shape)
-    return build.node("Transpose", x, perm=[axis % rank for axis in order or range(rank)[::-1]])
+    axes = [axis % rank for axis in order or range(rank)[::-1]]
+    if x.data is None or not (given := x.scales):
+        return build.node("Transpose", x, perm=axes)
+    # The codes move, so that nothing comes between quantized weights and their product.
+    moved = replace(given, axis=axes.index(given.axis))
+    if given.block:
+        zeros = None if given.zeros is None else given.zeros.transpose(axes)
+        moved = replace(moved, scales=given.scales.transpose(axes), zeros=zeros)
+    return scaled_weights(x.data.transpose(axes), moved)
 
 
 @translates("expand_copy")
@@ -99,33 +114,6 @@ def flip(build: Builder, out: PteTensor, x: PteTensor, axes: list[int]) -> str:
     return build.node("Slice", x, back, [-1 - x.shape[axis] for axis in axes], axes, back)
 
 
-@translates("embedding")
-def embedding(build: Builder, out: PteTensor, table: PteTensor, indices: PteTensor, *_: Any) -> str:
-    return build.node("Gather", table, indices)
-
-
-@translates("index_select")
-def index_select(
-    build: Builder, out: PteTensor, x: PteTensor, axis: int, indices: PteTensor
-) -> str:
-    return build.node("Gather", x, build.reshape(indices, (out.shape[axis],)), axis=axis)
-
-
-@translates("gather")
-def gather(
-    build: Builder, out: PteTensor, x: PteTensor, axis: int, indices: PteTensor, *_: Any
-) -> str:
-    return build.node("GatherElements", x, indices, axis=axis)
-
-
-@translates("index")
-def index(build: Builder, out: PteTensor, x: PteTensor, indices: list[PteTensor | None]) -> str:
-    given = [(axis, tensor) for axis, tensor in enumerate(indices) if tensor]
-    if len(given) != 1 or inner_type(given[0][1].dtype) != INDEX:
-        raise UntranslatableError("by a mask, or by several tensors")
-    return build.node("Gather", x, given[0][1], axis=given[0][0])
-
-
 @translates("pixel_shuffle")
 def pixel_shuffle(build: Builder, out: PteTensor, x: PteTensor, factor: int) -> str:
     return build.node("DepthToSpace", x, blocksize=factor, mode="CRD")
@@ -145,8 +133,8 @@ def pad(
     return build.node("Pad", x, pads[-2::-2] + pads[::-2], build.read(value, out.dtype), mode=mode)
 
 
-@translates("full", "full_like")
-def full(build: Builder, out: PteTensor, like: Any, value: float, *_: Any) -> str:
+@translates("full", "full_like", "fill")
+def full(build: Builder, out: PteTensor, like: Any, value: PteTensor | float, *_: Any) -> str:
     scalar = build.read(value, out.dtype)
     return build.node("Expand", scalar, list(out.shape)) if out.shape else scalar
 
@@ -170,6 +158,6 @@ TRANSLATIONS.update(
     constant_pad_nd=partial(pad, "constant"),
     **dict.fromkeys(("reflection_pad1d", "reflection_pad2d"), partial(pad, "reflect")),
     **dict.fromkeys(("replication_pad1d", "replication_pad2d"), partial(pad, "edge")),
-    **dict.fromkeys(("zeros", "zeros_like"), partial(filled, 0)),
+    **dict.fromkeys(("zeros", "zeros_like", "empty", "_empty_dim_order"), partial(filled, 0)),
     **dict.fromkeys(("ones", "ones_like"), partial(filled, 1)),
 )

@@ -69,6 +69,13 @@ def variance(
     return build.node("Mul", mean, build.read(count / freedom if freedom > 0 else math.nan))
 
 
+@translates("topk")
+def largest(
+    build: Builder, out: PteTensor, x: PteTensor, count: int, axis: int, descending: bool, *_: Any
+) -> list[str]:
+    return build.results_of("TopK", 2, x, [count], axis=axis, largest=int(descending))
+
+
 @translates("cumsum")
 def running_sum(build: Builder, out: PteTensor, x: PteTensor, axis: int, *_: Any) -> str:
     """Adds copies that are shifted by 1, 2, 4... places. Only adding keeps integers exact."""

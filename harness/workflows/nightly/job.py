@@ -11,6 +11,7 @@ from backend.errors import InputError, ToolError
 from device_profiles import ProfileError
 from device_profiles.toml_file import named_path
 from harness.devices import select_devices
+from harness.models import weights_apart
 from harness.request.options import Axes, Options
 from harness.request.variants import shaders_name
 from harness.runtimes.runtime import MODEL_NAME, load_runtimes
@@ -104,7 +105,7 @@ def run_job(job: Job, clock: Clock | None = None, line: Line = SILENT) -> Result
 def files_digest(options: Options) -> str:
     """Of vkbench's version and the user's files, so that nothing else passes for their commit."""
     named = [*options.models, options.profile, options.input, *options.axes.shaders]
-    named += [f"{model}.data" for model in options.models]  # where exporters put the weights
+    named += [str(file) for model in options.models for file in weights_apart(Path(model))]
     for runtime in filter(None, load_runtimes(options.axes.runtime)):
         own = [runtime.model.replace(MODEL_NAME, Path(m).stem) for m in options.models or [""]]
         texts = filter(None, (runtime.binary, *own, *runtime.files))
