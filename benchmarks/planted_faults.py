@@ -203,4 +203,31 @@ MINILM = (
     stopping("dst.channels == 1536"),
 )
 
-FAULTS = {"mobilenetv2_100.ra_in1k": MOBILENET, "resnet18.a1_in1k": RESNET, "minilm": MINILM}
+
+def stepped(name: str, where: str, statement: str) -> Fault:
+    """By some of the steps of the codes that a convolution stores."""
+    return stored(name, where, f"\n#ifdef LEVELS\n{statement}\n#endif\n")
+
+
+STEP = "dst_levels.x"
+QUANTIZED = (
+    *MOBILENET[:4],
+    stepped("zero_point_off_by_1", "dst.channels == 384", f"value += real({STEP})"),
+    stepped("zero_point_after_sum", "dst.channels == 160", f"value -= real({STEP})"),
+    # The largest value of the range moves by two steps.
+    stored("scale_off_by_2_steps", "dst.channels == 576", "value *= real(1 + 2.0 / 255)"),
+    stepped("rounds_down", "dst.channels == 144", f"value -= real({STEP} / 2)"),
+)
+WEIGHT_CODES = (
+    stored("texel_dropped", "dst.channels == 1536 && slice == 7 && pixel == 3", ZERO),
+    stored("channel_dead", "src.channels == 1536 && slice == 5", "value.y = real(0)"),
+    stored("scale_off_by_2_steps", "dst.channels == 1536", "value *= real(1 + 2.0 / 127)"),
+)
+
+FAULTS = {
+    "mobilenetv2_100.ra_in1k": MOBILENET,
+    "resnet18.a1_in1k": RESNET,
+    "minilm": MINILM,
+    "quant/mobilenetv2_qdq": QUANTIZED,
+    "quant/minilm_quantized": WEIGHT_CODES,
+}

@@ -62,7 +62,7 @@ class Profile(StrictTable):
     lineage: tuple[str, ...]  # its own name, then those of the profiles that it inherits from
     source: str  # what another file would write after `inherits`
     description: str = ""
-    precision: Literal["highp", "mediump", "lowp", "f16", "fp32"]
+    precision: Literal["highp", "mediump", "lowp", "f16", "fp32", "int8"]
     storage: Literal["buffer", "texture"]
     workgroup: Positive
     tiling: Literal["optimal", "linear"]

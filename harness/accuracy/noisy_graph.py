@@ -283,6 +283,8 @@ class NoisyGraph:
             constant = self._like(node, zeros, *node.input[1:])
             constant = op("Cast", constant, to=FLOAT)
             return op("Mul", op("Add", square, op("Mul", constant, constant)), 3.0), 3
+        if kind == "Resize" and any(a.name == "mode" and a.s != b"nearest" for a in node.attribute):
+            square = op("Add", square, self._blended(node))
         if kind in CENTRING:
             square = op("Add", square, self._off_centre(node))
         if kind in CANCELLING:
@@ -321,6 +323,13 @@ class NoisyGraph:
             wander = self._like(node, self._square(x), others[0], self._square(others[1]))
             return wander, self._pooling_run(max(self._facts[others[0]].shape))
         return (first.peak**2, SEVERAL_STEPS) if kind == "AffineGrid" else (0.0, 0)
+
+    def _blended(self, node: onnx.NodeProto) -> str:
+        """The values that a resize blends may cancel, and their weights come from a rounded place."""
+        op, rest = self._op, node.input[1:]
+        squares = op("Abs", self._like(node, self._square(node.input[0]), *rest))
+        slip = max(self._facts[node.input[0]].shape[2:], default=1) * REFERENCE_UNIT
+        return op("Mul", squares, 0.25 + (slip / self._arithmetic.unit) ** 2 / SEVERAL_STEPS)
 
     def _off_centre(self, node: onnx.NodeProto) -> str:
         """A norm rounds its mean, in fp32, and then divides that error by a row's spread."""

@@ -72,7 +72,7 @@ class Runtime(BaseModel):
 
     check_arguments: list[str] = []
     outputs: str = ""
-    precision: Literal["fp32", "f16"] = "f16"
+    precision: Literal["fp32", "f16", "int8"] = "f16"
 
     cpu_signs: list[Sign] = []
     allow_cpu: bool = False

@@ -50,6 +50,16 @@ class Findings:
         ]
 
     @cached_property
+    def int8(self) -> list[Comparison]:
+        """Each int8 case against the fastest float case that is otherwise the same."""
+        found, floats = [], [case for case in self.timed if case.precision != "int8"]
+        for case in (case for case in self.group.cases if case.precision == "int8"):
+            if rivals := [one for one in floats if alike(one, case, {"precision"})]:
+                rival = min(rivals, key=lambda one: one.median_ms or 0)
+                found.append(compare_cases(self.group, rival, case, best_of=len(rivals)))
+        return found
+
+    @cached_property
     def own(self) -> list[Comparison]:
         """A user's shaders and runtimes, each against what it stands in for."""
         return own_code.comparisons(self.group)
@@ -65,9 +75,9 @@ class Findings:
 
     @cached_property
     def main(self) -> Comparison | None:
-        """The comparison to lead with. Of several mediump pairs it is the first, not the best."""
-        if self.own:
-            return self.own[0]
+        """The comparison to lead with. Of several like pairs it is the first, not the best."""
+        if leading := self.own or [c for c in self.int8 if c.times] or self.int8:
+            return leading[0]
         measured = [c for c in self.mediump if c.times]
         emulated = [c for c in self.against_baseline if c.times and c.emulated]
         return next(iter(measured or self.mediump), self.fastest or next(iter(emulated), None))
@@ -75,7 +85,7 @@ class Findings:
     @cached_property
     def speedups(self) -> list[Comparison]:
         """The comparisons that may be shown as a change of speed."""
-        every = self.own + self.mediump + self.against_baseline
+        every = self.own + self.mediump + self.against_baseline + self.int8
         pairs = {(c.case_a.case, c.case_b.case): c for c in every}
         return [c for c in pairs.values() if c.times and not c.emulated]
 
@@ -147,6 +157,7 @@ class Findings:
     def context(self) -> list[str]:
         """What to know in order to read the answer rightly."""
         said = own_code.notes(self.group, self.own)
+        said += self._about_int8()
         said += [self.driver_note] if self.driver_note else []
         said += dict.fromkeys(case.tuning_note for case in self.group.cases if case.tuning_note)
         if any(case.tuning and not is_right(case) for case in self.group.cases):
@@ -178,6 +189,14 @@ class Findings:
         if any(case.steady is False for case in self.group.cases):
             said.append("Times were still changing when warm-up ended.")
         return said
+
+    def _about_int8(self) -> list[str]:
+        """Where it leads the answer: what it was held against, and what it has displaced."""
+        if not self.main or self.main not in self.int8:
+            return []
+        floats = {case.precision for case in self.timed} - {"int8"}
+        said = [f"{self.main.a} had the lowest time of the float precisions."] * (len(floats) > 1)
+        return said + [pair.sentence() for pair in self.mediump if len(self.mediump) == 1]
 
 
 def findings(run: Run) -> list[Findings]:

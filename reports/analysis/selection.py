@@ -9,7 +9,7 @@ from reports.store.schema import AXES, ResultRow
 
 # Values that name their axis by themselves.
 _BARE = {
-    **dict.fromkeys(("fp32", "highp", "mediump", "lowp", "f16"), "precision"),
+    **dict.fromkeys(("fp32", "highp", "mediump", "lowp", "f16", "int8"), "precision"),
     **dict.fromkeys(("buffer", "texture"), "storage"),
     **dict.fromkeys(("optimal", "linear"), "tiling"),
     "emulated": "emulated",

@@ -42,6 +42,20 @@ def _heads(tokens: int, order: list[int]) -> OpCase:
     return OpCase("", "Transpose", ((2, tokens, 3, 8),), {"perm": order})
 
 
+def _rounded(name: str, x: Shape | OpCase, scale: float, zero: int) -> OpCase:
+    levels = np.array(scale, "f4"), np.array(zero, np.int8)
+    return OpCase(name, "DequantizeLinear", (OpCase("", "QuantizeLinear", (x, *levels)), *levels))
+
+
+def _integer_conv(name: str, x: Shape, shape: Shape, **more: Any) -> OpCase:
+    codes = np.random.default_rng(8).integers(-127, 128, shape, np.int8)
+    scales = np.linspace(0.001, 0.002, len(codes), dtype="f4")
+    weights = OpCase("", "DequantizeLinear", (codes, scales), {"axis": 0})
+    pads = [side // 2 for side in shape[2:]] * 2
+    conv = OpCase("", "Conv", (_rounded("", x, 1 / 31, -9), weights), {"pads": pads, **more})
+    return _rounded(name, conv, 1 / 47, 5)
+
+
 SMALL, ODD = (1, 3, 8, 8), (2, 7, 5, 9)
 MIX = _weights(10, 7, 1, 1)
 CASES = (
@@ -83,6 +97,9 @@ CASES = (
     _conv("gate, then 1x1", OpCase("", "Mul", ((1, 7, 5, 9), (1, 7, 1, 1))), MIX, -0.4),
     OpCase("product of heads", "MatMul", (_heads(5, [0, 2, 1, 3]), _heads(9, [0, 2, 3, 1]))),
     OpCase("softmax, masked", "Softmax", (OpCase("", "Add", ((2, 3, 5, 7), (2, 1, 1, 7))),)),
+    # Quantized layers, which int8 computes in integers.
+    _integer_conv("quantized conv 3x3", ODD, (13, 7, 3, 3)),
+    _integer_conv("quantized depthwise", ODD, (7, 1, 3, 3), group=7),
 )
 # Some drivers work tanh out from exp(2x), which overflows.
 INPUT_SCALES = {"Tanh": 40}

@@ -24,7 +24,7 @@ from harness.workflows.diagnose.workarounds import profile_lines, profile_text
 from harness.workloads import Workload
 from reports.store import new_run_id
 
-SWEPT_PRECISIONS = ("fp32", "highp", "mediump", "f16")
+SWEPT_PRECISIONS = ("fp32", "highp", "mediump", "f16", "int8")
 
 
 @dataclass(frozen=True)
@@ -92,7 +92,7 @@ def _recipes(workload: Workload, session: Session) -> list[Recipe]:
     elif session.options.max_error:
         axes = replace(axes, precision=axes.precision or ("mediump",))
     recipes = session.recipes(workload.model, axes)
-    recipes.sort(key=lambda one: (one.precision != usual) + (not one.half_storage))
+    recipes.sort(key=lambda one: (one.precision != usual) + (one.precision == "fp32"))
     if not tuning:
         return recipes
     return [replace(one, choices=read_choices(tuning, workload.model, one)) for one in recipes]

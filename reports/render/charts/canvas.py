@@ -30,6 +30,7 @@ _PRECISIONS = {
     "mediump": (ORANGE, "D"),
     "lowp": (PURPLE, "v"),
     "f16": (GREEN, "^"),
+    "int8": (INK, "h"),
 }
 
 HALF_WIDTH, FULL_WIDTH = 5.4, 11.0
