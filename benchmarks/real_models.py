@@ -1,22 +1,39 @@
 """Do real models run as they are? Each goes through `bench run` on the host, once, with --quick.
 
     python -m benchmarks.export_models FOLDER
+    python -m benchmarks.quantize_models FOLDER
     python -m benchmarks.real_models FOLDER [MODEL...]
 
-It prints a table of errors. It exits 1 unless fp32 is within 1e-4 and every half variant is `ok`.
+It prints a table of errors. It exits 1 unless every variant is `ok`, and fp32 is within 1e-4 where
+no activation is rounded to codes. The last column holds the rewritten model, by which the variants
+are judged, against onnxruntime on the file itself. That answer must pass the judge too.
 """
 
 import argparse
 import json
 import subprocess
 import sys
+from dataclasses import asdict
 from itertools import groupby
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from backend.onnx_import import load_model
+from harness.accuracy import Accuracy, Reference
+from harness.accuracy.cpu import onnxruntime
+
 FP32_LIMIT = 1e-4
-PRECISIONS = ("fp32", "highp", "mediump")
+PRECISIONS = ("fp32", "highp", "mediump", "int8")
 TOKEN_SWEEP = [f"--shape=input_ids=1x{tokens}" for tokens in (16, 64, 128)]
+ROUNDING = (
+    *(
+        f"quant/minilm_{form}"
+        for form in ("quantized", "quantized_optimized", "optimized_quantized")
+    ),
+    *(f"quant/mobilenetv2_{form}" for form in ("qdq", "qoperator", "dynamic")),
+)
 MODELS = (
     "mobilenetv3_small_100.lamb_in1k",
     "yolo_style",
@@ -24,6 +41,8 @@ MODELS = (
     "minilm",
     "dinov2_small",
     "whisper_tiny_encoder",
+    *(f"quant/{name}" for name in ("minilm_int4", "minilm_optimized", "mobilenetv2_optimized")),
+    *ROUNDING,
 )
 
 
@@ -31,18 +50,33 @@ def run(folder: Path, model: str) -> list[dict[str, Any]]:
     # A sweep has generated inputs, whose mask pads the last quarter.
     inputs = TOKEN_SWEEP if model == "minilm" else [f"--input={folder / model}.npz"]
     command = [sys.executable, "-m", "harness", "run", f"{folder / model}.onnx", *inputs]
-    command += ["--device=host", f"--precision={','.join(PRECISIONS)}", "--emulate-mediump"]
+    command += ["--device=host", "--emulate-mediump"]
     command += ["--quick", "--json", f"--results={folder / 'results'}"]
     done = subprocess.run(command, stdout=subprocess.PIPE, check=False)
     return json.loads(done.stdout or "{}").get("results", [])
 
 
-def passes(row: dict[str, Any]) -> bool:
-    within = row["precision"] != "fp32" or (row["max_rel_error"] or 0) <= FP32_LIMIT
+def as_saved(folder: Path, name: str) -> Accuracy:
+    path, inputs = folder / f"{name}.onnx", dict(np.load(folder / f"{name}.npz"))
+    options = onnxruntime.SessionOptions()
+    # Without this, its 8-bit kernels saturate on x86 processors that lack VNNI.
+    options.add_session_config_entry("session.x64quantprecision", "1")
+    session = onnxruntime.InferenceSession(path, options)
+    names = [port.name for port in session.get_outputs()]
+    model = load_model(path, {name: array.shape for name, array in inputs.items()})
+    outputs = dict(zip(names, session.run(names, inputs), strict=True))
+    return Reference(model, inputs).judge(outputs, "int8" if name in ROUNDING else "fp32")
+
+
+def passes(row: dict[str, Any], model: str) -> bool:
+    is_exact = row["precision"] == "fp32" and model not in ROUNDING
+    within = not is_exact or (row["max_rel_error"] or 0) <= FP32_LIMIT
     return row["status"] == "ok" and within
 
 
-def cell(row: dict[str, Any]) -> str:
+def cell(row: dict[str, Any] | None) -> str:
+    if row is None:
+        return ""
     error = "" if row["max_rel_error"] is None else f"{row['max_rel_error']:.1e}"
     return error if row["status"] == "ok" else f"{error} `{row['status']}`"
 
@@ -54,12 +88,16 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     parser.add_argument("models", nargs="*", default=MODELS, help=f"of {', '.join(MODELS)}")
     options = parser.parse_args()
-    results = {model: run(options.folder, model) for model in options.models}
-    print(f"| model | shape | {' | '.join(PRECISIONS)} |")
-    for model, rows in results.items():
+    print(f"| model | shape | {' | '.join(PRECISIONS)} | onnxruntime |")
+    passed = True
+    for model in options.models:
+        rows, saved = run(options.folder, model), as_saved(options.folder, model)
+        passed &= bool(rows) and all(passes(row, model) for row in rows) and saved.status == "ok"
         for shape, variants in groupby(rows, lambda row: row["shape"]):
-            print(f"| {model} | {shape} | {' | '.join(map(cell, variants))} |")
-    sys.exit(not all(rows and all(map(passes, rows)) for rows in results.values()))
+            found = {row["precision"]: row for row in variants}
+            cells = (*map(found.get, PRECISIONS), asdict(saved))
+            print(f"| {model} | {shape} | {' | '.join(map(cell, cells))} |", flush=True)
+    sys.exit(not passed)
 
 
 if __name__ == "__main__":

@@ -95,6 +95,7 @@ class Walk:
         self._used: set[str] = set()
         self._counter = count()
         self._rewriter = Rewriter(self._names)
+        self._makers: dict[str, str] = {}  # the name of each tensor's node
         if graph.sparse_initializer:
             raise InputError("it has sparse weights. Save it with dense ones")
         for proto in graph.initializer:
@@ -151,6 +152,7 @@ class Walk:
                     self._stopped_by_data = False
             if not by_type:
                 self.nodes.append(node)
+                self._makers.update(dict.fromkeys(node.output, name))
             for graph in subgraphs(node):
                 self._tensors.update(
                     {t.name: constant(t.name, _NOTHING) for t in graph.initializer}
@@ -247,7 +249,10 @@ class Walk:
         nodes, constants = self._rewriter.rewrite(name, node, inputs, self._used)
         self._tensors.update({key: constant(key, value) for key, value in constants.items()})
         for inner in nodes:
-            self._visit(name, inner, OPSET)
+            # Codes are dequantized in the layer that makes them, which must not get this name.
+            is_opening = inner.op_type == "DequantizeLinear" and inner.output[0] not in node.output
+            owner = self._makers.get(inner.input[0], name) if is_opening else name
+            self._visit(owner, inner, OPSET)
 
     def _are_constant(self, names: Collection[str]) -> bool:
         known = [self._tensors.get(name) for name in names if name]

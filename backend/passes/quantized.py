@@ -41,6 +41,8 @@ def rounded_when_stored(first: Op, pair: Op) -> Op | None:
         return None
     is_view = isinstance(first, Remap) and first.is_view
     can_round = first.output.is_float and first.output.levels in (None, pair.output.levels)
+    if isinstance(first, Elementwise):  # one on integers, such as a cast, has no fractions
+        can_round &= any(tensor.is_float for tensor in first.inputs)
     return first if can_round and pair.output.levels and not is_view else None
 
 

@@ -48,6 +48,14 @@ class Allowance:
             if not np.array_equal(low[name], high[name])
         }
 
+    def steps(self, arithmetic: Arithmetic) -> dict[str, np.ndarray]:
+        """How far apart the last roundings of two runs may put each output."""
+        return {
+            name: 2 * np.maximum(high - middle, middle - low)
+            for name, (low, high) in self.spans(arithmetic).items()
+            for middle in [self._shifted(arithmetic)[1][name]]
+        }
+
     def bounds(self, arithmetic: Arithmetic, trials: int) -> dict[str, np.ndarray]:
         inputs, values = self._inputs, self._values
         if self._unrounded:

@@ -325,7 +325,7 @@ class NoisyGraph:
         return (first.peak**2, SEVERAL_STEPS) if kind == "AffineGrid" else (0.0, 0)
 
     def _blended(self, node: onnx.NodeProto) -> str:
-        """The values that a resize blends may cancel, and their weights come from a rounded place."""
+        """What a resize blends may cancel, and its weights come from a rounded position."""
         op, rest = self._op, node.input[1:]
         squares = op("Abs", self._like(node, self._square(node.input[0]), *rest))
         slip = max(self._facts[node.input[0]].shape[2:], default=1) * REFERENCE_UNIT

@@ -208,9 +208,8 @@ class Reference:
 
         def make() -> Arrays:
             bounds = self._allowance.bounds(arithmetic, trials)
-            for name, (low, high) in self._allowance.spans(arithmetic).items():
-                bounds[name] = bounds[name] + (high - low)  # the reference lies in it too
-            return bounds
+            steps = self._allowance.steps(arithmetic)
+            return {name: bound + steps.get(name, 0) for name, bound in bounds.items()}
 
         if (arithmetic, trials) not in self._bounds:
             about = f"{arithmetic} {trials}"

@@ -9,7 +9,7 @@ from backend.ir.tensor import LARGEST_HALF
 from harness.accuracy.cpu import Arrays, cpu_pool
 from harness.layers.comparison import TensorComparison
 from harness.layers.patterns import name_pattern
-from harness.layers.stages import SUMMING, CpuGraph, Stage, tensors_of
+from harness.layers.stages import CpuGraph, Stage, tensors_of
 from harness.support.arrays import arrays_hash
 
 
@@ -52,7 +52,7 @@ def first_to_blame(layers: Iterable[LayerFault], half: bool) -> LayerFault | Non
 
 
 def _family(stage: Stage) -> str:
-    return "conv" if stage.kernel in SUMMING else stage.kernel  # they share how a sum is finished
+    return "conv" if stage.sums else stage.kernel  # they share how a sum is finished
 
 
 def first_outside(

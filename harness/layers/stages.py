@@ -39,8 +39,12 @@ class Stage:
         return self.nodes or (self.output,)
 
     @property
+    def sums(self) -> bool:
+        return self.kernel.split("_")[0] in SUMMING  # such as conv_int8
+
+    @property
     def may_overflow(self) -> bool:
-        return self.peak * (HEADROOM if self.kernel in SUMMING else 1) > LARGEST_HALF
+        return self.peak * (HEADROOM if self.sums else 1) > LARGEST_HALF
 
 
 def kernel_of(layer: LayerInfo) -> str:

@@ -7,7 +7,7 @@ import numpy as np
 from reports.store import Run, new_run_id, schema
 from reports.store.schema import LayerRow, ResultRow, RoundRow, SampleRow
 
-SNR_DB = {"fp32": 120.0, "highp": 58.0, "mediump": 52.0, "lowp": 52.0, "f16": 46.0}
+SNR_DB = {"fp32": 120.0, "highp": 58.0, "mediump": 52.0, "lowp": 52.0, "f16": 46.0, "int8": 52.0}
 LAYER_SHARES = (0.1, 0.5, 0.4)
 
 

@@ -90,7 +90,7 @@ def _candidates(
         keep_precise([culprit] if culprit else [], "this layer"),
         Change("fuse no layers", "fuse", False),
         Change(f"keep activations in {storage}s", "storage", storage),
-        Change("use highp", "precision", "highp" if recipe.half_storage else "fp32"),
+        Change("use highp", "precision", "fp32" if recipe.precision == "fp32" else "highp"),
         keep_precise(alike if len(alike) > 1 else [], f"all {len(alike)} layers of its kernel"),
         Change("use fp32", "precision", "fp32"),
     ]

@@ -4,7 +4,7 @@ import pytest
 
 from reports.analysis import wording
 from reports.analysis.findings import findings
-from tests.reports.invented import invent
+from tests.reports.invented import invent, three
 from tests.reports.render.test_report import Report
 
 SAME = {"median_ms": 10.0, "snr_db": 50.0, "max_rel_error": 0.01, "mediump_honoured": False}
@@ -65,3 +65,12 @@ def test_a_stored_gpu_time_far_above_the_wall_time_is_not_shown(tmp_path):
     report = Report(run, tmp_path)
     assert "| 520 |" not in report.summary and "52.0 times the wall time" in report.summary
     assert "layers" not in report.charts
+
+
+@pytest.mark.parametrize(("ms", "verdict"), [(4.3, "faster"), (9.5, "slower")])
+def test_the_answer_says_whether_int8_beats_the_best_float(ms, verdict):
+    (found,) = findings(invent([*three(), {"precision": "int8", "median_ms": ms}]))
+    assert found.answer().startswith("int8 ")
+    assert (found.main.verdict, found.main.a) == (verdict, "mediump")
+    assert "mediump had the lowest time of the float precisions." in found.context()
+    assert found.mediump[0].sentence() in found.context()
