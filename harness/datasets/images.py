@@ -21,11 +21,11 @@ LONGEST_SIDE = 65_536  # after resizing
 class ImageReader:
     def __init__(self, dataset: Dataset, ports: Sequence[Tensor]) -> None:
         shape, self._dtype = ports[0].shape, ports[0].dtype
-        is_pixels = len(ports) == 1 and self._dtype in (np.float32, np.float16, np.uint8)
+        is_pixels = len(ports) == 1 and self._dtype in (np.float32, np.float16, np.uint8, np.int8)
         if not (is_pixels and len(shape) == 4 and (shape[1] in MODES or shape[3] in MODES)):
             taken = ", ".join(describe(port.name, port.dtype, port.shape) for port in ports)
             raise InputError(
-                "Images suit a model with one float or uint8 input, NCHW or NHWC with 1 or 3 "
+                "Images suit a model with one float or 8-bit input, NCHW or NHWC with 1 or 3 "
                 f"channels. This one takes {taken}: give its samples as an .npz."
             )
         self._planar = shape[1] in MODES
@@ -34,9 +34,11 @@ class ImageReader:
         )
         self._dataset = dataset
         self._mean, self._std = (np.array(x, np.float32) for x in dataset.normalization())
-        if self._dtype == np.uint8:
+        if self._dtype.kind != "f":
             if stray := dataset.given("preprocess", "mean", "std"):
-                raise InputError(f"{stray[0]} does not apply: the model takes pixels as uint8.")
+                raise InputError(
+                    f"{stray[0]} does not apply: the model takes pixels as {self._dtype}."
+                )
         elif max(self._mean.size, self._std.size) > self._channels:
             raise InputError(
                 "The model takes grey images, which ImageNet's three means do not suit. "
@@ -46,8 +48,10 @@ class ImageReader:
     def read(self, path: Path) -> np.ndarray:
         image = self._fit(_decode(path, MODES[self._channels]), path)
         pixels = np.asarray(image).reshape(self._height, self._width, self._channels)
-        if self._dtype != np.uint8:
+        if self._dtype.kind == "f":
             pixels = (pixels / np.float32(255) - self._mean) / self._std
+        elif self._dtype == np.int8:
+            pixels = pixels.astype(np.int16) - 128
         if self._dataset.bgr:
             pixels = pixels[..., ::-1]
         return np.asarray(pixels.transpose(2, 0, 1) if self._planar else pixels, self._dtype)

@@ -201,6 +201,7 @@ def test_images_are_resized_cropped_and_normalized(tmp_path):
     expected = (pixels[:, 2:6] / 255 - [0.485, 0.456, 0.406]) / [0.229, 0.224, 0.225]
     np.testing.assert_allclose(read((1, 3, 4, 4)), expected.transpose(2, 0, 1), atol=1e-5)
     assert np.array_equal(read((1, 2, 2, 3), "uint8", resize=4), pixels[1:3, 3:5])
+    assert np.array_equal(read((1, 2, 2, 3), "int8", resize=4), pixels[1:3, 3:5] - 128.0)
     squeezed = read((1, 4, 4, 3), resize="stretch", interpolation="nearest", preprocess="raw")
     np.testing.assert_allclose(squeezed, pixels[:, 1::2], atol=1e-4)
     Image.fromarray(np.full((2, 2), 0x4000, np.uint16)).save(tmp_path / "deep.png")

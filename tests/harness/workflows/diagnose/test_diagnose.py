@@ -138,11 +138,12 @@ def test_the_sweep_says_what_its_failures_share(diagnose):
     fault = FAULTS["+0.5 on half convolutions"].settings
     found = diagnose("--precision=highp", "--storage=texture", "--repeats=2", **fault)
     for case in found["cases"]:
-        convolves = case["kernel"] in ("conv", "winograd", "depthwise", "separable")
+        convolves = case["kernel"].startswith(("conv", "winograd", "depthwise", "separable"))
         assert case["status"] == ("fail" if convolves else "pass")
         if case["kernel"] != "winograd":  # which adds up nine such offsets
             assert case["actual"] - case["expected"] == pytest.approx(0.5 * convolves, abs=0.03)
-    assert "conv or winograd or depthwise or separable. Every such check fails." in found["finding"]
+    failing = "conv or winograd or depthwise or separable or conv_codes or depthwise_codes"
+    assert f"{failing}. Every such check fails." in found["finding"]
     kernels = {path.stem.split("_")[0] for path in Path(shaders.__file__).parent.glob("*.comp")}
     unswept = kernels - {case["kernel"] for case in found["cases"]}
     assert unswept <= {"pack", "unpack", "probe", "ceiling"}
