@@ -3,6 +3,7 @@
 from itertools import groupby
 
 from backend.onnx_import.nodes import EXPANDED, OLDEST_OPSET
+from backend.onnx_import.rewrites import REWRITTEN
 from backend.ops import LIMITS
 
 PAGE = """\
@@ -23,6 +24,7 @@ So must the bounds of a Range.
 
 def op_table() -> str:
     limits = LIMITS | dict.fromkeys(EXPANDED, "runs as the ops that ONNX defines it by")
+    limits |= dict.fromkeys(REWRITTEN, "[rewritten](quantized.md#onnx-files) as the file loads")
     groups = groupby(sorted(limits, key=lambda op: (limits[op], op)), limits.get)
     rows = "\n".join(f"| {', '.join(ops)} | {limit} |" for limit, ops in groups)
     return PAGE.format(count=len(limits), opset=OLDEST_OPSET, rows=rows)

@@ -23,6 +23,8 @@ from backend.ops.base import NodeError
 # The part of a rewritten node that keeps its name in the new graph, best first.
 MAIN_OPS = ("Conv", "Gemm", "MatMul", "LayerNormalization", "Gather")
 LAYER_NORM_OPSET = 17
+# The standard ops among them.
+REWRITTEN = ("ConvInteger", "MatMulInteger", "QLinearConv", "QLinearMatMul")
 
 
 def is_rewritten(node: onnx.NodeProto, opset: int) -> bool:

@@ -58,6 +58,10 @@ def _integer_conv(name: str, x: Shape, shape: Shape, **more: Any) -> OpCase:
 
 SMALL, ODD = (1, 3, 8, 8), (2, 7, 5, 9)
 MIX = _weights(10, 7, 1, 1)
+_CODES = np.arange(7 * 5, dtype=np.int8).reshape(7, 5)
+_TABLE = OpCase("", "DequantizeLinear", (_CODES, np.array(0.03, "f4")))
+_RESIZING = np.zeros(0, "f4"), np.array([1, 1, 2, 2], "f4")
+_PLACES = OpCase("", "ArgMax", (ODD,), {"axis": 1})
 CASES = (
     # Those that were written by hand to hunt the PowerVR fault of ExecuTorch #17299.
     OpCase("x + 1", "Add", (SMALL, np.array(1, "f4"))),
@@ -100,7 +104,20 @@ CASES = (
     # Quantized layers, which int8 computes in integers.
     _integer_conv("quantized conv 3x3", ODD, (13, 7, 3, 3)),
     _integer_conv("quantized depthwise", ODD, (7, 1, 3, 3), group=7),
+    _rounded("quantize", ODD, 1 / 31, -9),
+    OpCase("dynamic quantize", "DynamicQuantizeLinear", (ODD,)),
+    OpCase("quantized table", "Gather", (_TABLE, _PLACES)),
+    # Kernels that fewer models use.
+    OpCase("bilinear", "Resize", (ODD, *_RESIZING), {"mode": "linear"}),
+    OpCase("arctangent", "Atan", (ODD,)),
+    OpCase("top 3", "TopK", (ODD, np.array([3]))),
+    OpCase("running sum", "CumSum", (ODD, np.array(3))),
+    OpCase("scatter", "ScatterElements", (ODD, _PLACES, (2, 1, 5, 9)), {"axis": 1}),
+    OpCase("grid sample", "GridSample", (ODD, (2, 3, 5, 2))),
+    OpCase("GRU", "GRU", ((4, 1, 6), _weights(1, 15, 6), _weights(1, 15, 5)), {"hidden_size": 5}),
 )
+# The outputs that these must have beside the one that is checked.
+SPARE_OUTPUTS = {"DynamicQuantizeLinear": 2, "TopK": 1}
 # Some drivers work tanh out from exp(2x), which overflows.
 INPUT_SCALES = {"Tanh": 40}
 
@@ -130,7 +147,8 @@ def conformance_graph() -> tuple[onnx.ModelProto, dict[str, np.ndarray]]:
                 weights.append(numpy_helper.from_array(operand, name))
             else:
                 inputs[name] = INPUT_SCALES.get(case.op, 1) * random.standard_normal(operand, "f4")
-        nodes.append(helper.make_node(case.op, names, [result], result, **case.attributes))
+        spare = [f"{result}/spare{index}" for index in range(SPARE_OUTPUTS.get(case.op, 0))]
+        nodes.append(helper.make_node(case.op, names, [result, *spare], result, **case.attributes))
 
     for case in CASES:
         add(case, case.name)
@@ -139,7 +157,7 @@ def conformance_graph() -> tuple[onnx.ModelProto, dict[str, np.ndarray]]:
         nodes,
         "conformance",
         [helper.make_tensor_value_info(name, single, x.shape) for name, x in inputs.items()],
-        [helper.make_tensor_value_info(case.name, single, None) for case in CASES],
+        [onnx.ValueInfoProto(name=case.name) for case in CASES],
         weights,
     )
     opsets = [helper.make_opsetid("", 17)]

@@ -12,7 +12,7 @@ from backend.onnx_import import model_from_proto
 from backend.plan import Buffer, Plan, Port
 from backend.planning.planner import make_plan
 from backend.recipe import Recipe
-from harness.accuracy.cpu import Arrays
+from harness.accuracy.cpu import Arrays, runnable
 from harness.accuracy.survey import survey
 from harness.layers.expectation import Expectation
 from harness.layers.patterns import UNSTEADY, Pattern, name_pattern
@@ -76,6 +76,7 @@ def run_sweep(variants: Sequence[Recipe], tester: Tester) -> Sweep:
     """Each variant is loaded twice: with every tensor apart, and as the profile places them."""
     proto, inputs = conformance_graph()
     model = model_from_proto(proto, proto.graph.name)
+    proto = runnable(proto)
     expectation = Expectation(proto, survey(model.name, proto, inputs), inputs)
     columns = {variant: [Cell(case.name, variant) for case in CASES] for variant in variants}
     sweep = Sweep(variants, [cell for column in columns.values() for cell in column])
