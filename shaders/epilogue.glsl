@@ -44,6 +44,8 @@ void finish(real4 value, int pixel, int slice) {
 #endif
 #ifdef RESIDUAL
   value += RESIDUAL(pixel, slice);
+#endif
+#if defined(RESIDUAL) || defined(SUM_ROUNDED)
   value = ACTIVATE(LAST_ACTIVATION, value, real(last_alpha), real(last_beta), 1);
 #endif
   store_texel(pixel, slice, value);

@@ -54,7 +54,7 @@ class Epilogue:
     """What follows a convolution's sum: last(first(sum + bias) + residual)."""
 
     first: Activation = NO_ACTIVATION
-    last: Activation = NO_ACTIVATION  # only with a residual
+    last: Activation = NO_ACTIVATION  # only after a residual, or a rounding
     narrow_residual: bool = False  # it has fewer channels, and the others count as zero
 
     @property

@@ -25,7 +25,7 @@ class QuantizedConv(Conv):
     zeros: np.ndarray  # likewise
     block: int  # input channels that share a scale, or 0 for all
     bits: int
-    sum_levels: Levels | None = None  # that the sum is rounded to before the residual is added
+    sum_levels: Levels | None = None  # that the sum is rounded to before a residual or activation
 
     @property
     def is_integer(self) -> bool:

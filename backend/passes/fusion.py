@@ -22,7 +22,7 @@ from backend.ops.matmul import MatMul
 from backend.ops.normalize import Norm, Softmax
 from backend.ops.quantized_conv import QuantizedConv
 from backend.ops.remap import Remap, input_axes
-from backend.passes.quantized import join_pairs, rounded_before_residual, rounded_when_stored
+from backend.passes.quantized import after_rounded_sum, join_pairs, rounded_when_stored
 
 # x * gate(x), as exporters write these activations.
 GATED = {
@@ -37,7 +37,7 @@ def fuse(graph: Graph) -> Graph:
     # Chaining comes after each convolution has taken in what follows it. Rounding is last, so no
     # other rule meets an op that rounds.
     graph = join_pairs(_apply(_apply(graph, _merge), _chain))
-    return _apply(_apply(graph, rounded_when_stored), rounded_before_residual)
+    return _apply(_apply(graph, rounded_when_stored), after_rounded_sum)
 
 
 def _apply(graph: Graph, rule: Callable[[Op, Op], Op | None]) -> Graph:

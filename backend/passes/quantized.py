@@ -46,20 +46,19 @@ def rounded_when_stored(first: Op, pair: Op) -> Op | None:
     return first if can_round and pair.output.levels and not is_view else None
 
 
-def rounded_before_residual(first: Op, add: Op) -> Op | None:
-    """A rule for fusion. A convolution on codes can round its sum, add a residual and go on."""
-    if not (
-        isinstance(first, QuantizedConv)
-        and not first.has_residual
-        and isinstance(add, Elementwise)
-        and add.operation is Operation.ADD
-        and all(tensor.shape == add.output.shape for tensor in add.inputs)
-    ):
+def after_rounded_sum(conv: Op, op: Op) -> Op | None:
+    """A rule for fusion. A convolution on codes can round its sum, and go on from there."""
+    if not (isinstance(conv, QuantizedConv) and isinstance(op, Elementwise)):
         return None
-    (residual,) = (tensor for tensor in add.inputs if tensor.name != first.output.name)
-    epilogue = replace(first.epilogue, last=add.activation)
-    inputs = [*first.inputs, residual]
-    return replace(first, inputs=inputs, epilogue=epilogue, sum_levels=first.output.levels)
+    if conv.has_residual or conv.sum_levels or any(t.shape != op.output.shape for t in op.inputs):
+        return None
+    activates = op.operation is Operation.COPY and conv.output.levels and op.output.is_float
+    if not (activates or op.operation is Operation.ADD):
+        return None
+    residual = [tensor for tensor in op.inputs if tensor.name != conv.output.name]
+    epilogue = replace(conv.epilogue, last=op.activation)
+    inputs = [*conv.inputs, *residual]
+    return replace(conv, inputs=inputs, epilogue=epilogue, sum_levels=conv.output.levels)
 
 
 def _undoes(second: Quantize, first: Quantize, makers: Mapping[str, Op]) -> bool:

@@ -82,23 +82,23 @@ ALGORITHM_KERNELS = {"winograd": ("winograd_input", "winograd_output")}
 # they compile to as it was, such as a new #ifdef, put the new hashes here.
 FIRST_HASH = "ca5a9ea0586c7796"
 FIRST_KERNELS = {
-    "concat": "b2d91613d7b37ba1",
-    "conv": "8f32202baa177c10",
-    "depthwise": "33f5342dc093649a",
+    "concat": "57ff96a3f0f918d9",
+    "conv": "ec2d02f5010f7f94",
+    "depthwise": "9822ad12a73f6128",
     "elementwise": "ebc78e9f8f002f35",
-    "gather": "d4d2b1a2a3495aa4",
+    "gather": "174c267ca4eb8f0c",
     "matmul": "b898b4da871765e1",
     "mean": "9ed68d6b3f557f50",
     "norm": "9e2694e79f5156a3",
     "pack": "7476ea9e3e03c5bf",
     "pool": "23c16c3d98f6d0d6",
     "reduce": "667f0bc3e38af50c",
-    "remap": "84e4b5518ec925fe",
-    "separable": "c8fd2cf50e70de90",
+    "remap": "18ee1b6c74a29203",
+    "separable": "b73b141065898851",
     "softmax": "c478f9bd5e371792",
     "unpack": "732459c1869e968f",
     "winograd_input": "40e4a04d9bbb072c",
-    "winograd_output": "d06a0d3561d69952",
+    "winograd_output": "655129ee57fe1021",
 }
 COMMENT = re.compile(rb"//[^\n]*|/\*.*?\*/", re.DOTALL)
 
