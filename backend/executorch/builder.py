@@ -25,6 +25,7 @@ class Builder(OnnxBuilder):
     def __init__(self) -> None:
         super().__init__("forward")
         self.results: list[PteTensor] = []  # of the call that is being translated
+        self.shared: dict[tuple[Any, ...], str] = {}  # results that are made once, by their recipe
         self._names: dict[PteTensor, str] = {}
 
     def read(self, value: PteTensor | float, dtype: np.dtype | None = None) -> str:

@@ -22,8 +22,12 @@ def stored(tensor: PteTensor) -> np.ndarray:
 def per_tensor(
     op: str, build: Builder, x: PteTensor | str, scale: Factor, zero: Factor, codes: np.dtype
 ) -> str:
-    """QuantizeLinear or DequantizeLinear."""
-    return build.node(op, x, _factor(build, scale, FLOAT, ()), _factor(build, zero, codes, ()))
+    """QuantizeLinear or DequantizeLinear. Several readers share one, which can then be fused."""
+    key = op, x if isinstance(x, str) else build.read(x), scale, zero, codes
+    if key not in build.shared:
+        factors = _factor(build, scale, FLOAT, ()), _factor(build, zero, codes, ())
+        build.shared[key] = build.node(op, x, *factors)
+    return build.shared[key]
 
 
 def per_row(
