@@ -27,6 +27,9 @@ class Chained(Tunable):
     first: Op
     conv: Conv
 
+    def __post_init__(self) -> None:
+        self.conv = replace(self.conv, output=self.output)  # fusion may have given it another
+
     @abstractmethod
     def fused_default(self, recipe: Recipe) -> Choice | None:
         """None if the two are better run apart."""

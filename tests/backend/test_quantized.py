@@ -188,6 +188,17 @@ def test_an_include_that_knows_no_levels_is_refused(engine, tmp_path):
         make_plan(load(engine, BLOCK, BLOCK_TENSORS), recipe)
 
 
+@pytest.mark.parametrize("algorithm", ["fused", "direct"])
+def test_a_separable_convolution_of_floats_rounds_its_output(engine, algorithm):
+    body = f"{rounded('x', 'a')}; d = Conv<group=5>(a, v); c = Conv(d, w); {rounded('c', 'y')}"
+    eighths = {"v": np.full((5, 1, 3, 3), 1 / 8), "w": np.arange(30).reshape(6, 5, 1, 1) / 64}
+    model, recipe = load(engine, body, {"x": IMAGE, **LEVELS, **eighths}), variant(gpu=engine.gpu)
+    ((key, choices),) = tuning_candidates(model, recipe).items()
+    choice = next(choice for choice in choices if choice.algorithm == algorithm)
+    plan = engine.check(model, replace(recipe, choices={key: choice}))
+    assert kernels(plan)[-1] in ("separable", "conv")
+
+
 def test_integer_layers_need_no_fusion(engine):
     plan = engine.check(load(engine, BLOCK, BLOCK_TENSORS), variant("int8", fuse=False))
     assert kernels(plan).count("conv_int8") == 2

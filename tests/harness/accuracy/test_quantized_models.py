@@ -97,3 +97,14 @@ def test_a_dataset_scores_codes(bench, tmp_path):
     np.savez(tmp_path / "set.npz", x=20 * np.eye(8)[:4], labels=[0, 1, 2, 7])
     (row,) = bench("run", model, *RUN, "--dataset=set.npz", "--precision=fp32").json["results"]
     assert (row["status"], row["top1"], row["flips"]) == ("ok", 3 / 4, 0)
+
+
+def test_int8_is_a_default_only_for_a_model_with_integer_layers(bench, tmp_path):
+    rows = bench("run", save_convolutions(tmp_path / "m.onnx", [8]), *RUN).json["results"]
+    assert {row["precision"]: row["status"] for row in rows}["int8"] == "ok"
+    ports = ({name: ("float32", IMAGE)} for name in "xy")
+    floats = save_graph(tmp_path / "f.onnx", [helper.make_node("Relu", ["x"], ["y"])], *ports)
+    assert "int8" not in [row["precision"] for row in bench("run", floats, *RUN).json["results"]]
+    _, row = bench("run", floats, *RUN, "--precision=fp32,int8").json["results"]
+    assert row["status"] == "unsupported"
+    assert "quantized inputs and weights" in row["reason"]
