@@ -1,13 +1,14 @@
 """Writes the models that real_models.py runs, with their inputs.
 
-    pip install torch timm transformers scikit-image onnxscript
+    pip install torch timm transformers scikit-image onnxscript torchvision silero-vad
     python -m benchmarks.export_models FOLDER
 
-The YOLO-style and U-Net-style networks have seeded weights. The others are pretrained.
+SSDlite and the YOLO-style and U-Net-style networks have seeded weights. The others are pretrained.
 """
 
 import shutil
 import sys
+from importlib import metadata
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +18,7 @@ from huggingface_hub import hf_hub_download
 from skimage import data, transform
 from torch import Tensor, nn
 from torch.nn import functional
+from torchvision.models.detection import ssdlite320_mobilenet_v3_large
 
 from benchmarks import pretrained
 
@@ -79,6 +81,31 @@ def export(folder: Path, name: str, model: nn.Module, example: Tensor) -> None:
     np.savez(path.with_suffix(".npz"), x=example.numpy())
 
 
+def chirp(samples: int) -> np.ndarray:
+    seconds = np.arange(samples) / 16_000
+    return np.sin(2 * np.pi * (200 + 150 * seconds) * seconds) * np.sin(7 * seconds)
+
+
+@torch.no_grad()
+def export_whole_models(folder: Path) -> None:
+    """One with branches, as it is published, and one that is exported with its tail."""
+    silero = metadata.distribution("silero-vad").locate_file("silero_vad/data/silero_vad.onnx")
+    shutil.copy(str(silero), folder)
+    sound, state = chirp(4000)[None, -576:], np.zeros((2, 1, 128))
+    np.savez(folder / "silero_vad.npz", input=sound, state=state, sr=16_000)
+
+    torch.manual_seed(0)
+    detector = ssdlite320_mobilenet_v3_large(weights=None, weights_backbone=None)
+    image = photograph(320) * 0.225 + 0.45
+    for layer in detector.modules():
+        if isinstance(layer, nn.BatchNorm2d):
+            layer.momentum = None
+    # Sets the batch statistics. Its last maps have one pixel, so that takes many images.
+    images = [image.roll(40 * step, 3).flip(2 + step % 2) for step in range(8)]
+    detector.train().head([*detector.backbone(2 * torch.cat([image, *images]) - 1).values()])
+    export(folder, "ssdlite", detector, image)
+
+
 @torch.no_grad()
 def main(folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
@@ -106,13 +133,12 @@ def main(folder: Path) -> None:
     encoder = transformers.WhisperModel.from_pretrained(
         whisper, attn_implementation="eager"
     ).encoder
-    seconds = np.arange(80_000) / 16_000
-    chirp = np.sin(2 * np.pi * (200 + 150 * seconds) * seconds) * np.sin(7 * seconds)
     extractor = transformers.WhisperFeatureExtractor.from_pretrained(whisper)
-    features = extractor(chirp, sampling_rate=16_000, return_tensors="pt").input_features
+    features = extractor(chirp(80_000), sampling_rate=16_000, return_tensors="pt").input_features
     export(folder, "whisper_tiny_encoder", encoder, features)
 
     pretrained.export("mobilenetv3_small_100.lamb_in1k", folder)
+    export_whole_models(folder)
 
 
 if __name__ == "__main__":
