@@ -91,7 +91,7 @@ def export_whole_models(folder: Path) -> None:
     """One with branches, as it is published, and one that is exported with its tail."""
     silero = metadata.distribution("silero-vad").locate_file("silero_vad/data/silero_vad.onnx")
     shutil.copy(str(silero), folder)
-    sound, state = chirp(4000)[None, -576:], np.zeros((2, 1, 128))
+    sound, state = chirp(4000)[None, -576:].astype(np.float32), np.zeros((2, 1, 128), np.float32)
     np.savez(folder / "silero_vad.npz", input=sound, state=state, sr=16_000)
 
     torch.manual_seed(0)

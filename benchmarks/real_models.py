@@ -11,19 +11,22 @@ are judged, against onnxruntime on the file itself. That answer must pass the ju
 
 import argparse
 import json
-import shlex
 import subprocess
 import sys
+from collections.abc import Sequence
 from dataclasses import asdict
 from itertools import groupby
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import onnx
 
-from backend.onnx_import import load_model
+from backend.onnx_import import Model, load_model
+from backend.onnx_import.refusals import TailError
 from harness.accuracy import Accuracy, Reference
 from harness.accuracy.cpu import onnxruntime
+from harness.models.inputs import npz_tensors
 
 FP32_LIMIT = 1e-4
 PRECISIONS = ("fp32", "highp", "mediump", "int8")
@@ -49,29 +52,35 @@ MODELS = (
 )
 
 
-def run(folder: Path, model: str) -> list[dict[str, Any]]:
+def load(folder: Path, name: str) -> tuple[Model, Sequence[str]]:
+    """And where it is cut, if its refusal asks for that."""
+    path, given = folder / f"{name}.onnx", npz_tensors(folder / f"{name}.npz")
+    try:
+        return load_model(path, given=given), ()
+    except TailError as error:
+        return load_model(path, outputs=error.outputs, given=given), error.outputs
+
+
+def run(folder: Path, model: str, cut: Sequence[str]) -> list[dict[str, Any]]:
     # A sweep has generated inputs, whose mask pads the last quarter.
     inputs = TOKEN_SWEEP if model == "minilm" else [f"--input={folder / model}.npz"]
-    command = ["run", f"{folder / model}.onnx", *inputs]
-    more = ["--device=host", "--emulate-mediump"]
-    more += ["--quick", "--json", f"--results={folder / 'results'}"]
-    bench = [sys.executable, "-m", "harness"]
-    if model == "ssdlite":  # its refusal ends with the command that cuts off its tail
-        refusal = subprocess.run([*bench, *command], capture_output=True, text=True, check=False)
-        _, *command = shlex.split(refusal.stderr.splitlines()[-1])
-    done = subprocess.run([*bench, *command, *more], stdout=subprocess.PIPE, check=False)
+    command = [sys.executable, "-m", "harness", "run", f"{folder / model}.onnx", *inputs]
+    command += ["--device=host", "--emulate-mediump", *(f"--outputs={name}" for name in cut)]
+    command += ["--quick", "--json", f"--results={folder / 'results'}"]
+    done = subprocess.run(command, stdout=subprocess.PIPE, check=False)
     return json.loads(done.stdout or "{}").get("results", [])
 
 
-def as_saved(folder: Path, name: str) -> Accuracy:
+def as_saved(folder: Path, name: str, model: Model, cut: Sequence[str]) -> Accuracy:
     path, inputs = folder / f"{name}.onnx", dict(np.load(folder / f"{name}.npz"))
     options = onnxruntime.SessionOptions()
     # Without this, its 8-bit kernels saturate on x86 processors that lack VNNI.
     options.add_session_config_entry("session.x64quantprecision", "1")
-    session = onnxruntime.InferenceSession(path, options)
-    names = [port.name for port in session.get_outputs()]
-    model = load_model(path, {name: array.shape for name, array in inputs.items()})
+    saved, names = onnx.load(path), [port.name for port in model.outputs]
+    saved.graph.output.extend(onnx.ValueInfoProto(name=output) for output in cut)
+    session = onnxruntime.InferenceSession(saved.SerializeToString(), options)
     outputs = dict(zip(names, session.run(names, inputs), strict=True))
+    inputs = {port.name: inputs[port.name] for port in model.inputs}
     return Reference(model, inputs).judge(outputs, "int8" if name in ROUNDING else "fp32")
 
 
@@ -98,7 +107,8 @@ def main() -> None:
     print(f"| model | shape | {' | '.join(PRECISIONS)} | onnxruntime |")
     passed = True
     for model in options.models:
-        rows, saved = run(options.folder, model), as_saved(options.folder, model)
+        loaded, cut = load(options.folder, model)
+        rows, saved = run(options.folder, model, cut), as_saved(options.folder, model, loaded, cut)
         passed &= bool(rows) and all(passes(row, model) for row in rows) and saved.status == "ok"
         for shape, variants in groupby(rows, lambda row: row["shape"]):
             found = {row["precision"]: row for row in variants}

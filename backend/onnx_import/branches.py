@@ -25,7 +25,7 @@ def take_branches(
     outputs: Sequence[str],
 ) -> dict[str, np.ndarray]:
     """Changes the model. Returns the inputs that decided, which it now holds as constants."""
-    graph, fixed = model.graph, {}
+    graph, fixed = model.graph, dict[str, np.ndarray]()
     while True:
         known = defined_in(graph)
         wanted = [name for name in outputs if name in known]

@@ -89,6 +89,8 @@ class Walk:
             str, None
         ] = {}  # the inputs of one value that would fix a branch or a size
         self._unknown = set(inputs.unknown)  # and what is made by nodes that cannot run
+        # The tensors that are computed from such inputs alone, each with those inputs.
+        self._switched = {t.name: frozenset([t.name]) for t in inputs.tensors if t.size == 1}
         self._stopped_by_data = True  # so far, no node that could have run is unsupported
         self._names = defined_in(graph)
         self._tensors = dict(self.known_as)
@@ -153,6 +155,8 @@ class Walk:
             if not by_type:
                 self.nodes.append(node)
                 self._makers.update(dict.fromkeys(node.output, name))
+                if sources := self._switches_of(node.input):
+                    self._switched.update(dict.fromkeys(node.output, sources))
             for graph in subgraphs(node):
                 self._tensors.update(
                     {t.name: constant(t.name, _NOTHING) for t in graph.initializer}
@@ -180,12 +184,13 @@ class Walk:
 
     def _waits_for_switches(self, names: Sequence[str]) -> bool:
         """Whether these tensors are computed, and only from inputs of a single value."""
-        _, found = Dependencies(self.nodes).of(names, lambda name: not self._is_computed(name))
-        sources = [name for name in found if self._is_computed(name)]
-        if not sources or any(self._tensors[name].size > 1 for name in sources):
-            return False
-        self.switches.update(dict.fromkeys(sources))
-        return True
+        sources = self._switches_of(names)
+        self.switches.update(dict.fromkeys(sorted(sources)))
+        return bool(sources)
+
+    def _switches_of(self, names: Sequence[str]) -> frozenset[str]:
+        each = [self._switched.get(name, frozenset()) for name in names if self._is_computed(name)]
+        return frozenset().union(*each) if all(each) else frozenset()
 
     def _is_computed(self, name: str) -> bool:
         tensor = self._tensors.get(name)

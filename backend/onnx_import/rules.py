@@ -27,6 +27,9 @@ def attributes_of(node: onnx.NodeProto) -> dict[str, Any]:
 def infer(node: onnx.NodeProto, inputs: Inputs, opset: int) -> list[Tensor | None]:
     """Each of the node's outputs, if its shape can be known."""
     types = {name: type_of(tensor) for name, tensor in inputs.items()}
+    if node.op_type == "STFT" and node.input and inputs[node.input[0]].rank == 2:
+        # torch's older exporter leaves out the last axis, and onnxruntime accepts that.
+        types[node.input[0]].tensor_type.shape.dim.add(dim_value=1)
     values = {
         name: numpy_helper.from_array(value, name)
         for name, tensor in inputs.items()

@@ -71,6 +71,6 @@ def read_affine_grid(node: Node) -> Tensor:
     sides, corners = node.output.shape[1:-1], node.attributes.get("align_corners")
     steps = [np.linspace(-1, 1, side) * (1 if corners else 1 - 1 / side) for side in sides]
     points = np.stack([*np.meshgrid(*steps, indexing="ij")[::-1], np.ones(sides)], -1)
-    points = node.literal(points.reshape(prod(sides), -1), np.float32)
-    moved = emit_product(node, points, emit_transpose(node, node.float_input(0), (0, 2, 1)))
+    rows = node.literal(points.reshape(prod(sides), -1), np.float32)
+    moved = emit_product(node, rows, emit_transpose(node, node.float_input(0), (0, 2, 1)))
     return emit_reshape(node, moved, node.output.shape, -1)

@@ -46,7 +46,7 @@ def read_power_pool(node: Node) -> Tensor:
     attributes = node.attributes | {"count_include_pad": 1}
     means = read_pool(replace(node, op_type="AveragePool", attributes=attributes, inputs=inputs))
     assert isinstance(means, Tensor)
-    sums = _by(node, Operation.MUL, means, prod(attributes["kernel_shape"]))
+    sums = _by(node, Operation.MUL, means, prod(node.attributes["kernel_shape"]))
     return _by(node, Operation.POW, sums, 1 / power)
 
 

@@ -106,7 +106,7 @@ def _emit_direction(node: Node, source: Tensor, number: int, reverse: bool) -> d
     if (biases := node.constant(3)) is not None:
         bias, extra = _by_unit(node, biases[number].reshape(2, -1).T)
     if cell == "GRU" and node.attributes.get("linear_before_reset"):
-        cell, bias = "GRU_RESET_AFTER", bias + extra * np.float32([1, 1, 0, 0])
+        cell, bias = "GRU_RESET_AFTER", bias + extra * np.array([1, 1, 0, 0], np.float32)
     else:
         bias, extra = bias + extra, np.zeros_like(extra)
     if (peepholes := node.constant(7)) is not None:

@@ -164,6 +164,9 @@ class CpuGraph:
         """The nodes, known tensors and weights that `outputs` depend on."""
         places, starts = self._dependencies.of(outputs, lambda n: n in known or n in self._weights)
         nodes = [self.proto.graph.node[at] for at in places]
+        # A node that runs for one of its outputs makes its others too, known or not.
+        made = {name for node in nodes for name in node.output}
+        starts = [name for name in starts if name not in made]
         return nodes, [n for n in starts if n in known], [n for n in starts if n not in known]
 
     def _port(self, name: str) -> onnx.ValueInfoProto:

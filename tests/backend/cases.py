@@ -337,6 +337,11 @@ CASES = {
         'y3 = Conv<group=2, auto_pad="SAME_LOWER", strides=[2,2,2]>(x, w)',
         {"x": VOLUME, "w": (6, 2, 2, 3, 2), "v": (4, 3, 3, 2, 2), "b": (6,)},
     ),
+    "pool whose last window is dropped": (
+        "p = AveragePool<kernel_shape=[2,2], strides=[2,2], pads=[1,1,1,1], ceil_mode=1>(x); "
+        "s = Shape(p); y = Reshape(p, s)",
+        {"x": (1, 3, 5, 5)},
+    ),
     "pool 3d": (
         "y1 = MaxPool<kernel_shape=[2,3,2], strides=[2,2,1], ceil_mode=1>(x); "
         "y2 = AveragePool<kernel_shape=[3,2,2], pads=[1,0,1,1,1,0]>(x)",

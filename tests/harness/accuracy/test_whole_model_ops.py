@@ -29,9 +29,13 @@ MODELS = {
         recurrent(1, 64, steps=300) | {"r": RANDOM.normal(0, 0.4, (1, 64, 64))},
     ),
     "states joined": (
-        "all, last = GRU<hidden_size=8>(x, w, r, b); t = Transpose<perm=[0,2,1]>(last); "
-        "y = MatMul(all, t)",
+        "all, last = GRU<hidden_size=8>(x, w, r, b); y1 = Relu(all); "
+        "t = Transpose<perm=[0,1,3,2]>(all); y2 = MatMul(last, t)",
         recurrent(3, 8, steps=50),
+    ),
+    "halves joined": (
+        "a, b = Split<num_outputs=2>(x); y1 = Relu(a); y2 = MatMul(a, b)",
+        {"x": (8, 4)},
     ),
     "near ties": (BEST, {"x": (2000, 8), "w": (8, 1), "k": [100]}),
     "few best": (BEST, {"x": (40, 8), "w": (8, 1), "k": [6]}),

@@ -61,6 +61,16 @@ def test_a_given_input_chooses_the_branch(bench, switched, tmp_path):
     assert len(hashes) == 2
 
 
+def test_a_given_input_fixes_a_range(bench, tmp_path):
+    body = "n = Cast<to=7>(x2); r = Range(zero, n, one); y = Gather(x, r)"
+    path = save_model(tmp_path / "m.onnx", body, x=(9, 4), x2=(), zero=0, one=1)
+    assert "depends on x2. Give that with --input" in bench("run", path, expect=2).stderr
+    np.savez(tmp_path / "in.npz", x=np.arange(36.0).reshape(9, 4), x2=5.0)
+    given = ("--input", tmp_path / "in.npz", "--save-outputs", tmp_path / "out")
+    assert bench("run", path, *given, *QUICKLY).json["results"][0]["status"] == "ok"
+    assert np.load(next((tmp_path / "out").rglob("*.npz")))["y"].shape == (5, 4)
+
+
 def test_a_dataset_cannot_ask_for_the_other_branch(bench, switched, tmp_path):
     np.savez(tmp_path / "in.npz", x=np.ones((1, 5)), rate=16000)
     np.savez(tmp_path / "set.npz", x=np.ones((2, 5)), rate=[16000, 8000], labels=[0, 1])
@@ -114,7 +124,7 @@ def test_each_cut_is_a_model_of_its_own(detector):
         load_model(detector, outputs=["make_boxes"])
 
 
-def test_an_ort_file_is_recognised(bench, detector, tmp_path):
+def test_an_ort_file_is_recognised(bench, tmp_path):
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
