@@ -5,7 +5,7 @@ from itertools import accumulate
 import numpy as np
 
 from backend.ir.tensor import Tensor
-from backend.ops.base import InvalidNodeError, Node, NodeError, reads
+from backend.ops.base import Node, NodeError, reads
 from backend.ops.gather import emit_gather
 from backend.ops.remap import emit_expand, emit_reshape, emit_slice, emit_transpose
 
@@ -13,8 +13,6 @@ from backend.ops.remap import emit_expand, emit_reshape, emit_slice, emit_transp
 @reads("Reshape", "Flatten", "Squeeze", "Unsqueeze", "Identity")
 def read_reshape(node: Node) -> Tensor:
     source = node.input(0)
-    if source.size != node.output.size:
-        raise InvalidNodeError(f"it cannot turn {source.shape} into {node.output.shape}")
     return (
         source
         if source.shape == node.output.shape

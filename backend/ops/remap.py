@@ -9,7 +9,7 @@ import numpy as np
 
 from backend.ir.layer import Layer, fit_grid
 from backend.ir.tensor import Tensor, to_int32
-from backend.ops.base import Node, NodeError, Op
+from backend.ops.base import InvalidNodeError, Node, NodeError, Op
 from backend.recipe import Recipe
 
 MOST_AXES = 6  # the length of `axes` in shaders/remap.comp
@@ -138,6 +138,8 @@ def emit_reshape(
     node: Node, source: Tensor, shape: Sequence[int], axis: int | None = None
 ) -> Tensor:
     """With no `axis` for the channels, it takes one that saves the copy if there is any."""
+    if prod(shape) != source.size:
+        raise InvalidNodeError(f"it cannot turn {source.shape} into {tuple(shape)}")
     if axis is None:
         old = source.layout
         for axis in reversed(range(len(shape))):

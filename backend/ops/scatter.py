@@ -49,6 +49,8 @@ class Scatter(Op):
 
 def _emit_scatter(node: Node, inputs: list[Tensor], along: int, by_element: bool) -> Tensor:
     combination = node.attributes.get("reduction", "none")
+    if combination not in COMBINATIONS:
+        raise InvalidNodeError(f"its reduction is {combination}")
     if inputs[2].shape[along] > MOST_UPDATES:
         raise NodeError(f"it takes {LIMIT}")
     if combination == "mean":
