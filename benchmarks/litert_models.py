@@ -70,7 +70,9 @@ def through_mediapipe(python: str, path: Path, image: np.ndarray, count: int) ->
         np.savez(arrays, image=np.round(image[0] * 255).astype(np.uint8))
         script = Path(__file__).with_name("mediapipe_answer.py")
         command = [python, "-I", *map(str, (script, path.absolute(), arrays, count))]
-        subprocess.run(command, check=True, capture_output=True)
+        done = subprocess.run(command, capture_output=True, text=True)
+        if done.returncode:
+            raise RuntimeError(done.stderr.strip().rpartition("\n")[2])
         return list(np.load(arrays).values())
 
 
@@ -126,7 +128,10 @@ def agrees(path: Path, mediapipe: str | None, folder: Path) -> bool:
     elif mediapipe and any(call.op == "TransformLandmarks" for call in graph.calls):
         error = distance(ours, through_mediapipe(mediapipe, path, arrays[0], len(ours)))
     else:
-        error = distance(ours, interpret(content, arrays, KERNELS[0]))
+        usual = interpret(content, arrays, KERNELS[0])
+        error = distance(ours, usual)
+        if all(call.op.isupper() for call in graph.calls):  # only XNNPACK has a custom operator
+            spread = f"{distance(interpret(content, arrays, KERNELS[1]), usual):.1e}"
     print(f"| {path.stem} | {kind} | {status} | {error:.1e} | {spread} |", flush=True)
     return status == "ok" and error <= limit
 

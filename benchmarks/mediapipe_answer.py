@@ -24,15 +24,17 @@ node {
   options { [mediapipe.InferenceCalculatorOptions.ext] { model_path: %s delegate { tflite {} } } }
 }
 """
-OUTPUT = """
-output_stream: "floats_%(at)d"
+SPLIT = """
 node {
-  calculator: "SplitTensorVectorCalculator" input_stream: "out" output_stream: "out_%(at)d"
-  options { [mediapipe.SplitVectorCalculatorOptions.ext] { ranges { begin: %(at)d end: %(end)d } } }
+  calculator: "SplitTensorVectorCalculator" input_stream: "out" %s
+  options { [mediapipe.SplitVectorCalculatorOptions.ext] { %s } }
 }
+"""
+OUTPUT = """
+output_stream: "floats_%d"
 node {
   calculator: "TensorsToFloatsCalculator"
-  input_stream: "TENSORS:out_%(at)d" output_stream: "FLOATS:floats_%(at)d"
+  input_stream: "TENSORS:out_%d" output_stream: "FLOATS:floats_%d"
 }
 """
 
@@ -40,13 +42,16 @@ node {
 def main(model: str, arrays: str, count: str) -> None:
     image, found = np.load(arrays)["image"], {}
     text = GRAPH % (image.shape[1], image.shape[0], json.dumps(model))
-    text += "".join(OUTPUT % {"at": at, "end": at + 1} for at in range(int(count)))
+    places = range(int(count))
+    streams = " ".join(f'output_stream: "out_{at}"' for at in places)
+    text += SPLIT % (streams, " ".join(f"ranges {{ begin: {at} end: {at + 1} }}" for at in places))
+    text += "".join(OUTPUT % (at, at, at) for at in places)
     graph = mediapipe.CalculatorGraph(graph_config=text)
 
     def keep(name: str, packet: object) -> None:
         found[name] = mediapipe.packet_getter.get_float_list(packet)
 
-    names = [f"floats_{at}" for at in range(int(count))]
+    names = [f"floats_{at}" for at in places]
     for name in names:
         graph.observe_output_stream(name, keep)
     graph.start_run()

@@ -12,6 +12,7 @@ from device_profiles import ProfileError
 from device_profiles.toml_file import named_path
 from harness.devices import select_devices
 from harness.models import weights_apart
+from harness.models.litert_files import split_part
 from harness.request.options import Axes, Options
 from harness.request.variants import shaders_name
 from harness.runtimes.runtime import MODEL_NAME, load_runtimes
@@ -104,7 +105,8 @@ def run_job(job: Job, clock: Clock | None = None, line: Line = SILENT) -> Result
 
 def files_digest(options: Options) -> str:
     """Of vkbench's version and the user's files, so that nothing else passes for their commit."""
-    named = [*options.models, options.profile, options.input, *options.axes.shaders]
+    models = [split_part(model)[0] for model in options.models]
+    named = [*models, options.profile, options.input, *options.axes.shaders]
     named += [str(file) for model in options.models for file in weights_apart(Path(model))]
     for runtime in filter(None, load_runtimes(options.axes.runtime)):
         own = [runtime.model.replace(MODEL_NAME, Path(m).stem) for m in options.models or [""]]
