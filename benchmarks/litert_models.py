@@ -1,10 +1,10 @@
 """Do published .tflite files give LiteRT's own answers on our backend?
 
     pip install ai-edge-litert
-    python -m benchmarks.litert_models FILE_OR_FOLDER... [--mediapipe PYTHON]
+    python -m benchmarks.litert_models FILE_OR_FOLDER... [--image FILE] [--mediapipe PYTHON]
 
-Each runs on the host in fp32, on a seeded image. The error is max|ours - LiteRT's| / max|LiteRT's|
-of its worst output. A float file must be within 1e-4.
+Each runs on the host in fp32, on --image or a seeded one. The error is that of its worst output,
+max|ours - LiteRT's| / max|LiteRT's|. A float file must be within 1e-4.
 
 A quantized file has no one answer, so the yardstick is how far LiteRT's own kernels differ on it:
 its plain ones, its optimized ones and XNNPACK. A dynamic-range file is compared as LiteRT would run
@@ -20,6 +20,7 @@ import sys
 import tempfile
 from itertools import combinations
 from pathlib import Path
+from statistics import mode
 
 import numpy as np
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
@@ -39,13 +40,14 @@ KERNELS = (
 )
 
 
-def smooth_noise(shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
-    """Broad areas of colour, as in a photograph. Floats are whole 255ths, from 0 to 1."""
+def make_input(shape: tuple[int, ...], dtype: np.dtype, photo: Path | None) -> np.ndarray:
+    """Without a photo, an image gets broad areas of colour. Floats are 255ths, from 0 to 1."""
     chance = np.random.default_rng(0)
     pixels = chance.integers(0, 256, shape, np.uint8)
     if len(shape) == 4 and shape[3] == 3:
         coarse = Image.fromarray(chance.integers(0, 256, (12, 12, 3), np.uint8))
-        pixels[:] = coarse.resize((shape[2], shape[1]), Image.Resampling.BICUBIC)
+        image = Image.open(photo).convert("RGB") if photo else coarse
+        pixels[:] = image.resize((shape[2], shape[1]), Image.Resampling.BICUBIC)
     if dtype.kind == "f":
         return (pixels / 255).astype(dtype)
     return (pixels.astype(int) - 128 * (dtype == np.int8)).astype(dtype)
@@ -105,11 +107,11 @@ def run_ours(path: Path, inputs: Arrays, folder: Path) -> tuple[str, Arrays]:
     return row["status"], dict(np.load(row["outputs"]))
 
 
-def agrees(path: Path, mediapipe: str | None, folder: Path) -> bool:
+def agrees(path: Path, photo: Path | None, mediapipe: str | None, folder: Path) -> bool:
     content = path.read_bytes()
     graph = read_graph(content, 0)
     inputs = {
-        name: smooth_noise(tuple(abs(side) for side in tensor.shape), tensor.dtype)
+        name: make_input(tuple(map(abs, tensor.shape)), tensor.dtype, photo)
         for name, tensor in graph.inputs.items()
     }
     status, outputs = run_ours(path, inputs, folder)
@@ -120,7 +122,11 @@ def agrees(path: Path, mediapipe: str | None, folder: Path) -> bool:
         answers = [interpret(content, arrays, kernels) for kernels in KERNELS]
         error = min(distance(ours, answer) for answer in answers)
         own = max(distance(*pair) for pair in combinations(answers, 2))
-        kind, spread, limit = quantized[0].type, f"{own:.1e}", max(own, limit)
+        kind, spread, limit = (
+            mode(tensor.type for tensor in quantized),
+            f"{own:.1e}",
+            max(own, limit),
+        )
     elif quantized:
         plain = interpret(with_float_weights(content), arrays, KERNELS[0])
         error, own = distance(ours, plain), distance(interpret(content, arrays, KERNELS[0]), plain)
@@ -141,6 +147,7 @@ def main() -> None:
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("paths", type=Path, nargs="+", metavar="FILE_OR_FOLDER")
+    parser.add_argument("--image", type=Path, metavar="FILE")
     parser.add_argument("--mediapipe", metavar="PYTHON")
     options = parser.parse_args()
     files = [f for path in options.paths for f in sorted(path.rglob("*.tflite")) or [path]]
@@ -149,7 +156,11 @@ def main() -> None:
     for path in files:
         with tempfile.TemporaryDirectory() as folder:
             try:
-                failed += [] if agrees(path, options.mediapipe, Path(folder)) else [path.name]
+                failed += (
+                    []
+                    if agrees(path, options.image, options.mediapipe, Path(folder))
+                    else [path.name]
+                )
             except (InputError, RuntimeError) as error:
                 failed.append(f"{path.name} ({error})")
     sys.exit(f"These fall short: {', '.join(failed)}" if failed else 0)
