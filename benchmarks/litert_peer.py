@@ -1,6 +1,7 @@
 """LiteRT's GPU accelerator, which on Linux is WebGPU on Vulkan."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -24,7 +25,7 @@ def _load(job: Job) -> Infer:
 
     gpu = GpuOptions(enforce_f32=job.precision == "fp32", **SETTINGS[job.setting])
     options = Options(hardware_accelerators=HardwareAccelerator.GPU, gpu_options=gpu)
-    model = CompiledModel.from_file(str(job.path), options=options)
+    model: Any = CompiledModel.from_file(str(job.path), options=options)
     if not model.is_fully_accelerated():
         raise ToolError("LiteRT would run part of it on the CPU")
     signature = model.get_signature_by_index(0)["key"]

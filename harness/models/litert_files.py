@@ -5,6 +5,7 @@ parts nest, as in `gestures.task:hand_landmarker:hand_detector`.
 """
 
 import io
+import lzma
 import os
 import zipfile
 import zlib
@@ -19,6 +20,15 @@ from backend.user_files import LARGEST_MODEL, read_file
 MODEL, BUNDLE = ".tflite", ".task"
 MOST_PARTS, DEEPEST_BUNDLE = 256, 3
 MOST_GROWTH = 20  # of a bundle as it is unpacked. MediaPipe's are not compressed at all
+DAMAGE = (
+    zipfile.BadZipFile,
+    zlib.error,
+    lzma.LZMAError,
+    RuntimeError,
+    ValueError,
+    EOFError,
+    OSError,
+)
 
 
 @dataclass(frozen=True)
@@ -90,5 +100,5 @@ def _members(content: bytes, room: list[int]) -> Iterator[tuple[PurePosixPath, b
                         )
                     with bundle.open(member) as stream:
                         yield PurePosixPath(member.filename), stream.read(member.file_size)
-    except (zipfile.BadZipFile, zlib.error, RuntimeError, ValueError, EOFError, OSError) as error:
+    except DAMAGE as error:
         raise InputError(f"not a MediaPipe task bundle, or one cut short ({error})") from None

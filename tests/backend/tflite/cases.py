@@ -215,6 +215,16 @@ def sparse_weights(n):
 
 
 @case
+def dynamic_range(n):
+    x = n.input(1, 4, 4, 4)
+    n.feeds[-1] = np.sign(n.feeds[-1])  # which LiteRT rounds to bytes with no loss
+    n.op("CONV_2D", x, n.codes((3, 3, 3, 4), (0.02, 0)), (3,), **STEP_1)
+    codes = n.chance.integers(-127, 128, (5, 64), np.int8)
+    for stored in (codes, codes.view(np.uint8)):
+        n.op("FULLY_CONNECTED", x, n.constant(stored, (0.01, 0)), (5,), keepNumDims=False)
+
+
+@case
 def int4_weights(n):
     pairs = n.chance.integers(0, 256, 16).astype(np.uint8)
     weights = n.tensor((4, 8), "int4", ([0.1, 0.2, 0.3, 0.4], 0), pairs)
