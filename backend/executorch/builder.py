@@ -31,8 +31,7 @@ class Builder(OnnxBuilder):
     def read(self, value: PteTensor | float, dtype: np.dtype | None = None) -> str:
         """The name of a tensor or a scalar, converted to `dtype`."""
         if not isinstance(value, PteTensor):
-            with np.errstate(all="ignore"):
-                return self._operand(np.array(value).astype(inner_type(dtype or FLOAT)))
+            return self._operand(np.array(value).astype(inner_type(dtype or FLOAT)))
         own = inner_type(value.dtype)
         if value not in self._names:
             if value.data is None:

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import onnx
 
 from backend.errors import InputError
@@ -33,7 +34,7 @@ ARITHMETIC: dict[str, Callable[..., float]] = {
 
 def translate_pte(path: Path) -> onnx.ModelProto:
     """The file has no names, so the inputs are input_0, input_1... and the outputs likewise."""
-    with _refusing_damage():
+    with _refusing_damage(), np.errstate(all="ignore"):  # a scalar may be too large for its type
         return _translate(read_program(path.read_bytes(), WeightFiles(path).read))
 
 

@@ -18,8 +18,8 @@ from backend.executorch.calls import ALIAS, PteTensor, scaled_weights
 def convert(build: Builder, out: PteTensor, x: PteTensor, *_: Any) -> str | PteTensor:
     if x.data is not None and inner_type(x.dtype) == inner_type(out.dtype):
         return x
-    if x.data is not None and not x.scales:
-        return PteTensor(x.shape, out.dtype, x.data.astype(inner_type(out.dtype)))
+    if x.data is not None and out.dtype.kind == "f":  # integers, which are converted when read
+        return PteTensor(x.shape, out.dtype, x.data)
     return build.read(x, out.dtype)
 
 
