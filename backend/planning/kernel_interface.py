@@ -21,6 +21,11 @@ NEEDED_IN_INCLUDES = (
     ("LEVELS", "operand.glsl", b"BYTES"),
     ("SUM_ROUNDED", "epilogue.glsl", b"SUM_ROUNDED"),
     ("STEPS", "tile.glsl", b"INTEGER_SUMS"),
+    ("SLOPES", "tensors.glsl", b"SLOPES"),
+    ("SLOPES", "epilogue.glsl", b"SLOPES"),
+    ("NARROW_RESIDUAL", "epilogue.glsl", b"NARROW_RESIDUAL"),
+    ("SHORTS", "pack.comp", b"SHORTS"),
+    ("SHORTS", "unpack.comp", b"SHORTS"),
 )
 
 
@@ -57,8 +62,8 @@ def check_includes(shaders: Sequence[Shader]) -> None:
     for define, name, word in NEEDED_IN_INCLUDES:
         if define in used and word not in sources[name].text:
             raise UnsupportedError(
-                f"{sources[name].path} is from a release that had no quantized tensors. Delete it, "
-                "or edit a fresh copy from `bench build --sources DIR`"
+                f"{sources[name].path} is from a release that had no {word.decode()}, which this "
+                "model needs. Delete it, or edit a fresh copy from `bench build --sources DIR`"
             )
 
 

@@ -188,6 +188,15 @@ def test_an_include_that_knows_no_levels_is_refused(engine, tmp_path):
         make_plan(load(engine, BLOCK, BLOCK_TENSORS), recipe)
 
 
+def test_an_epilogue_that_knows_no_slopes_is_refused(engine, tmp_path):
+    text = (shaders.SOURCE_DIR / "epilogue.glsl").read_text()
+    (tmp_path / "epilogue.glsl").write_text(text.replace("SLOPES", "UNKNOWN"))
+    tensors = {"x": (1, 4, 3, 3), "w": (8, 4, 1, 1), "k": (8, 1, 1)}
+    model = load(engine, "c = Conv(x, w); y = PRelu(c, k)", tensors)
+    with pytest.raises(UnsupportedError, match=r"epilogue\.glsl is from a release .* no SLOPES"):
+        make_plan(model, variant(shaders=tmp_path))
+
+
 @pytest.mark.parametrize("algorithm", ["fused", "direct"])
 def test_a_separable_convolution_of_floats_rounds_its_output(engine, algorithm):
     body = f"{rounded('x', 'a')}; d = Conv<group=5>(a, v); c = Conv(d, w); {rounded('c', 'y')}"
