@@ -46,7 +46,7 @@ class Rewriter:
         self, name: str, node: onnx.NodeProto, tensors: Mapping[str, Tensor], used: set[str]
     ) -> tuple[list[onnx.NodeProto], dict[str, np.ndarray]]:
         """Nodes of opset 21 that make the node's `used` outputs, and their new constants."""
-        site = Site(node, tensors, lambda kind: self._new_name(f"{name}/{kind}"))
+        site = Site(name, node, tensors, self._new_name)
         made = REWRITES[node.domain, node.op_type](site)
         results = dict(zip(node.output, made if isinstance(made, list) else [made], strict=False))
         names, makers = {}, Dependencies(site.nodes).makers

@@ -18,12 +18,16 @@ class Site:
     """One node with its inputs' shapes known. It collects the standard nodes that replace it."""
 
     def __init__(
-        self, node: onnx.NodeProto, tensors: Mapping[str, Tensor], new_name: Callable[[str], str]
+        self,
+        name: str,
+        node: onnx.NodeProto,
+        tensors: Mapping[str, Tensor],
+        new_name: Callable[[str], str],
     ) -> None:
         self.node, self.attributes = node, attributes_of(node)
         self.nodes: list[onnx.NodeProto] = []
         self.constants: dict[str, np.ndarray] = {}
-        self._tensors, self._new_name = tensors, new_name
+        self._name, self._tensors, self._new_name = name, tensors, new_name
 
     def optional(self, index: int) -> Tensor | None:
         name = self.node.input[index] if index < len(self.node.input) else ""
@@ -61,7 +65,8 @@ class Site:
         inputs = [self._named(operand) for operand in operands]
         while inputs and not inputs[-1]:
             inputs.pop()
-        outputs = [self._new_name(kind) for _ in range(count)]
+        stem = f"{inputs[0]}/dequantized" if kind == "DequantizeLinear" else f"{self._name}/{kind}"
+        outputs = [self._new_name(stem) for _ in range(count)]
         self.nodes.append(helper.make_node(kind, inputs, outputs, outputs[0], **settings))
         return outputs
 
@@ -82,7 +87,7 @@ class Site:
             return operand.name
         if operand is None or isinstance(operand, str):
             return operand or ""
-        name = self._new_name("constant")
+        name = self._new_name(f"{self._name}/constant")
         self.constants[name] = np.array(operand, np.int64) if isinstance(operand, list) else operand
         return name
 
