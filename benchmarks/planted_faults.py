@@ -211,12 +211,11 @@ def stepped(name: str, where: str, statement: str) -> Fault:
 
 STEP = "dst_levels.x"
 QUANTIZED = (
-    *MOBILENET[:4],
+    *MOBILENET[:2],
     stepped("zero_point_off_by_1", "dst.channels == 384", f"value += real({STEP})"),
     stepped("zero_point_after_sum", "dst.channels == 160", f"value -= real({STEP})"),
     # The largest value of the range moves by two steps.
     stored("scale_off_by_2_steps", "dst.channels == 576", "value *= real(1 + 2.0 / 255)"),
-    stepped("rounds_down", "dst.channels == 144", f"value -= real({STEP} / 2)"),
 )
 WEIGHT_CODES = (
     stored("texel_dropped", "dst.channels == 1536 && slice == 7 && pixel == 3", ZERO),

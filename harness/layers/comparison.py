@@ -39,7 +39,7 @@ class TensorComparison:
             right = np.clip(self.actual, *self.span) if self.span else self.expected
             error = np.abs(np.subtract(self.actual, right, dtype=_wide(self.expected)))
         error = np.where(np.isnan(error), np.inf, error)
-        masked = (self.expected <= MASK) & (self.actual <= -LARGEST_HALF)
+        masked = (self.expected <= np.float32(MASK)) & (self.actual <= -LARGEST_HALF)
         return np.where(np.isfinite(self.expected) & ~masked, error, 0)
 
     @cached_property

@@ -1,5 +1,7 @@
 """Quantized and fused nodes, rewritten to standard ONNX, against onnxruntime on the original."""
 
+from contextlib import suppress
+
 import numpy as np
 import onnx
 import onnx.parser
@@ -171,7 +173,7 @@ CASES = [
 ]
 
 
-def load(folder, body, tensors):
+def load(folder, body, tensors, damage=None):
     text = body.replace("ms.", "com.microsoft.").replace(";", " ")
     header = '<ir_version: 10, opset_import: ["": 11, "com.microsoft": 1]>'
     proto = onnx.parser.parse_model(f"{header} test () => () {{ {text} }}")
@@ -186,6 +188,8 @@ def load(folder, body, tensors):
             graph.input.append(helper.make_tensor_value_info(name, kind, value.shape))
         elif name in read:
             graph.initializer.append(numpy_helper.from_array(np.asarray(value), name))
+    if damage:
+        damage(graph.node[-1])
     onnx.save(proto, folder / "model.onnx")
     return load_model(folder / "model.onnx"), inputs
 
@@ -250,3 +254,22 @@ def test_four_bit_weights_stay_beside_the_skeleton(tmp_path):
 def test_other_forms_are_refused_by_name(tmp_path, body, tensors, reason):
     with pytest.raises(InputError, match=reason):
         load(tmp_path, body, tensors)
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_a_damaged_node_loads_or_gets_an_input_error(tmp_path, seed):
+    random, refused = np.random.default_rng(seed), len(CASES)
+
+    def damage(node):
+        if node.attribute and random.random() < 0.5:
+            attribute = node.attribute[random.integers(len(node.attribute))]
+            value = [0, -1, 7, 2**40, 0.5, "x", [1, -2]][random.integers(7)]
+            attribute.CopyFrom(helper.make_attribute(attribute.name, value))
+        else:
+            node.input[random.integers(len(node.input))] = random.choice(["", *node.input])
+
+    for body, tensors in CASES:
+        with suppress(InputError):
+            load(tmp_path, body, tensors, damage)
+            refused -= 1
+    assert refused > len(CASES) / 4
