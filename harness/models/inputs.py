@@ -37,13 +37,13 @@ def model_inputs(model: Model, npz: Path | None) -> dict[str, np.ndarray]:
         return generated_inputs(model)
 
     arrays = _read_npz(npz, [name for name in _headers(npz) if name not in model.fixed])
+    found = ", ".join(describe(name, a.dtype, a.shape) for name, a in arrays.items())
     if len(arrays) == len(model.inputs) == 1:  # then its name does not matter
         arrays = {model.inputs[0].name: arrays.popitem()[1]}
     expected = ", ".join(describe(port.name, port.dtype, port.shape) for port in model.inputs)
     if {name: array.shape for name, array in arrays.items()} != {
         port.name: tuple(port.shape) for port in model.inputs
     } or not all(_converts(arrays[port.name], port.dtype) for port in model.inputs):
-        found = ", ".join(describe(name, a.dtype, a.shape) for name, a in arrays.items())
         raise InputError(
             f"'{npz}' holds {found or 'no arrays'}, but {model.name} expects {expected}."
         )

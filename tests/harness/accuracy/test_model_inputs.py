@@ -35,7 +35,7 @@ def test_arrays_arrive_in_the_models_type_and_order(model, tmp_path):
     "arrays",
     [
         {},
-        {"image": np.ones((2, 3))},
+        {"image": np.ones((2, 4))},
         {"x": np.ones((3, 2))},
         {"x": np.ones((2, 3), np.uint8)},
         {"x": np.full((2, 3), "text")},
