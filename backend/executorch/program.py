@@ -34,10 +34,10 @@ Address = tuple[int, ...] | None  # in the memory that the file plans
 def read_program(content: bytes, weights: Weights) -> PteProgram:
     if len(content) < HEADER.size or content[4:8] != b"ET12":
         raise ValueError("it lacks the ET12 mark")
-    return _Reader(memoryview(content), weights).program()
+    return _ProgramReader(memoryview(content), weights).program()
 
 
-class _Reader:
+class _ProgramReader:
     def __init__(self, data: memoryview, weights: Weights) -> None:
         self._weights = weights
         _, extended, base = HEADER.unpack_from(data)

@@ -7,7 +7,7 @@ MOST_GROWTH = 200
 LEAST_ALLOWED = 32 * MIB
 
 
-class Allowance:
+class SizeAllowance:
     """The bytes that may still be made from a file."""
 
     def __init__(self, file_size: int) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 
 from backend.flatbuffer import FlatTable, optional_table
 from backend.onnx_builder import UntranslatableError
-from backend.tflite.allowance import Allowance
+from backend.tflite.allowance import SizeAllowance
 from backend.tflite.schema import OPTIONS_SLOT, Operator
 
 DYNAMIC = -1
@@ -94,4 +94,4 @@ class LiteGraph:
     inputs: dict[str, LiteTensor]
     outputs: dict[str, LiteTensor]
     calls: list[LiteCall]
-    allowance: Allowance  # for its translation
+    allowance: SizeAllowance  # for its translation

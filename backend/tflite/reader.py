@@ -9,7 +9,7 @@ from backend.errors import InputError
 from backend.flatbuffer import part
 from backend.onnx_import.rules import MOST_ELEMENTS
 from backend.tflite import schema
-from backend.tflite.allowance import Allowance
+from backend.tflite.allowance import SizeAllowance
 from backend.tflite.codes import OPERATORS, TYPES
 from backend.tflite.graph import DYNAMIC, LiteCall, LiteGraph, LiteTensor, Quantization
 from backend.tflite.weights import decode
@@ -36,7 +36,7 @@ class _Reader:
         self._content, self._root = memoryview(content), read_root(content)
         self._codes, self._subgraphs = self._root.codes, self._root.subgraphs
         self._buffers = self._root.buffers
-        self._spend = Allowance(len(content)).spend
+        self._spend = SizeAllowance(len(content)).spend
         self._operators = 0
 
     def graph(self, index: int) -> LiteGraph:
@@ -67,7 +67,7 @@ class _Reader:
             ).items()
         }
         calls = list(self._calls(subgraph, tensors, ()))
-        return LiteGraph(inputs, outputs, calls, Allowance(len(self._content)))
+        return LiteGraph(inputs, outputs, calls, SizeAllowance(len(self._content)))
 
     def _calls(
         self, subgraph: schema.Subgraph, tensors: list[LiteTensor], around: tuple[int, ...]

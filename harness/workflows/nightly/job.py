@@ -57,7 +57,7 @@ class Job:
 
 
 @dataclass
-class Result:
+class JobResult:
     run: Run | None
     problems: list[str]
     new_pins: dict[str, bytes] = field(default_factory=dict)  # by hash
@@ -80,7 +80,7 @@ def find_stations(choices: Sequence[str]) -> dict[str, list[Station] | str]:
     return found
 
 
-def run_job(job: Job, clock: Clock | None = None, line: Line = SILENT) -> Result:
+def run_job(job: Job, clock: Clock | None = None, line: Line = SILENT) -> JobResult:
     """Raises CancelledError if the clock is cancelled. What the device does wrong is returned."""
     controls = Controls(job.pins or [])
     try:
@@ -88,7 +88,7 @@ def run_job(job: Job, clock: Clock | None = None, line: Line = SILENT) -> Result
             raise ToolError(OTHER_FILES)
         outcome = measure(job.options, line, clock, None if job.pins is None else controls)
     except (ToolError, InputError, ProfileError) as error:
-        return Result(None, [str(error)])
+        return JobResult(None, [str(error)])
     if outcome.interrupted:
         raise CancelledError
     run = _with_sources(_with_intervals(fold_controls(outcome.run)), job.options.axes)
@@ -100,7 +100,7 @@ def run_job(job: Job, clock: Clock | None = None, line: Line = SILENT) -> Result
         )
         for one in outcome.workloads
     }
-    return Result(run, outcome.problems, new_pins, controls.unreadable, kept)
+    return JobResult(run, outcome.problems, new_pins, controls.unreadable, kept)
 
 
 def files_digest(options: Options) -> str:

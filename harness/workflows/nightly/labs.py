@@ -10,7 +10,7 @@ from typing import Any
 from backend.errors import InputError, ToolError
 from harness.support.clock import Clock
 from harness.support.progress import Line
-from harness.workflows.nightly.job import Job, Result, Station, find_stations, run_job
+from harness.workflows.nightly.job import Job, JobResult, Station, find_stations, run_job
 
 StationsByName = dict[str, list[Station] | str]
 CONNECT_S = 20
@@ -19,7 +19,7 @@ POLL_S = 0.5
 _DEVICE_LOCKS: dict[str | None, threading.Lock] = {}  # on a worker, by device
 
 
-def _run_alone(job: Job) -> Result:
+def _run_alone(job: Job) -> JobResult:
     """Waits for any job that an interrupted night left on the device, as Dask cannot stop one."""
     with _DEVICE_LOCKS.setdefault(job.options.device, threading.Lock()):
         return run_job(job)
@@ -31,7 +31,7 @@ class LocalLab:
     def find(self, choices: Sequence[str]) -> StationsByName:
         return find_stations(choices)
 
-    def run(self, station: Station, job: Job, clock: Clock, line: Line) -> Result:
+    def run(self, station: Station, job: Job, clock: Clock, line: Line) -> JobResult:
         return run_job(job, clock, line)
 
     def close(self) -> None:
@@ -87,11 +87,11 @@ class DaskLab(LocalLab):
             for choice, ways in seen.items()
         }
 
-    def run(self, station: Station, job: Job, clock: Clock, line: Line) -> Result:
+    def run(self, station: Station, job: Job, clock: Clock, line: Line) -> JobResult:
         try:
             return self._await(station.worker, self._submit(station.worker, _run_alone, job), clock)
         except ToolError as error:
-            return Result(None, [str(error)])
+            return JobResult(None, [str(error)])
 
     def close(self) -> None:
         self._client.close()
