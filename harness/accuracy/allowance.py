@@ -8,8 +8,8 @@ import onnx
 
 from harness.accuracy.bounds import simulate
 from harness.accuracy.cpu import Arrays, run_on_cpu
-from harness.accuracy.noisy_graph import Arithmetic
 from harness.accuracy.quantized import SHIFT, rounding_depth, unrounded
+from harness.accuracy.rounding import Arithmetic
 from harness.accuracy.survey import TensorFacts
 
 Span = tuple[np.ndarray, np.ndarray]  # the lowest and the highest

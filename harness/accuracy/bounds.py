@@ -8,7 +8,8 @@ import onnx
 from backend.ir.tensor import SMALLEST_HALF
 from harness.accuracy.cpu import NO_WEIGHTS, Arrays, run_on_cpu
 from harness.accuracy.labels import label_outputs
-from harness.accuracy.noisy_graph import Arithmetic, NoisyGraph
+from harness.accuracy.noisy_graph import NoisyGraph
+from harness.accuracy.rounding import Arithmetic
 from harness.accuracy.survey import TensorFacts
 
 HALF = Arithmetic(unit=2**-11, smallest=SMALLEST_HALF)

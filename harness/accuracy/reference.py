@@ -22,9 +22,9 @@ from harness.accuracy.composite import QUANTIZE, unfolded
 from harness.accuracy.cpu import REFERENCE_VERSION, Arrays, run_on_cpu, runnable
 from harness.accuracy.exact import run_exactly
 from harness.accuracy.labels import label_outputs
-from harness.accuracy.noisy_graph import Arithmetic
 from harness.accuracy.overflow import Precise, overflow_note
 from harness.accuracy.quantized import zero_points
+from harness.accuracy.rounding import Arithmetic
 from harness.accuracy.survey import TensorFacts, survey
 from harness.support.arrays import arrays_hash
 

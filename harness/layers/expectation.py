@@ -11,8 +11,8 @@ from harness.accuracy.bounds import HALF, REQUANTIZED, SINGLE
 from harness.accuracy.composite import unfolded
 from harness.accuracy.cpu import NO_WEIGHTS, Arrays, run_on_cpu
 from harness.accuracy.exact import run_exactly
-from harness.accuracy.noisy_graph import Arithmetic
 from harness.accuracy.reference import CLEARLY_INSIDE, QUICK_TRIALS, THOROUGH_TRIALS
+from harness.accuracy.rounding import Arithmetic
 from harness.accuracy.survey import TensorFacts, survey
 from harness.layers.comparison import TensorComparison
 
