@@ -11,7 +11,8 @@ from backend.errors import InputError
 from backend.suggestions import nearest
 from device_profiles import ProfileError, load_profile, nearest_names
 from device_profiles.toml_file import named_path
-from harness.models import is_builtin, resolve_model
+from harness.models import each_model, is_builtin, resolve_model
+from harness.models.litert_files import split_part
 from harness.preflight import bring_own_models, preflight
 from harness.request.dataset import Dataset
 from harness.request.options import Options, options_of
@@ -67,12 +68,12 @@ def load_suite(path: Path) -> Suite:
     given = read_suite_file(path)
     entries: dict[str, SuiteEntry] = {}
     for number, model in enumerate(given.models, 1):
-        entry = _EntryReader(path, given, model, f"models[{number}]").entry()
-        if entries.setdefault(entry.name, entry) is not entry:
-            raise InputError(
-                f"{path}: models[{number}].name: another model is called '{entry.name}' too. "
-                "Names key the series, so give each its own."
-            )
+        for entry in _EntryReader(path, given, model, f"models[{number}]").entries():
+            if entries.setdefault(entry.name, entry) is not entry:
+                raise InputError(
+                    f"{path}: models[{number}].name: another model is called '{entry.name}' too. "
+                    "Names key the series, so give each its own."
+                )
     own_id = digest(given.name or location(path))
     return Suite(given.name or path.stem, own_id, path, given.tags, list(entries.values()))
 
@@ -85,12 +86,23 @@ class _EntryReader:
         tables = {k: v | own.get(k, {}) for k, v in shared.items() if isinstance(v, dict)}
         self._model = ModelKeys.model_validate(shared | own | tables)
 
-    def entry(self) -> SuiteEntry:
+    def entries(self) -> list[SuiteEntry]:
+        """One, or one for each model of a file that holds several."""
+        path, name = self._model.path, self._model.name
+        with self._checking("path"):
+            models = [self._source(path)] if path else []
+            parts = [part for model in models for part in each_model(model)]
+        if len(parts) < 2:
+            return [self._entry(models, name)]
+        return [
+            self._entry([part], name and ".".join([name, *split_part(part)[1].split(":")]))
+            for part in parts
+        ]
+
+    def _entry(self, models: list[str], name: str | None) -> SuiteEntry:
         model, budget = self._model, self._model.budget
         with self._checking("devices"):
             devices = tuple(map(self._device, model.devices or [EVERY_PHONE]))
-        with self._checking("path"):
-            models = [self._source(model.path)] if model.path else []
         given = {name: self._value(one) for name, one in options_of("run").items() if one.suite}
         if model.untuned:  # a model may opt out of the suite's tunings
             del given["tunings"]
@@ -107,7 +119,7 @@ class _EntryReader:
         files = preflight(options, self._checking)
         own_names = [workload.name for workload in files.workloads]
         own_names += [program.model.stem for program in files.programs[0] if program]
-        name = model.name or own_names[0]
+        name = name or own_names[0]
         asked = digest(
             name,
             budget.quick,

@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 from harness.workflows.nightly.suite import load_suite
+from tests.backend.tflite.files import bundle, classifier
 from tests.harness.small_models import save_conv
 
 MODELS = 'models = ["net.onnx"]\n'
@@ -39,6 +40,17 @@ def test_a_mistake_is_named_before_anything_is_touched(cli, root, text, said):
     Path("suite.toml").write_text(text)
     assert re.match(f"error: suite.toml:? {said}", cli("nightly", "suite.toml", expect=2).stderr)
     assert not root.exists()
+
+
+def test_each_model_of_a_bundle_has_series_of_its_own(tmp_path):
+    net = classifier().content()
+    (tmp_path / "app.task").write_bytes(bundle({"a.tflite": net, "b.tflite": net}))
+    table = '[[models]]\npath = "app.task"\n'
+    one = '[[models]]\npath = "app.task:b"\nname = "one"\n'
+    (tmp_path / "suite.toml").write_text(f'{table}{table}name = "all"\n{one}')
+    entries = load_suite(tmp_path / "suite.toml").entries
+    assert [entry.name for entry in entries] == ["app.a", "app.b", "all.a", "all.b", "one"]
+    assert [entry.options.models[0].rpartition(":")[2] for entry in entries] == list("ababb")
 
 
 def test_a_model_overrides_the_suite_key_by_key(tmp_path):
