@@ -117,6 +117,15 @@ class Reference:
         """The outputs that hold class ids, masks or indices."""
         return label_outputs(self._proto, self.outputs)
 
+    def outputs_by_meaning(self) -> Arrays:
+        """Labels as integers and amounts as floats, with codes counted from their zero point."""
+        return {
+            name: array.astype(np.int64)
+            if name in self.labels
+            else array.astype(np.float32) - self._zeros.get(name, 0)
+            for name, array in self.outputs.items()
+        }
+
     def _verdict(
         self, outputs: Arrays, answer: Arrays, precision: str, budget: float, trials: int
     ) -> Accuracy:

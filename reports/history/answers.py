@@ -25,7 +25,7 @@ def file_name(model_hash: str, input_hash: str) -> str:
 
 
 def pack(outputs: Mapping[str, np.ndarray]) -> bytes:
-    """In order and without their names, which exporters change at will."""
+    """In order and without their names, which exporters change at will. Integers are labels."""
     data, kept = io.BytesIO(), []
     for array in outputs.values():
         values = array.ravel()

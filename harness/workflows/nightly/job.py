@@ -96,7 +96,7 @@ def run_job(job: Job, clock: Clock | None = None, line: Line = SILENT) -> JobRes
     new_pins = {name: pin for name, pin in controls.new.items() if name in ran}
     kept = {
         answers.file_name(one.model.sha256, arrays_hash(one.inputs)): answers.pack(
-            one.reference.outputs
+            one.reference.outputs_by_meaning()
         )
         for one in outcome.workloads
     }

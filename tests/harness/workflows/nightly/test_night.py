@@ -143,6 +143,23 @@ def test_a_new_model_file_is_measured_by_its_outputs_and_gated_on_its_accuracy(c
     assert "from 100.00% to 50.00%" in change["sentence"]
 
 
+def test_quantized_outputs_move_by_their_size_and_not_by_the_share_that_differ(cli):
+    def night(gain):
+        model = onnx.parser.parse_model(
+            '<ir_version: 9, opset_import: ["": 17]> g (float[4] x) => (uint8[4] y) '
+            f"<float gain = {{{gain}}}, float step = {{1.0}}, uint8 zero = {{128}}> "
+            "{ scaled = Mul(x, gain) y = QuantizeLinear(scaled, step, zero) }"
+        )
+        onnx.save(model, "net.onnx")
+        return cli("nightly", "suite.toml", "--json").json
+
+    np.savez("in.npz", x=np.float32([-40, 10, 20, 80]))
+    table = '[[models]]\npath = "net.onnx"\ninput = "in.npz"\n'
+    Path("suite.toml").write_text(f'devices = "host"\n{UNTIMED}{BUDGET}{table}')
+    night(1.0)
+    assert night(1.1)["new_models"][0]["outputs_moved"] == pytest.approx(0.1)
+
+
 def test_a_variant_that_stops_appearing_is_missing_until_it_is_retired(cli):
     write_suite(Path(), "host", net="echo took 1 ms")
     cli("nightly", "suite.toml")
