@@ -134,6 +134,11 @@ def test_python_takes_the_same_choices_and_sweeps_shapes(tmp_path):
         harness.run(models[0], storage="disk", **choices)
 
 
+def test_importing_harness_is_enough_to_describe_a_dataset(bench):
+    code = "import harness; print(harness.datasets.Dataset('photos', resize=256).resize)"
+    assert bench.python(code).finish().stdout.strip() == "256"
+
+
 def test_python_compares_diagnoses_and_reads_history(tmp_path):
     model, store = save_conv(tmp_path / "overflows.onnx", scale=2e4), tmp_path / "results"
     harness.run(model, device="host", precision="fp32,highp", quick=True, results=store)
