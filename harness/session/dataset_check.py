@@ -19,6 +19,12 @@ if TYPE_CHECKING:
     from harness.datasets.task import Task
 
 
+def input_file(inputs: Arrays) -> Path:
+    """For the --input of a command that is printed."""
+    name = f"{arrays_hash(inputs)}.npz"
+    return cached_file("inputs", name, partial(save_arrays, arrays=inputs))
+
+
 def judged_score(
     task: Task, check: OutputCheck, infer: Callable[[Arrays], Arrays], tick: Callable[[str], object]
 ) -> tuple[Columns, Path | None]:
@@ -35,8 +41,7 @@ def judged_score(
         tick(f"judging {batch.name}")
         reference = Reference(task.model, batch.inputs)
         if check.see_sample(batch.name, reference, batch.outputs).status == "wrong":
-            name = f"{arrays_hash(batch.inputs)}.npz"
-            culprit = cached_file("inputs", name, partial(save_arrays, arrays=batch.inputs))
+            culprit = input_file(batch.inputs)
             break
     row, lost = score.columns(), score.lost - score.lost_ties
     if (

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from backend.plan import Plan
-from harness.session.dataset_check import judged_score
+from harness.session.dataset_check import input_file, judged_score
 from harness.session.layer_check import check_layers
 from harness.session.output_check import Columns, OutputCheck
 from harness.session.session import Session
@@ -34,3 +34,7 @@ class PlanSubject(Trial):
             self._score, self.wrong_input = judged_score(
                 task, self.check, lambda inputs: self.answer(inputs)[0], tick
             )
+            # Only a layer may show the fault, and layers are checked on the timed batch.
+            wrong = (self.check.columns() | self.columns()).get("status") == "wrong"
+            if wrong and not self.wrong_input and self._workload.inputs is task.first_inputs:
+                self.wrong_input = input_file(task.first_inputs)

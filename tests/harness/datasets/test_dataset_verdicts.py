@@ -1,8 +1,10 @@
 """--dataset: every sample counts toward the status."""
 
 import shlex
+from pathlib import Path
 
 import numpy as np
+import onnx
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -49,6 +51,27 @@ def test_a_kernel_that_clips_only_later_samples_is_wrong(bench, tmp_path):
     assert "beyond chance; on sample " in broken["reason"]
     _, *arguments = shlex.split(broken["diagnose"])
     assert "Gemm" in bench(*arguments, "--no-workaround", "--no-reproducer", expect=1).text
+
+
+def test_a_fault_that_only_a_layer_shows_is_diagnosed_on_the_timed_batch(cli):
+    source = read_sources()["epilogue.glsl"].text.decode()
+    Path("clip").mkdir()
+    clipped = source.replace("texel(pixel, slice, value)", "texel(pixel, slice, min(value, 50.0))")
+    Path("clip/epilogue.glsl").write_text(clipped)
+    model = onnx.parser.parse_model(
+        '<ir_version: 9, opset_import: ["": 17]> g (float[1, 8] x) => (float[1, 8] y) '
+        "{ wide = MatMul(x, w) least = Min(wide, top) y = Sin(least) }"
+    )
+    weights = {"w": np.eye(8, dtype="f"), "top": np.full(8, 9, "f")}
+    model.graph.initializer.extend(onnx.numpy_helper.from_array(v, n) for n, v in weights.items())
+    onnx.save(model, "net.onnx")
+    np.savez("set.npz", x=X[:2] + np.float32([99] + [0] * 7), labels=[0, 1])
+    options = ("--dataset", "set.npz", "--precision", "fp32", "--shaders", "clip")
+    done = cli("run", "net.onnx", *options, "--device", "host", "--quick", "--json", expect=1)
+    (row,) = done.json["results"]
+    assert row["max_rel_error"] < 1e-4
+    _, *arguments = shlex.split(row["diagnose"])
+    assert "MatMul" in cli(*arguments, "--no-workaround", "--no-reproducer", expect=1).text
 
 
 @settings(derandomize=True, deadline=None, database=None, max_examples=6)
