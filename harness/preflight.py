@@ -51,7 +51,7 @@ def preflight(options: Options, blame: Blame = nullcontext) -> RequestFiles:
         check_precise(options.axes.precise if models else (), [one.model for one in models])
         workloads = [make_workload(one, options) for one in models if options.command != "build"]
         for runtime in filter(None, runtimes if workloads else ()):
-            runtime.check_fits(workloads)
+            runtime.check_fits(workloads, cut=bool(options.outputs))
         programs = [_programs(runtimes, one) for one in workloads] or [_programs(runtimes, None)]
     return RequestFiles(models, workloads, programs, tunings)
 

@@ -93,8 +93,13 @@ class Runtime(BaseModel):
             raise self.mistake(f"cannot read {path} (`{key}`): {error.strerror}") from None
         return path
 
-    def check_fits(self, workloads: Sequence[Workload]) -> None:
-        """One model file must not be set against several models, or several sizes of one."""
+    def check_fits(self, workloads: Sequence[Workload], cut: bool) -> None:
+        """One model file must not be set against several models or sizes, or a part of itself."""
+        if cut and not self.model and self.model_suffix not in ("", ".onnx"):
+            raise self.mistake(
+                f"it would run the whole {self.model_suffix} file, and --outputs asks for a part. "
+                "Set `model` to a file that ends at the same tensors"
+            )
         names = list(dict.fromkeys(workload.name for workload in workloads))
         if self.own_model and len(names) > 1:
             raise self.mistake(

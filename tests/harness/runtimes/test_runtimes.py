@@ -15,6 +15,7 @@ import reports
 from backend.errors import InputError
 from harness.preflight import preflight
 from harness.workflows.run.benchmark import measure
+from tests.backend.tflite.files import classifier
 from tests.harness.runtimes.programs import describe, options, results
 from tests.harness.small_models import save_conv
 from tests.lab import wait_until
@@ -167,6 +168,14 @@ def test_a_bad_file_is_refused_before_any_device(tmp_path, keys, message):
     path = describe(tmp_path, "mine", "", **keys)
     with pytest.raises(InputError, match=message):
         preflight(options([save_conv(tmp_path / "conv.onnx")], [path]))
+
+
+def test_a_whole_file_is_not_timed_against_a_part_of_it(tmp_path):
+    (model := tmp_path / "net.tflite").write_bytes(classifier().content())
+    path = describe(tmp_path, "mine", "", preset="litert")
+    assert preflight(options([model], [path])).programs[0][0].model == model
+    with pytest.raises(InputError, match=r"the whole \.tflite file"):
+        preflight(options([model], [path], outputs=("pooled",)))
 
 
 def test_one_model_file_is_not_set_against_several_models_or_sizes(tmp_path):
