@@ -8,6 +8,7 @@ import onnx
 
 from harness.accuracy.bounds import simulate
 from harness.accuracy.cpu import Arrays, run_on_cpu
+from harness.accuracy.exact import run_exactly
 from harness.accuracy.quantized import SHIFT, rounding_depth, unrounded
 from harness.accuracy.rounding import Arithmetic
 from harness.accuracy.survey import TensorFacts
@@ -42,11 +43,14 @@ class Allowance:
         if not self._unrounded:
             return {}
         low, _, high = self._shifted(arithmetic)
-        return {
-            name: (np.minimum(low[name], high[name]), np.maximum(low[name], high[name]))
-            for name in self._values
-            if not np.array_equal(low[name], high[name])
-        }
+        return _between(low, high)
+
+    def exact_spans(self, arithmetic: Arithmetic) -> dict[str, Span]:
+        """The same, worked out in float64."""
+        if not self._unrounded:
+            return {}
+        feeds = (self._feed(side * _reach(arithmetic)) for side in (-1, 1))
+        return _between(*(run_exactly(self._name, self._proto, it, self._weights) for it in feeds))
 
     def steps(self, arithmetic: Arithmetic) -> dict[str, np.ndarray]:
         """How far apart the last roundings of two runs may put each output."""
@@ -65,10 +69,22 @@ class Allowance:
 
     def _shifted(self, arithmetic: Arithmetic) -> list[Arrays]:
         if arithmetic not in self._runs:
-            reach = 0.5 + CODES * arithmetic.unit
-            feeds = map(self._feed, (-reach, 0, reach))
+            feeds = (self._feed(side * _reach(arithmetic)) for side in (-1, 0, 1))
             self._runs[arithmetic] = list(run_on_cpu(self._name, self._proto, feeds, self._weights))
         return self._runs[arithmetic]
 
     def _feed(self, shift: float) -> Arrays:
         return {**self._inputs, SHIFT: np.array(shift, np.float32)}
+
+
+def _reach(arithmetic: Arithmetic) -> float:
+    """How many steps a rounding may move a value."""
+    return 0.5 + CODES * arithmetic.unit
+
+
+def _between(low: Arrays, high: Arrays) -> dict[str, Span]:
+    return {
+        name: (np.minimum(low[name], high[name]), np.maximum(low[name], high[name]))
+        for name in low
+        if not np.array_equal(low[name], high[name])
+    }

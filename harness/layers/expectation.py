@@ -57,6 +57,7 @@ class Expectation:
             comparison = TensorComparison(actual, expected, bound, span)
             if comparison.ratio <= enough and not comparison.suspect:
                 return comparison
+        span = self._allowance.exact_spans(arithmetic).get(name)
         exactly = TensorComparison(actual, self._exact[name], bound, span)
         return min(comparison, exactly, key=lambda it: it.excess)
 

@@ -12,7 +12,7 @@ def session():
 
 
 @pytest.mark.parametrize(
-    ("seed", "quantized"), [*((n, False) for n in range(8)), *((n, True) for n in (2, 3, 21, 42))]
+    ("seed", "quantized"), [*((n, False) for n in range(8)), *((n, True) for n in (2, 3, 42, 270))]
 )
 def test_healthy_kernels_are_never_wrong(seed, quantized, session):
     for verdict in verdicts(session, seed, quantized):
