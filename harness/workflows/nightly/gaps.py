@@ -15,7 +15,7 @@ def not_judged(run: Run, standings: Sequence[Standing], own: Sequence[Standing])
         ["model", "device", "serial"], dropna=False
     ):
         if (rows["status"] == "unsupported").all():
-            yield f"Nothing ran of {model}: {device} supports none of its variants."
+            yield f"Nothing ran of {model} on {device}: every variant is unsupported."
         # An outside program may give no outputs at all, and that is no error.
         silent = rows[(rows["status"] == "unchecked") & (rows["runtime"] == "builtin")]
         for reason in silent["reason"][:1]:

@@ -56,7 +56,7 @@ class Outcome:
         elif failed := int((statuses == "failed").sum()):
             errors.append(f"{failed} of {len(statuses)} variants failed.")
         elif (statuses == "unsupported").all():
-            errors.append("Nothing ran: the device supports none of these variants.")
+            errors.append("Nothing ran: every variant is unsupported.")
         return errors
 
     def exit_status(self, strict_error_budget: bool) -> int:
