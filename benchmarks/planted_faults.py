@@ -136,8 +136,8 @@ RESNET = (
     edit(
         "activation_missing",
         "epilogue.glsl",
-        "value = activate(LAST_ACTIVATION",
-        "if (dst.channels != 256 || slice != 0) value = activate(LAST_ACTIVATION",
+        "value = ACTIVATE(LAST_ACTIVATION",
+        "if (dst.channels != 256 || slice != 0) value = ACTIVATE(LAST_ACTIVATION",
     ),
     edit("relu_leaks", "activation.glsl", "max(x, real(0));", "max(x, x * real(0.01));"),
     edit("mean_misses_a_pixel", "mean.comp", "bvec4(pixel < area)", "bvec4(pixel < area - 1)"),

@@ -79,7 +79,7 @@ class OutputCheck:
             f"on this input the CPU's values of '{name}' run from {expected.min():.3g} "
             f"to {expected.max():.3g}, and in {self.precision} a constant answer would pass. "
             "Give an input that the model responds to, with --input FILE.npz"
-        ) + ("" if self.precision == "fp32" else ", or run fp32 too")
+        )
         # An error over the budget stands if the user set that budget, or if other outputs speak.
         if worst.status == "imprecise" and (self.budget or silent != set(self.reference.computed)):
             return {"reason": f"{worst.reason}; {reason}"}

@@ -54,6 +54,9 @@ class Workload:
             "model": self.name,
             "shape": self.shape,
             "synthetic": self.synthetic,
+            "rounds_to_codes": any(
+                node.op_type.endswith("QuantizeLinear") for node in self.model.skeleton.graph.node
+            ),
             "model_hash": self.model.sha256,
             "input": self.input_name,
             "input_hash": arrays_hash(self.inputs),

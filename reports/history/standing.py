@@ -16,8 +16,10 @@ from reports.history.series import OURS, Series, load_series
 from reports.history.slowed_layer import name_slowed_layers
 from reports.history.thresholds import (
     ACCURACY,
+    ERROR,
     LATENCY,
     METRICS,
+    QUANTIZED_ERROR_FLOOR,
     Metric,
     Thresholds,
     stored_thresholds,
@@ -198,7 +200,8 @@ def _tracks(series: Series) -> Iterator[tuple[Metric, bool]]:
 
 
 def _values(series: Series, metric: Metric, relative: bool) -> np.ndarray:
-    values = np.maximum(series[metric.column], metric.floor)
+    in_steps = metric is ERROR and series.latest.rounds_to_codes
+    values = np.maximum(series[metric.column], QUANTIZED_ERROR_FLOOR if in_steps else metric.floor)
     if metric is not LATENCY:
         return 1 / values if metric.inverted else values
     if not relative:

@@ -38,13 +38,11 @@ class Metric:
 
 LATENCY = Metric("latency", "median_ms", RUN_TO_RUN, 3, 1e-6)
 ACCURACY = Metric("accuracy", "top1", 1e-4, 1, 1e-3, inverted=True)
+ERROR = Metric("error", "max_rel_error", 1e-4, 1, 2e-6)
+# In a quantized model, one tie that rounds the other way takes the error from none to whole steps.
+QUANTIZED_ERROR_FLOOR = 0.05
 # Error and memory repeat exactly on most drivers. Under the floor, error is fp32's rounding.
-METRICS = (
-    LATENCY,
-    Metric("error", "max_rel_error", 1e-4, 1, 2e-6),
-    Metric("memory", "memory_bytes", 1e-4, 1, 1),
-    ACCURACY,
-)
+METRICS = (LATENCY, ERROR, Metric("memory", "memory_bytes", 1e-4, 1, 1), ACCURACY)
 
 
 @cache

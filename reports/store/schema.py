@@ -77,6 +77,7 @@ class ResultRow:
     flips_lost: int | None = None  # of those, right only in the reference
     flips_gained: int | None = None  # and right only here
     flipped: list[str] | None = None  # the first 1000, each in words
+    rounds_to_codes: bool = False  # the model quantizes its activations
     converted_from: str = ""  # such as "LiteRT": translated, and run on our backend
 
     mediump_honoured: bool | None = None

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from backend.gpu import FLOAT16, Gpu, Limits
-from backend.recipe import FLOAT_PRECISIONS
+from backend.recipe import PRECISIONS
 from device_profiles import SETTINGS, Profile, ProfileError, all_profiles, load_profile
 from device_profiles.profile import Limit
 from harness.devices import Host, rehearsal_gpu
@@ -46,7 +46,7 @@ def test_every_setting_has_a_reason_and_every_limit_a_source():
 
 def test_profiles_and_the_backend_use_the_same_names():
     assert set(get_args(Limit)) == {field.name for field in fields(Limits)}
-    assert set(get_args(Profile.model_fields["precision"].annotation)) == set(FLOAT_PRECISIONS)
+    assert set(get_args(Profile.model_fields["precision"].annotation)) == set(PRECISIONS)
 
 
 @pytest.mark.parametrize(

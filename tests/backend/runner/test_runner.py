@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from backend.errors import InputError, ToolError
-from backend.gpu import FLOAT16, ROBUST_ACCESS
+from backend.gpu import FLOAT16, INTEGER_DOT, ROBUST_ACCESS
 from backend.plan import Buffer, Image
 from backend.runner.local import start_local
 from tests import strict_driver
@@ -50,7 +50,7 @@ def test_probe_reports_what_the_driver_says(start):
     assert (gpu.limits.uniform_alignment, gpu.limits.push_constants) == (64, 256)
     assert gpu.memory_types == (0x1, 0x1, 0x1, 0xB, 0x7, 0x7, 0xF, 0x21, 0x11)
     assert (gpu.timestamp_bits, gpu.timestamp_period_ns, gpu.subgroup_size) == (48, 52.08, 64)
-    assert (gpu.features, gpu.linear_images) == ((FLOAT16,), {})
+    assert (gpu.features, gpu.linear_images) == ((FLOAT16, INTEGER_DOT), {})
 
 
 def test_plans_share_a_device_for_each_feature_set(start, tmp_path, log):

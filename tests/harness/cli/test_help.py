@@ -68,7 +68,7 @@ def test_the_manuals_links_lead_somewhere():
     [
         ("dia", "diagnose"),
         ("run --prec", "--precision --precise"),
-        ("run --precision highp,", "highp,fp32 highp,mediump highp,lowp highp,f16"),
+        ("run --precision highp,", "highp,fp32 highp,mediump highp,lowp highp,f16 highp,int8"),
         ("doctor --device pixel1", "pixel10 pixel10a"),
         ("compare highp med", "mediump"),
         ("run res", "resnet18"),

@@ -89,6 +89,13 @@ def test_every_metric_that_regressed_is_in_the_table(cli, root):
     assert all(said in row for said in ("latency +100.0%", "memory +50.0%", "accuracy -25.0%"))
 
 
+def test_a_quantized_model_may_round_a_tie_the_other_way(cli, root):
+    errors = {"tie": later(1e-7, 1.4e-2), "worse": later(1.4e-2, 0.2)}
+    series = ({"model": m, "max_rel_error": e, "rounds_to_codes": True} for m, e in errors.items())
+    save_nights(root, *series)
+    assert states(cli("history", "--json").json) == {"tie": "steady", "worse": "regressed"}
+
+
 def test_a_warm_night_is_judged_against_the_control_or_not_at_all(cli, root):
     warm = {"throttled": later(False, True), "median_ms": later(10.0, 20.0)}
     pinned = {**warm, "control": "pin", "control_ms": later(10.0, 20.0)}

@@ -146,7 +146,7 @@ def test_the_sweep_says_what_its_failures_share(diagnose):
     assert f"{failing}. Every such check fails." in found["finding"]
     kernels = {path.stem.split("_")[0] for path in Path(shaders.__file__).parent.glob("*.comp")}
     unswept = kernels - {case["kernel"] for case in found["cases"]}
-    assert unswept <= {"pack", "unpack", "probe", "ceiling", "remap", "recurrent"}  # parts of cases
+    assert unswept <= {"pack", "unpack", "probe", "ceiling", "recurrent"}  # an LSTM counts as conv
     assert found["first_bad"]["pattern"] == "constant offset"
 
 
