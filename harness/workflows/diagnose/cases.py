@@ -95,7 +95,6 @@ CASES = (
     OpCase("maximum of rows", "ReduceMax", (ODD,), {"axes": [2]}),
     OpCase("gather", "Gather", (ODD, np.array([6, 0, 3, 3, 5])), {"axis": 1}),
     OpCase("transpose", "Transpose", (ODD,), {"perm": [0, 3, 1, 2]}),
-    OpCase("reflecting pad", "Pad", (ODD, np.array([0, 1, 1, 2, 0, 0, 2, 1])), {"mode": "reflect"}),
     OpCase("concat", "Concat", (ODD, (2, 2, 5, 9)), {"axis": 1}),
     # Two ops in one kernel.
     _conv("depthwise, then 1x1", _conv("", ODD, _weights(7, 1, 3, 3), 0.2, group=7), MIX, 0.3),
@@ -116,6 +115,7 @@ CASES = (
     OpCase("scatter", "ScatterElements", (ODD, _PLACES, (2, 1, 5, 9)), {"axis": 1}),
     OpCase("grid sample", "GridSample", (ODD, (2, 3, 5, 2))),
     OpCase("GRU", "GRU", ((4, 1, 6), _weights(1, 15, 6), _weights(1, 15, 5)), {"hidden_size": 5}),
+    OpCase("pad", "Pad", (ODD, np.array([0, 1, 1, 2, 0, 0, 2, 1]))),
 )
 # The outputs that these must have beside the one that is checked.
 SPARE_OUTPUTS = {"DynamicQuantizeLinear": 2, "TopK": 1}

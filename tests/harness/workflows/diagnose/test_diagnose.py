@@ -140,13 +140,14 @@ def test_the_sweep_says_what_its_failures_share(diagnose):
     for case in found["cases"]:
         convolves = case["kernel"].startswith(("conv", "winograd", "depthwise", "separable"))
         assert case["status"] == ("fail" if convolves else "pass")
-        if case["kernel"] != "winograd":  # which adds up nine such offsets
+        # Winograd adds up nine such offsets, and a GRU passes one through its gates.
+        if case["kernel"] != "winograd" and case["case"] != "GRU":
             assert case["actual"] - case["expected"] == pytest.approx(0.5 * convolves, abs=0.03)
     failing = "conv or winograd or depthwise or separable or conv_codes or depthwise_codes"
     assert f"{failing}. Every such check fails." in found["finding"]
     kernels = {path.stem.split("_")[0] for path in Path(shaders.__file__).parent.glob("*.comp")}
     unswept = kernels - {case["kernel"] for case in found["cases"]}
-    assert unswept <= {"pack", "unpack", "probe", "ceiling", "recurrent"}  # an LSTM counts as conv
+    assert unswept <= {"pack", "unpack", "probe", "ceiling", "recurrent"}  # a GRU counts as conv
     assert found["first_bad"]["pattern"] == "constant offset"
 
 
