@@ -27,6 +27,7 @@ from harness.accuracy.quantized import zero_points
 from harness.accuracy.rounding import Arithmetic
 from harness.accuracy.survey import TensorFacts, survey
 from harness.support.arrays import arrays_hash
+from harness.support.version import code_hash
 
 DEFAULT_BUDGET = 5e-2
 # A few trials clear an output that is well inside its bound. Only many can call one wrong.
@@ -279,6 +280,5 @@ class Reference:
         """Everything that the answers depend on: the model, its inputs and this package."""
         digest = hashlib.sha256(self._model.sha256.encode() + self._proto.SerializeToString())
         digest.update(arrays_hash(self._inputs).encode())
-        for source in sorted(Path(__file__).parent.glob("*.py")):
-            digest.update(source.read_bytes())
+        digest.update(code_hash("accuracy"))
         return digest.hexdigest()

@@ -19,6 +19,7 @@ from harness.layers.stages import CpuGraph, tensors_of
 from harness.session.output_check import Columns, OutputCheck
 from harness.session.trial import Trial
 from harness.support.arrays import arrays_hash
+from harness.support.version import code_hash
 from harness.workloads import Workload
 
 JUDGES = ("accuracy", "layers", "session")  # packages whose verdict is remembered
@@ -96,7 +97,5 @@ def _key(timed: Trial, workload: Workload, outputs: OutputCheck, last: Arrays) -
     about = gpu.name, gpu.driver, workload.model.sha256, outputs.precision, seen
     weights = plan.weights.name if plan.weights else ""
     digest = hashlib.sha256(repr(about).encode() + encode_plan(plan, workload.inputs, weights, 0))
-    for package in JUDGES:
-        for source in sorted((Path(__file__).parents[1] / package).glob("*.py")):
-            digest.update(source.read_bytes())
+    digest.update(code_hash(*JUDGES))
     return digest.hexdigest()
